@@ -1,0 +1,3 @@
+"""The wire format of agentls. Importing this package loads nothing else."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,71 @@
+"""Profiles, trust and the daemon's health."""
+
+from typing import Literal
+
+from agentls_protocol.wire import Preset, Wire, WorkspaceRef
+
+
+class ProfileInfo(Wire):
+    name: str
+    description: str
+    policy: Preset
+    model: str | None = None
+    source: Literal["builtin", "user", "project"]
+
+
+class ConfigProblem(Wire):
+    uri: str
+    line: int
+    message: str
+    severity: Literal["error", "warning"] = "error"
+
+
+class Profiles(Wire):
+    profiles: list[ProfileInfo]
+    problems: list[ConfigProblem]
+    model: str | None = None
+    """The model that an agent gets when nothing else names one."""
+    models: list[str]
+    """Every model that the configuration names."""
+
+
+class ProblemsChanged(Wire):
+    workspace: str
+    problems: list[ConfigProblem]
+
+
+class TrustStatus(Wire):
+    workspace: str
+    state: Literal["no_config", "trusted", "untrusted", "changed"]
+    asks: list[str]
+    """What the project's files want that is not yet trusted, a line each."""
+    digest: str
+    """Identifies those wishes, for `trust/set`."""
+
+
+class SetTrustParams(WorkspaceRef):
+    trusted: bool = True
+    digest: str | None = None
+    """Refuse if the files no longer are what `trust/status` described."""
+
+
+class Check(Wire):
+    name: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    fix: str | None = None
+
+
+class Checks(Wire):
+    checks: list[Check]
+
+
+class DaemonStatus(Wire):
+    version: str
+    pid: int
+    standalone: bool
+    started_at: float
+    clients: int
+    running_turns: int
+    loaded_agents: int
+    tasks: int

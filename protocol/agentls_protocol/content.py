@@ -1,0 +1,63 @@
+"""What a prompt is made of."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agentls_protocol.editor import EditorDiagnostic
+from agentls_protocol.wire import Params
+
+
+class TextBlock(Params):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class FileBlock(Params):
+    """A file or a selection, read from the live buffer under the agent's policy."""
+
+    type: Literal["file"] = "file"
+    uri: str
+    start_line: int | None = Field(default=None, ge=1)
+    end_line: int | None = Field(default=None, ge=1)
+    """Lines count from 1, and the last one is included."""
+    text: str | None = None
+    """The text itself, when the client has it. The file is then not read."""
+
+
+class ImageBlock(Params):
+    type: Literal["image"] = "image"
+    media_type: str
+    data: str
+    """Base64."""
+    name: str | None = None
+
+
+class DocumentBlock(Params):
+    """A PDF or a text document."""
+
+    type: Literal["document"] = "document"
+    media_type: str
+    data: str
+    """Base64."""
+    name: str | None = None
+
+
+class UrlBlock(Params):
+    """A page, image or document that the daemon fetches when the prompt is sent."""
+
+    type: Literal["url"] = "url"
+    url: str
+
+
+class DiagnosticsBlock(Params):
+    type: Literal["diagnostics"] = "diagnostics"
+    uri: str
+    diagnostics: list[EditorDiagnostic] = Field(max_length=1000)
+
+
+Block = Annotated[
+    TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock,
+    Field(discriminator="type"),
+]
+Content = str | Annotated[list[Block], Field(max_length=100)]

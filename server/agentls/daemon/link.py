@@ -1,0 +1,41 @@
+"""What a front end gives the daemon for each client."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from agentls.config.settings import SandboxMode
+from agentls_protocol.approvals import Answer, Approval
+from agentls_protocol.configuration import TrustStatus
+from agentls_protocol.wire import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """The flags and environment of the process that a client started. Held in memory only."""
+
+    cwd: Path
+    env: dict[str, str] = field(repr=False)
+    model: str | None = None
+    sandbox: SandboxMode | None = None
+    config_dir: Path | None = None
+
+
+class Link(Protocol):
+    """The way back to one client."""
+
+    def notify(self, method: str, params: Json) -> None:
+        """Queue a notification of the method table. Never blocks or raises; `params` is shared."""
+
+    async def request(self, method: str, params: Json) -> Json:
+        """Send a request of the method table. Raises `AgentlsError`; cancelling withdraws it."""
+
+    async def drained(self) -> None:
+        """Wait until the client has room for more."""
+
+    async def prompt(self, approval: Approval) -> Answer | None:
+        """Ask the person whose turn this is. None leaves the approval pending."""
+
+    async def confirm_trust(self, status: TrustStatus) -> bool: ...
+
+    def show_message(self, level: Literal["info", "warning", "error"], message: str) -> None: ...

@@ -1,0 +1,44 @@
+"""What a call wants to touch, and what the policy says to that."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agentls_protocol.events import ToolKind
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    tool: str
+    """As rules name it: `server/tool` for MCP."""
+    kind: ToolKind
+    title: str
+    """One line for people, such as `Read src/a.py`."""
+    reads: tuple[Path, ...] = ()
+    """Real paths, as `Files.resolve` gives them."""
+    writes: tuple[Path, ...] = ()
+    command: str | None = None
+    unsandboxed: bool = False
+    host: str | None = None
+    widens: bool = False
+    """The call would widen the agent's policy, which only a person may allow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    """A kind of call that a person allowed from now on."""
+
+    tool: str
+    path: str | None = None
+    command: str | None = None
+    host: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: Literal["allow", "ask", "deny"]
+    reason: str = ""
+    needs_person: bool = False
+    sandboxed: bool | None = None
+    remember: tuple[Remembered, ...] = ()
+    """What a remembered yes would cover; nothing when it may not be remembered."""
