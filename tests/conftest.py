@@ -1,0 +1,57 @@
+"""Fixtures that run the installed `agentls` against a scripted model."""
+
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.model_server import ModelServer  # noqa: E402
+from tests.support.user import User, clean_env, stop_daemon  # noqa: E402
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def ws(tmp_path):
+    """An empty git repository."""
+    path = tmp_path.resolve() / "ws"
+    subprocess.run(["git", "init", "-q", "-b", "main", path], env=clean_env(tmp_path), check=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home").resolve()
+    yield home
+    stop_daemon(home)
+
+
+@pytest.fixture
+async def user(shared_home, tmp_path_factory, model):
+    """Shares its HOME and daemon with the other tests, so it leaves both as they are."""
+    user = User(shared_home, tmp_path_factory.mktemp("logs"), model.url)
+    yield user
+    await user.close()
+
+
+@pytest.fixture
+async def own_user(tmp_path_factory, model):
+    """Has a HOME and a daemon of its own, for user configuration, kills and restarts."""
+    home = tmp_path_factory.mktemp("home").resolve()
+    user = User(home, tmp_path_factory.mktemp("logs"), model.url)
+    yield user
+    try:
+        await user.close()
+    finally:
+        stop_daemon(home)
+
+
+@pytest.fixture
+async def editor(user, ws):
+    """A native editor on `ws`, through the shared daemon."""
+    return await user.editor(ws)
