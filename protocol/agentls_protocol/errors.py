@@ -1,6 +1,10 @@
 """The errors that cross the wire. A kind and its code never change once released."""
 
-from typing import Any
+from __future__ import annotations
+
+TYPE_CHECKING = False  # The relay imports this module, and `typing` is slow to import.
+if TYPE_CHECKING:
+    from typing import Any
 
 CODES: dict[str, int] = {
     "parse_error": -32700,

@@ -321,3 +321,10 @@ CONNECTION_RESTORED = Method(
     "The relay reached the daemon again and renewed the subscriptions.",
     "daemon",
 )
+CONNECTION_STOPPED = Method(
+    "connection/stopped",
+    Empty,
+    NoneType,
+    "The daemon was told to stop, and the connection closes. Start none until one is needed.",
+    "daemon",
+)

@@ -1,0 +1,1 @@
+"""Carries messages over stdio, the local socket and WebSocket."""
