@@ -1,0 +1,1 @@
+"""What an agent may do: rules, command analysis and the sandbox."""

@@ -1,0 +1,26 @@
+"""What a remembered yes covers."""
+
+import shlex
+from collections.abc import Sequence
+
+from agentls.policy.access import Remembered
+from agentls.policy.programs import safe_prefix
+from agentls.policy.shell import Words
+
+EXACTLY = "exactly: "
+
+
+def for_part(tool: str, words: Words) -> Remembered:
+    prefix = safe_prefix(words)
+    if prefix is None:
+        return for_line(tool, shlex.join(words))
+    return Remembered(tool, command=shlex.join(prefix))
+
+
+def for_line(tool: str, command: str) -> Remembered:
+    return Remembered(tool, command=EXACTLY + command.strip(" \t\n"))
+
+
+def covers(grants: Sequence[Remembered], wanted: Sequence[Remembered]) -> bool:
+    """A grant covers exactly the calls that would have made the same grant."""
+    return bool(wanted) and all(grant in grants for grant in wanted)

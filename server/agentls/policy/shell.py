@@ -1,0 +1,125 @@
+"""What a command line would run, as far as that can be known without running it."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_PARTS = 200
+MAX_ANALYSED_CHARS = 8192
+
+Words = tuple[str, ...]
+
+_JOINS = frozenset({"program", "list", "pipeline", "redirected_statement"})
+_OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
+_LITERALS = frozenset(
+    {"command_name", "word", "number", "raw_string", "string", "string_content", "concatenation"}
+)
+_WORD = r"""(?:[^\s\\`$~{}*?\[\]()<>|&;'"#!]|'[^']*'|"[^"\\`$]*"|(?<=\w)~)+"""
+_SIMPLE_COMMAND = re.compile(rf"{_WORD}(?:[ \t]+{_WORD})*")
+_HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<)[ \t]*/dev/null")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_ASSIGNMENT = re.compile(r"\w+\+?=")
+_KEYWORDS = re.compile(
+    "time|coproc|function|select|if|then|else|elif|fi|case|esac|for|in|while|until|do|done"
+)
+# These builtins set variables or evaluate their arguments: `test -v 'a[$(cmd)]'` runs cmd.
+_EVALUATING = re.compile(
+    r"eval|source|\.|trap|alias|hash|enable|set|shopt|let|read|readarray|mapfile|getopts|declare"
+    r"|typeset|local|export|readonly|unset|builtin|command|compgen|fc|jobs"
+)
+_ASSIGNING_OPTION = {"printf": "-v", "test": "-v", "wait": "-"}
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    parts: tuple[Words, ...] = ()
+    """Exactly the commands that bash may run, when `obstacle` is None."""
+    obstacle: str | None = None
+    """The first piece that is not fully understood."""
+
+
+class _NotUnderstood(Exception):
+    pass
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def parse(source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(_bash()).parse(source).root_node
+
+
+def node_text(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def analyse(command: str) -> Analysis:
+    """Understand only lists and pipelines of literal words: the parser misreads much else."""
+    if len(command) > MAX_ANALYSED_CHARS or _CONTROL.search(command):
+        return Analysis(obstacle=command)
+    source = command.encode()
+    root = parse(source)
+    if root.has_error:
+        return Analysis(obstacle=command)
+    try:
+        parts = _parts(root, source)
+    except _NotUnderstood as error:
+        return Analysis(obstacle=str(error))
+    return Analysis(parts) if 0 < len(parts) <= MAX_PARTS else Analysis(obstacle=command)
+
+
+def _parts(root: "Node", source: bytes) -> tuple[Words, ...]:
+    parts: list[Words] = []
+    pending, position, separated = [root], 0, True
+    while pending:
+        node = pending.pop()
+        if node.type in _JOINS:
+            pending += reversed(node.children)
+            continue
+        # The parser skips some text that bash reads, so every byte must be accounted for.
+        gap, position, text = source[position : node.start_byte], node.end_byte, node_text(node)
+        separated = separated or b"\n" in gap
+        if gap.strip(b" \t\n"):
+            raise _NotUnderstood(source.decode())
+        if node.type in _OPERATORS:
+            separated = True
+        elif node.type == "command" and separated:
+            parts.append(_literal_words(node, text))
+            separated = False
+        elif not (
+            node.type == "file_redirect"
+            and gap
+            and not separated
+            and _HARMLESS_REDIRECT.fullmatch(text)
+        ):
+            raise _NotUnderstood(text)
+    if source[position:].strip(b" \t\n"):
+        raise _NotUnderstood(source.decode())
+    return tuple(parts)
+
+
+def _literal_words(command: "Node", text: str) -> Words:
+    if not _SIMPLE_COMMAND.fullmatch(text) or _ASSIGNMENT.match(text):
+        raise _NotUnderstood(text)
+    words = tuple(shlex.split(text))
+    option = _ASSIGNING_OPTION.get(words[0])
+    if (
+        any(child.type not in _LITERALS for child in command.children)
+        or _KEYWORDS.fullmatch(words[0])
+        or _EVALUATING.fullmatch(words[0])
+        or (option and any(word.startswith(option) for word in words[1:]))
+    ):
+        raise _NotUnderstood(text)
+    return words
