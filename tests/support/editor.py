@@ -36,6 +36,11 @@ def uri_path(uri):
     return Path(unquote(urlparse(uri).path))
 
 
+def shared_start(a, b):
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((n for n, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
 class ByPath(dict):
     def __init__(self, root):
         super().__init__()
@@ -96,6 +101,7 @@ class FakeEditor(RpcClient):
         )
         self.encoding = self.server["capabilities"].get("positionEncoding", "utf-16")
         await self.notify("initialized")
+        await self.sync()
 
     async def close(self):
         """Leave as LSP asks. Returns the exit status, if there is a process."""
@@ -174,9 +180,9 @@ class FakeEditor(RpcClient):
     async def type(self, path, new_text):
         """Turn the buffer into `new_text`, by one incremental change."""
         path, old = self.ws / path, self.buffers[path]
-        start = len(os.path.commonprefix([old, new_text]))
+        start = shared_start(old, new_text)
         start -= old[:start].endswith("\r")
-        kept = len(os.path.commonprefix([old[start:][::-1], new_text[start:][::-1]]))
+        kept = shared_start(old[start:][::-1], new_text[start:][::-1])
         kept -= kept > 0 and old[: len(old) - kept].endswith("\r") and old[-kept] == "\n"
         span = {"start": self.position(old, start), "end": self.position(old, len(old) - kept)}
         edit = {"range": span, "newText": new_text[start : len(new_text) - kept]}
