@@ -1,0 +1,1 @@
+"""Paths, buffers over the disk, exact edits, undo and drafts."""

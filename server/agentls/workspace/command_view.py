@@ -1,0 +1,24 @@
+"""What the sandbox must mount, so that a command sees the files as its agent does."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(slots=True)
+class CommandView:
+    """The fields are in the order of mounting. Every path exists."""
+
+    layers: dict[Path, Path] = field(default_factory=dict)
+    """For a draft: by root, the private folder to bind in its place."""
+    borrowed: list[Path] = field(default_factory=list)
+    """For a draft: real ignored folders to show inside a layer. No write may reach them."""
+    overlays: dict[Path, Path] = field(default_factory=dict)
+    """By file, a private copy of its buffer to bind over it."""
+    protected: list[Path] = field(default_factory=list)
+    """The `.git` and `.agentls` entries in the roots, to be read-only."""
+    secrets: list[Path] = field(default_factory=list)
+    """The secret files in the roots, to be hidden."""
+    busy: bool = False
+    """Set by the caller if the command met EBUSY: a mounted file cannot be renamed over."""
+    notes: list[str] = field(default_factory=list)
+    """For the model; complete once the command's context has ended."""

@@ -1,0 +1,103 @@
+"""Differences between texts, by whole lines."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+CONTEXT_LINES = 3
+# The best alignment takes a bit for each pair of lines. Past this, a leaner one is used.
+MAX_ALIGNED_PAIRS = 400_000_000
+MAX_DIFFED_LINES = 200_000
+
+
+class Span(NamedTuple):
+    """The old lines from `start` up to `end` become `lines`."""
+
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, only a line feed ends a line."""
+    *whole, last = text.split("\n")
+    return [line + "\n" for line in whole] + ([last] if last else [])
+
+
+def spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
+    shared = min(len(old), len(new))
+    head = next((i for i in range(shared) if old[i] != new[i]), shared)
+    tail = next((i for i in range(shared - head) if old[~i] != new[~i]), shared - head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if not old and not new:
+        return []
+    if set(old).isdisjoint(new) or max(len(old), len(new)) > MAX_DIFFED_LINES:
+        return [Span(head, head + len(old), tuple(new))]
+    from rapidfuzz.distance import Indel, Levenshtein
+
+    align = Indel if len(old) * len(new) <= MAX_ALIGNED_PAIRS else Levenshtein
+    found: list[Span] = []
+    i = j = 0
+    for block in align.editops(old, new).as_matching_blocks():
+        if (i, j) != (block.a, block.b):
+            found.append(Span(head + i, head + block.a, tuple(new[j : block.b])))
+        i, j = block.a + block.size, block.b + block.size
+    return found
+
+
+def text_spans(old: str, new: str) -> list[Span]:
+    return spans(split_lines(old), split_lines(new))
+
+
+def apply_spans(text: str, chosen: Iterable[Span]) -> str:
+    old = split_lines(text)
+    lines: list[str] = []
+    done = 0
+    for span in chosen:
+        lines += old[done : span.start]
+        lines += span.lines
+        done = span.end
+    return "".join(lines + old[done:])
+
+
+def unified(name: str, old: str | None, new: str | None) -> str:
+    """A patch that `git apply` takes. None stands for no file."""
+    if old == new:
+        return ""
+    lines = split_lines(old or "")
+    out = [
+        "--- /dev/null\n" if old is None else f"--- a/{name}\n",
+        "+++ /dev/null\n" if new is None else f"+++ b/{name}\n",
+    ]
+    shift = 0
+    for group in _groups(spans(lines, split_lines(new or ""))):
+        start = done = max(0, group[0].start - CONTEXT_LINES)
+        end = min(len(lines), group[-1].end + CONTEXT_LINES)
+        growth = sum(len(span.lines) - (span.end - span.start) for span in group)
+        old_range, new_range = _range(start, end), _range(start + shift, end + shift + growth)
+        out.append(f"@@ -{old_range} +{new_range} @@\n")
+        for span in group:
+            out += _marked(" ", lines[done : span.start])
+            out += _marked("-", lines[span.start : span.end]) + _marked("+", span.lines)
+            done = span.end
+        out += _marked(" ", lines[done:end])
+        shift += growth
+    return "".join(out)
+
+
+def _groups(found: list[Span]) -> list[list[Span]]:
+    groups: list[list[Span]] = []
+    for span in found:
+        if groups and span.start - groups[-1][-1].end <= 2 * CONTEXT_LINES:
+            groups[-1].append(span)
+        else:
+            groups.append([span])
+    return groups
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + 1},{end - start}" if end > start else f"{start},0"
+
+
+def _marked(mark: str, lines: Sequence[str]) -> list[str]:
+    unended = "\n\\ No newline at end of file\n"
+    return [mark + line + ("" if line.endswith("\n") else unended) for line in lines]

@@ -1,0 +1,83 @@
+"""Workspace keys, file URIs, and the rule that keeps a path inside the roots."""
+
+import errno
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+MARKERS = (".agentls", ".git")
+MAX_PATH_CHARS = 4096
+
+
+class FileError(Exception):
+    """A file cannot be used as asked. The message is for the model, and names the likely fix."""
+
+
+class OutsideRoots(FileError):
+    pass
+
+
+def workspace_key(root: Path, home: Path) -> Path:
+    root, home = Path(os.path.realpath(root)), Path(os.path.realpath(home))
+    for folder in (root, *root.parents):
+        if folder == home:
+            break
+        if any(os.path.lexists(folder / marker) for marker in MARKERS):
+            return folder
+    return root
+
+
+def path_to_uri(path: Path) -> str:
+    return path.as_uri()
+
+
+def uri_to_path(uri: str) -> Path | None:
+    """The real path, or None for anything but a local `file:` URI."""
+    try:
+        parts = urlsplit(uri)
+        if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
+            return None
+        path = os.fsdecode(unquote_to_bytes(parts.path))
+        return Path(os.path.realpath(path)) if path.startswith("/") else None
+    except ValueError:
+        return None
+
+
+def root_of(path: Path, roots: Sequence[Path]) -> Path | None:
+    return next((root for root in roots if path.is_relative_to(root)), None)
+
+
+def printable(name: str) -> str:
+    """A file's name need not be UTF-8, but what goes on the wire must be."""
+    return name.encode(errors="replace").decode()
+
+
+def resolve(name: str, roots: Sequence[Path], *, follow: bool, unconfined: bool) -> Path:
+    """The real path of `name`, which need not exist. Unless `follow`, a last link stays a link."""
+    if "\0" in name or len(name) > MAX_PATH_CHARS or printable(name) != name:
+        raise FileError("That is not a valid path.")
+    joined = os.path.join(roots[0], name)
+    if name != name.strip() and not os.path.lexists(joined):
+        joined = os.path.join(roots[0], name.strip())
+    folder, last = os.path.split(joined.rstrip("/"))
+    if follow or last in ("", ".", ".."):
+        path = Path(_real(joined, name))
+    else:
+        path = Path(_real(folder, name), last)
+    if not unconfined and root_of(path, roots) is None:
+        allowed = printable(", ".join(map(str, roots)))
+        raise OutsideRoots(f"Denied: {name} is outside the workspace. Use a path in {allowed}.")
+    return path
+
+
+def _real(path: str, name: str) -> str:
+    try:
+        return os.path.realpath(path, strict=True)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR):
+            # After a loop, realpath returns the rest unresolved, links included.
+            real = os.path.realpath(path)
+            if os.path.realpath(real) == real and not os.path.islink(real):
+                return real
+        raise OutsideRoots(f"Denied: {name} cannot be resolved ({error.strerror}).") from None
