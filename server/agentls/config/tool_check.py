@@ -1,0 +1,48 @@
+"""Finds the rules, hooks and tool lists that name no tool: each is a restriction that is lost."""
+
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from agentls.config.document import Document, Location, suggest
+from agentls.config.profile import Profile
+from agentls.config.settings import Settings
+from agentls_protocol.configuration import ConfigProblem
+
+
+class UnknownTool(NamedTuple):
+    pattern: str
+    document: Document
+    problem: ConfigProblem
+
+
+def unknown_tools(
+    document: Document, owner: Profile | Settings, tools: Collection[str], servers: Collection[str]
+) -> list[UnknownTool]:
+    unknown = []
+    for at, pattern in _patterns(owner):
+        server, slash, _ = pattern.partition("/")
+        if slash and not names_any(server, servers) and server != "*":
+            message = f"No MCP server is named `{server}`.{suggest(server, servers)}"
+        elif not slash and not names_any(pattern, tools) and pattern != "*":
+            hint = suggest(pattern, [*tools, *(f"{name}/*" for name in servers)])
+            message = f"No tool is named `{pattern}`.{hint}"
+        else:
+            continue
+        unknown.append(UnknownTool(pattern, document, document.problem(at, message)))
+    return unknown
+
+
+def names_any(pattern: str, names: Collection[str]) -> bool:
+    return pattern in names or any(fnmatchcase(name, pattern) for name in names)
+
+
+def _patterns(owner: Profile | Settings) -> Iterator[tuple[Location, str]]:
+    for number, rule in enumerate(owner.rules):
+        yield ("rules", number, rule.action), rule.tool
+    for number, hook in enumerate(owner.hooks):
+        for pattern in hook.tool.split("|") if hook.tool else ():
+            yield ("hooks", number, "tool"), pattern.strip()
+    for key in ("tools", "enable", "disable"):
+        for number, pattern in enumerate(getattr(owner, key, None) or ()):
+            yield (key, number), pattern
