@@ -84,11 +84,9 @@ ProfileName = Annotated[
     BeforeValidator(lambda value: profile_name(value) if isinstance(value, str) else value),
 ]
 ProfileNames = Annotated[list[ProfileName], Bounded, CommaSeparated]
-Seconds = Annotated[
-    float,
-    Field(ge=0, le=MAX_SECONDS, json_schema_extra={"format": "duration"}),
-    BeforeValidator(to_seconds),
-]
+_Span = Annotated[float, Field(le=MAX_SECONDS, json_schema_extra={"format": "duration"})]
+Seconds = Annotated[_Span, Field(ge=0), BeforeValidator(to_seconds)]
+PositiveSeconds = Annotated[_Span, Field(gt=0), BeforeValidator(to_seconds)]
 
 
 class Section(BaseModel):

@@ -1,6 +1,7 @@
 """The shape of `agents/NAME.yaml`. The fields' doc strings become the JSON Schema's help."""
 
 import re
+import shlex
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -11,6 +12,7 @@ from agentls.config.fields import (
     Choice,
     CommaSeparated,
     OneOrMany,
+    PositiveSeconds,
     ProfileName,
     ProfileNames,
     Seconds,
@@ -73,6 +75,8 @@ class Rule(Section):
         # Such a rule would never match, and a deny that never matches is a trap.
         if self.command and self.tool not in ("run_command", "*"):
             raise ValueError("`command` applies only to run_command")
+        if self.command and not any(_words(self.command)):
+            raise ValueError("`command` must be one or more words, with every quote closed")
         if self.host and self.tool not in ("read_url", "*"):
             raise ValueError("`host` applies only to read_url")
         if self.host and "/" in self.host:
@@ -80,6 +84,13 @@ class Rule(Section):
         if self.path and (self.tool in ("run_command", "read_url") or "/" in self.tool):
             raise ValueError("`path` applies only to the file tools")
         return self
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return []
 
 
 class SandboxGrants(Section):
@@ -121,7 +132,7 @@ class Trigger(Section):
     """The kinds of change that count."""
     contains: str | None = Field(default=None, min_length=1, max_length=1000)
     """A regular expression that a changed file must match."""
-    every: Annotated[Seconds, Field(gt=0)] | None = None
+    every: PositiveSeconds | None = None
     """Fire at this interval: seconds, or a duration such as `30m`."""
     diagnostics: Literal["error", "warning"] | None = None
     """Fire on new diagnostics of this severity or worse. `true` means `error`."""
@@ -159,7 +170,7 @@ class Hook(Section):
     """An entry point in the group `agentls.hooks`."""
     tool: Text | None = None
     """A glob on the tool's name. Separate several with `|`."""
-    timeout: Annotated[Seconds, Field(gt=0)] = 30
+    timeout: PositiveSeconds = 30
     """How long it may take."""
 
     @model_validator(mode="after")
@@ -188,7 +199,7 @@ class McpServer(Section):
     """The address of a running server."""
     headers: dict[str, str] = {}
     """HTTP headers to send to it."""
-    timeout: Annotated[Seconds, Field(gt=0)] = 60
+    timeout: PositiveSeconds = 60
     """How long its start and each call may take."""
     include: ToolNames = ["*"]
     """Globs: offer only these of its tools."""

@@ -119,7 +119,8 @@ def _rule(who: str, key: str, rule: Rule, broad_deny: bool) -> Iterator[Wish]:
         yield Wish(f"{who} is no longer denied {what}", keys, 2, key)
     else:
         yield Wish(f"{who} no longer has to ask for {what}", keys, 1, key)
-        if broad_deny or rule.tool == "*" or "/" in rule.tool:
+        # An `ask` can outrank a broader deny, or offer a tool that read_only lacks.
+        if broad_deny or rule.tool in ("*", "run_command") or "/" in rule.tool:
             yield Wish(f"{who} may ask to use {what}", keys, 1)
 
 
@@ -164,7 +165,7 @@ def _abilities(who: str, profile: Profile) -> Iterator[Wish]:
     for model in filter(None, (profile.fallback_model, profile.compaction.model)):
         yield _grant(f"{who} uses the model {model}", who, "model", model)
     lists: dict[str, Sequence[str]] = {
-        "gets the tool": profile.enable,
+        "gets the tool": [*profile.enable, *_commands_by_listing(profile)],
         "uses the provider's": profile.features,
         "lets commands use": ["the network"] if sandbox.network else [],
         "lets commands read": sandbox.read,
@@ -177,6 +178,12 @@ def _abilities(who: str, profile: Profile) -> Iterator[Wish]:
     yield from (_grant(f"{who} {verb} {item}") for verb, items in lists.items() for item in items)
     if profile.draft:
         yield _guard(f"{who} no longer works in a draft", _key(who), "draft")
+
+
+def _commands_by_listing(profile: Profile) -> list[str]:
+    """Under read_only, to list run_command is to enable it."""
+    listed = profile.policy == "read_only" and "run_command" in (profile.tools or ())
+    return ["run_command"] if listed else []
 
 
 def _triggers(who: str, profile: Profile) -> Iterator[Wish]:
