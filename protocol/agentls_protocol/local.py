@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 HELLO = "connection/hello"
 REPLY_SECONDS = 60
 ATTEMPTS = 5
+NOT_RUNNING = "The daemon is not running."
 
 
 def make_hello(
@@ -72,7 +73,7 @@ def open_with(
             started = launch(env) or started
             peer = dial(path)
         if peer is None and not start:
-            raise AgentlsError("disconnected", "The daemon is not running.")
+            raise AgentlsError("disconnected", NOT_RUNNING)
         if peer is not None:
             try:
                 result = _exchange(peer, method, params, hand_over=start and not started)

@@ -53,7 +53,7 @@ class Connection:
     async def __aexit__(self, error_type: object, *_: object) -> None:
         self.end()
         try:
-            if error_type is None:
+            if error_type is not asyncio.CancelledError:
                 seconds = LINGER_SECONDS if self.dropped else FLUSH_SECONDS
                 await asyncio.wait([self._writer], timeout=seconds)
         finally:

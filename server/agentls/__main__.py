@@ -1,0 +1,7 @@
+"""`python -m agentls`."""
+
+import sys
+
+from agentls.cli.main import main
+
+sys.exit(main())
