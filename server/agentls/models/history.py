@@ -1,0 +1,154 @@
+"""Converts between our messages and pydantic-ai's."""
+
+import base64
+import dataclasses
+import itertools
+import uuid
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from pydantic import TypeAdapter
+from pydantic_ai.messages import (
+    BinaryContent,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserContent,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model
+
+from agentls.models.text import whole_characters
+from agentls.models.types import Attachment, Call, Message
+from agentls_protocol.wire import Json
+
+NATIVE_VERSION = 1
+
+
+class History:
+    """For one model. `origin` names it in the replies that it gave."""
+
+    def __init__(self, model: Model, origin: str) -> None:
+        self._model = model
+        self._origin = origin
+
+    def convert(self, messages: Sequence[Message]) -> list[ModelMessage]:
+        converted: list[ModelMessage] = []
+        for is_result, group in itertools.groupby(messages, lambda each: each.role == "tool"):
+            if is_result:
+                converted.append(self._results(list(group)))
+            else:
+                converted += [each.cache.get(self._origin) or self._one(each) for each in group]
+        return converted
+
+    def reply(self, response: ModelResponse, *, keep_calls: bool) -> Message:
+        parts: list[ModelResponsePart] = []
+        calls: dict[str, Call] = {}
+        for part in response.parts:
+            if isinstance(part, ToolCallPart):
+                if not keep_calls:
+                    continue
+                if part.tool_call_id in calls:
+                    part = dataclasses.replace(part, tool_call_id=f"call_{uuid.uuid4().hex}")
+                arguments = part.args if isinstance(part.args, str) else part.args_as_json_str()
+                calls[part.tool_call_id] = Call(
+                    part.tool_call_id, part.tool_name, arguments or "{}"
+                )
+            parts.append(part)
+        text = "".join(part.content for part in parts if isinstance(part, TextPart))
+        native = None
+        # Providers refuse reasoning that nothing follows.
+        if (text or calls) and not all(map(_is_plain, parts)):
+            dumped = _responses().dump_python(
+                dataclasses.replace(response, parts=parts), mode="json", exclude_none=True
+            )
+            native = {"version": NATIVE_VERSION, "origin": self._origin, "response": dumped}
+        return Message("assistant", text, calls=tuple(calls.values()), native=native)
+
+    def _one(self, message: Message) -> ModelMessage:
+        converted: ModelMessage
+        if message.role == "user":
+            converted = ModelRequest([UserPromptPart(_content(message))])
+        else:
+            converted = self._own_response(message) or _plain_response(message)
+        message.cache[self._origin] = converted
+        return converted
+
+    def _results(self, results: list[Message]) -> ModelMessage:
+        """One request for all results of a reply: providers allow nothing between them."""
+        key = (self._origin, len(results))
+        converted: ModelMessage | None = results[-1].cache.get(key)
+        if converted is None:
+            converted = ModelRequest([_result(message) for message in results])
+            if any(message.attachments for message in results):
+                # Puts a note in the place of a file that this model cannot read.
+                converted = self._model.prepare_messages([converted])[-1]
+            results[-1].cache[key] = converted
+        return converted
+
+    def _own_response(self, message: Message) -> ModelResponse | None:
+        """The reply with its reasoning, which is of use only to the model that wrote it."""
+        native: Json = message.native or {}
+        if native.get("version") != NATIVE_VERSION or native.get("origin") != self._origin:
+            return None
+        try:
+            response = _responses().validate_python(native.get("response"))
+        except ValueError:
+            return None
+        same_calls = [call.tool_call_id for call in response.tool_calls] == [
+            call.id for call in message.calls
+        ]
+        return response if same_calls else None
+
+
+@cache
+def _responses() -> TypeAdapter[ModelResponse]:
+    return TypeAdapter(ModelResponse)
+
+
+def _is_plain(part: ModelResponsePart) -> bool:
+    return isinstance(part, TextPart | ToolCallPart) and not part.provider_details
+
+
+def _plain_response(message: Message) -> ModelResponse:
+    text = [TextPart(whole_characters(message.text))] if message.text.strip() else []
+    calls = (
+        ToolCallPart(whole_characters(call.name), whole_characters(call.arguments), call.id)
+        for call in message.calls
+    )
+    return ModelResponse([*text, *calls])
+
+
+def _result(message: Message) -> ToolReturnPart:
+    return ToolReturnPart(
+        whole_characters(message.tool or ""),
+        _content(message),
+        message.call_id or "",
+        outcome="failed" if message.is_error else "success",
+    )
+
+
+def _content(message: Message) -> str | list[UserContent]:
+    text = whole_characters(message.text)
+    if not message.attachments:
+        return text
+    files: Iterable[UserContent] = map(_attachment, message.attachments)
+    return [text, *files] if text else list(files)
+
+
+def _attachment(attachment: Attachment) -> UserContent:
+    media_type = attachment.media_type.partition(";")[0].strip().lower()
+    name = whole_characters(attachment.name or media_type)
+    try:
+        data = base64.b64decode(attachment.data)
+    except ValueError:
+        return f"[The attachment {name} is left out: it is not valid base64.]"
+    if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml")):
+        return f"{name}:\n{data.decode('utf-8-sig', 'replace')}"
+    if media_type.startswith("image/") or media_type == "application/pdf":
+        return BinaryContent(data, media_type=media_type)
+    return f"[The attachment {name} is left out: models do not read {media_type}.]"

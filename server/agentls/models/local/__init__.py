@@ -1,0 +1,1 @@
+"""The embedded model: its download, and llama.cpp in a child process."""

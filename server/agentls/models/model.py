@@ -1,0 +1,69 @@
+"""A model as the turn loop sees it: one request, tried again while that may help."""
+
+import asyncio
+import random
+from typing import TYPE_CHECKING
+
+from agentls.config.settings import Retries
+from agentls.models.errors import ProviderError
+from agentls.models.names import ModelName
+from agentls.models.types import Reply, Request, Sink
+
+if TYPE_CHECKING:
+    from agentls.models.backend import Backend
+
+
+class Model:
+    def __init__(self, name: ModelName, backend: "Backend", retries: Retries) -> None:
+        self.name = name.given
+        self.small = name.embedded
+        """The embedded model, which gets only the core tools."""
+        self.context_window = backend.context_window
+        self.has_price = backend.has_price
+        self._backend = backend
+        self._retries = retries
+        self._running = 0
+        self._retired = False
+
+    async def ask(self, request: Request, sink: Sink) -> Reply:
+        self._running += 1
+        try:
+            attempt = 1
+            while True:
+                try:
+                    return await self._backend.ask(request, sink)
+                except ProviderError as error:
+                    delay = self._delay_after(attempt, error)
+                    await sink.retry(attempt, delay, error)
+                await asyncio.sleep(delay)
+                attempt += 1
+        finally:
+            self._running -= 1
+            if self._retired:
+                await self.retire()
+
+    async def retire(self) -> None:
+        """Keep no idle connection from now on. A turn that still holds the model can go on."""
+        self._retired = True
+        if not self._running:
+            await self._backend.disconnect()
+
+    def _delay_after(self, attempt: int, error: ProviderError) -> float:
+        """Raises when there is to be no further attempt."""
+        retries = self._retries
+        if not error.transient:
+            raise error
+        if error.retry_after is not None and error.retry_after > retries.max_wait:
+            reason = (
+                f"It asks for a wait of {error.retry_after:.0f} s, "
+                f"and retries.max_wait is {retries.max_wait:g} s."
+            )
+        elif attempt >= retries.attempts:
+            reason = f"Gave up after {attempt} attempts." if attempt > 1 else ""
+        elif error.retry_after is not None:
+            return error.retry_after
+        else:
+            # Jitter keeps agents that failed together from coming back together.
+            backoff = retries.first_delay * 2.0 ** (attempt - 1) * random.uniform(0.75, 1)
+            return round(min(backoff, retries.max_wait), 3)
+        raise ProviderError(error.kind, f"{error.message} {reason}".strip(), transient=True)

@@ -1,0 +1,95 @@
+"""The daemon's models. The SDKs take seconds to import, so each loads on demand, in a thread."""
+
+import asyncio
+import gc
+import importlib
+import sys
+from collections.abc import Callable, Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from agentls.config.locations import Locations
+from agentls.config.settings import Retries, Settings
+from agentls.models.endpoint import Endpoint, find_endpoint
+from agentls.models.local.servers import LocalServers
+from agentls.models.model import Model
+from agentls.models.names import NO_MODEL, PROVIDERS, ModelName, parse_name
+from agentls_protocol.errors import AgentlsError
+
+MAX_MODELS = 32
+
+
+def check_model(name: str | None, settings: Settings) -> str:
+    """The name to use, `settings.model` by default. Raises `no_model` or `bad_config`."""
+    chosen = (name or "").strip() or (settings.model or "").strip()
+    if not chosen:
+        raise AgentlsError("no_model", NO_MODEL)
+    return parse_name(chosen, settings).given
+
+
+class Models:
+    def __init__(self, locations: Locations) -> None:
+        self._local = LocalServers(locations)
+        self._models: dict[Hashable, Model] = {}
+        """The least recently used comes first."""
+        # One thread: packages with import cycles break when two threads enter them at once.
+        self._loader = ThreadPoolExecutor(1, "models")
+        self._building = asyncio.Lock()
+
+    def warm(self, name: str, settings: Settings) -> None:
+        """Start the imports that `get` will need. A bad name is left for `get` to report."""
+        try:
+            provider = parse_name(name, settings).provider
+        except AgentlsError:
+            return
+        self._loader.submit(_import_sdk, provider)
+
+    async def get(
+        self, name: str, env: Mapping[str, str], settings: Settings, status: Callable[[str], None]
+    ) -> Model:
+        """`status` is told how the download of a local model goes."""
+        parsed = parse_name(name, settings)
+        if parsed.provider == "local":
+            endpoint = await self._local.endpoint(parsed, env, status)
+        else:
+            endpoint = find_endpoint(parsed, env)
+        key = (parsed, endpoint, settings.retries)
+        if model := self._models.pop(key, None):
+            self._models[key] = model
+            return model
+        async with self._building:
+            model = self._models.get(key) or await asyncio.wrap_future(
+                self._loader.submit(_build, parsed, endpoint, settings.retries)
+            )
+            self._models[key] = model
+            if len(self._models) > MAX_MODELS:
+                await self._models.pop(next(iter(self._models))).retire()
+            return model
+
+    async def aclose(self) -> None:
+        self._loader.shutdown(wait=False, cancel_futures=True)
+        while self._models:
+            await self._models.popitem()[1].retire()
+        await self._local.aclose()
+
+
+def _import_sdk(provider: str) -> None:
+    module = f"agentls.models.providers.{PROVIDERS[provider].sdk}"
+    if module in sys.modules:
+        return
+    # Imports make only objects that live for good: collecting among them is wasted, now and later.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        importlib.import_module("agentls.models.backend")
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _build(name: ModelName, endpoint: Endpoint, retries: Retries) -> Model:
+    _import_sdk(name.provider)
+    from agentls.models.backend import Backend
+
+    return Model(name, Backend(name, endpoint, retries.stall_timeout), retries)

@@ -1,0 +1,1 @@
+"""One module for each SDK, imported only when a model needs it."""

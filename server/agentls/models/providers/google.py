@@ -1,0 +1,36 @@
+"""Gemini, through the Gemini API or on Vertex."""
+
+import httpx2
+from google.genai import Client
+from google.genai.types import HttpOptions, ResourceScope
+from pydantic_ai.models import Model
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.providers.google import GoogleProvider
+from pydantic_ai.providers.google_cloud import GoogleCloudProvider
+
+from agentls.models.endpoint import Endpoint
+from agentls.models.http import PLACEHOLDER_KEY, Transport
+from agentls.models.names import ModelName
+from agentls.models.providers.google_login import CloudLogin
+
+
+def build(
+    name: ModelName, endpoint: Endpoint, http: httpx2.AsyncClient, transport: Transport
+) -> Model:
+    vertex = name.provider == "google-cloud"
+    version = "v1beta1" if vertex else "v1beta"
+    url = f"{endpoint.url.removesuffix(f'/{version}')}/{version}"
+    if endpoint.account:
+        login = CloudLogin(endpoint.account, dict(endpoint.network))
+        transport.authorize = login.headers
+        url += f"/projects/{login.project}/locations/{endpoint.account.location}"
+    # With a key and a complete URL, the SDK looks for no project or credentials of its own.
+    options = HttpOptions(
+        base_url=url,
+        base_url_resource_scope=ResourceScope.COLLECTION,
+        api_version=version,
+        httpx_async_client=http,
+    )
+    client = Client(vertexai=vertex, api_key=PLACEHOLDER_KEY, http_options=options)
+    provider = GoogleCloudProvider(client=client) if vertex else GoogleProvider(client=client)
+    return GoogleModel(name.model, provider=provider)
