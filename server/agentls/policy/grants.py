@@ -8,17 +8,22 @@ from agentls.policy.programs import safe_prefix
 from agentls.policy.shell import Words
 
 EXACTLY = "exactly: "
+"""Marks a grant for one whole command. No prefix starts like this."""
+
+
+def spell(words: Words) -> str:
+    return shlex.join(words)
 
 
 def for_part(tool: str, words: Words) -> Remembered:
     prefix = safe_prefix(words)
-    if prefix is None:
-        return for_line(tool, shlex.join(words))
-    return Remembered(tool, command=shlex.join(prefix))
+    if prefix is None or spell(prefix).startswith(EXACTLY):
+        return for_line(tool, spell(words))
+    return Remembered(tool, command=spell(prefix))
 
 
 def for_line(tool: str, command: str) -> Remembered:
-    return Remembered(tool, command=EXACTLY + command.strip(" \t\n"))
+    return Remembered(tool, command=EXACTLY + command)
 
 
 def covers(grants: Sequence[Remembered], wanted: Sequence[Remembered]) -> bool:

@@ -29,10 +29,14 @@ class Confinement:
     """Read-only, whatever else is granted."""
     hidden: Sequence[Path] = ()
     """Empty and read-only, whatever else is granted."""
+    anchored: Sequence[Path] = ()
+    """Those of the above that would lose their protection if a folder above were renamed."""
     overlays: Mapping[Path, Path] = field(default_factory=dict)
     """File -> the file to show in its place."""
     layers: Mapping[Path, Path] = field(default_factory=dict)
     """Root -> the folder to show in its place."""
+    borrowed: Sequence[Path] = ()
+    """Real folders to show inside a layer, which no write may reach."""
     unconfined: bool = False
     """Show the overlays and layers, and restrict nothing."""
 

@@ -3,11 +3,16 @@
 import re
 import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from agentls.policy.programs import program_name, runs_arguments
 from agentls.policy.shell import Words, analyse, node_text, parse
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 MAX_NESTING = 4
+MAX_WORD_BYTES = 1024
 MAX_WORDS = 64
 """Of one sighting. Rules are far shorter."""
 
@@ -72,14 +77,16 @@ def _guesses(command: str) -> Iterator[Words]:
         node = pending.pop()
         pending += node.children
         if node.type == "command":
-            yield tuple(_unquote(node_text(c)) for c in node.children if "redirect" not in c.type)
+            yield tuple(_unquote(child) for child in node.children if "redirect" not in child.type)
     bare = re.sub(r"""\$?['"]|\\""", "", command)
     for piece in _SEPARATORS.split(re.sub(r"[<>]&", ">", bare)):
         yield tuple(_REDIRECT.sub(" ", piece).split())
 
 
-def _unquote(word: str) -> str:
+def _unquote(node: "Node") -> str:
+    if node.end_byte - node.start_byte > MAX_WORD_BYTES:
+        return ""
     try:
-        return " ".join(shlex.split(word[:4096]))
+        return " ".join(shlex.split(node_text(node)))
     except ValueError:
-        return word
+        return node_text(node)

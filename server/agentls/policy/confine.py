@@ -1,0 +1,85 @@
+"""From a chain of profiles to what one command may touch."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+
+from agentls.config.loader import Configuration
+from agentls.config.locations import expand_home
+from agentls.policy import repository
+from agentls.policy.layer import Layer
+from agentls.policy.places import Places
+from agentls.policy.sandbox import Confinement
+from agentls.workspace.command_view import CommandView
+from agentls.workspace.secrets import Secrets
+
+
+def confine(
+    layers: Sequence[Layer], config: Configuration, places: Places, view: CommandView
+) -> Confinement:
+    home, roots = config.locations.home, places.roots
+    grants = [layer.profile.sandbox for layer in layers if layer.profile.policy != "allow_all"]
+    writable = all(layer.profile.policy != "read_only" for layer in layers)
+    read = _common(_granted([*g.read, *g.write], config, places) for g in grants)
+    write = _common(_granted(g.write, config, places) for g in grants) if writable else []
+
+    hiding = {ruling for layer in layers for ruling in layer.hiding("run_command")}
+    freezing = {ruling for layer in layers for ruling in layer.freezing()} if writable else set()
+    hidden = [path for ruling in hiding for path in places.find(ruling)]
+    protected = [path for ruling in freezing for path in places.find(ruling)]
+    protected += [Path(os.path.realpath(path)) for path in view.protected]
+    secrets = Secrets.of(config.settings.secrets)
+    if grants:
+        for folder in places.private:
+            # A command must not be the one to create it.
+            if places.is_inside(folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        hidden += [*places.private, *(path for path in view.secrets if not path.is_symlink())]
+        protected += places.configuration
+        for root in roots:
+            top = repository.top_of(root, home)
+            folders = repository.git_folders(top) if top else []
+            read += folders
+            protected += folders
+            if top and top != root:
+                beside = repository.secrets_beside(root, top, secrets)
+                read += [top / ".git" if beside is None else top]
+                hidden += beside or []
+    return Confinement(
+        roots=roots,
+        home=home,
+        scratch=config.locations.state,
+        writable=writable,
+        network=all(grant.network for grant in grants),
+        read=read,
+        write=write,
+        protected=protected,
+        hidden=hidden,
+        anchored=[*protected, *(path for path in hidden if not secrets.match(path.name))],
+        overlays=view.overlays,
+        layers=view.layers,
+        borrowed=view.borrowed,
+        unconfined=not grants,
+    )
+
+
+def _granted(names: Sequence[str], config: Configuration, places: Places) -> list[Path]:
+    paths = []
+    for name in names:
+        path = config.workspace / expand_home(name.strip(), config.locations.home)
+        path = Path(os.path.normpath(path))
+        # Inside the roots there is nothing to grant, and a command could turn the name into a link.
+        if not places.is_inside(path) and path.exists():
+            paths.append(Path(os.path.realpath(path)))
+    return paths
+
+
+def _common(lists: Iterable[list[Path]]) -> list[Path]:
+    """What lies within a path of every list."""
+
+    def both(ours: list[Path], theirs: list[Path]) -> list[Path]:
+        pairs = [(a, b) for a in ours for b in theirs] + [(b, a) for a in ours for b in theirs]
+        return list(dict.fromkeys(inner for inner, outer in pairs if inner.is_relative_to(outer)))
+
+    return reduce(both, list(lists) or [[]])

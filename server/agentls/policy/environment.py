@@ -1,0 +1,53 @@
+"""The variables that a command gets from its client."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from agentls.config.profile import Profile
+from agentls.config.settings import Settings
+
+_PROVIDER_KEY = re.compile(
+    r"(OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|GOOGLE|OLLAMA|OPENROUTER)_(API_KEY|AUTH_TOKEN)"
+)
+_SECRET_NAME = re.compile(
+    r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|PRIVATE_KEY|CONNECTION_STRING|_HEADERS$"
+    r"|(KEYS?|TOKENS?)(_|$)|(^|_)(AUTH|AUTHORIZATION|PASS|PAT|JWT|DSN)(_|$)|_PWD$|_SESSION(_|$)"
+    r"|^GIT_CONFIG_(COUNT|VALUE_\d+|PARAMETERS)$",
+    re.IGNORECASE,
+)
+_SECRET_VALUE = re.compile(
+    r"://[^/\s]*:[^/\s]*@|PRIVATE KEY-----|^(sk-|gh[pousr]_|xox[abp]-)\S{16}"
+)
+# With these, bash would run code, or go to a folder, that the command line does not show.
+_CHANGES_BASH = re.compile(r"BASH_ENV|ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|CDPATH|PS4|OLDPWD|PWD")
+_UNATTENDED = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_SEQUENCE_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def command_environment(
+    env: Mapping[str, str], confined: Sequence[Profile], settings: Settings, unsandboxed: bool
+) -> dict[str, str]:
+    """`confined` are the profiles of the chain that are not allow_all."""
+    keys = {entry.api_key_env for entry in settings.models.values()}
+
+    def passes(name: str, value: str) -> bool:
+        if not name or "=" in name or "\0" in name + value or _CHANGES_BASH.fullmatch(name):
+            return False
+        granted = all(name in profile.sandbox.env for profile in confined)
+        if name in keys or _PROVIDER_KEY.fullmatch(name):
+            return granted
+        secret = _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)
+        return granted or unsandboxed or not secret
+
+    return {name: value for name, value in env.items() if passes(name, value)} | _UNATTENDED

@@ -1,0 +1,127 @@
+"""The parts of a Linux machine that a sandboxed command must not see, and those that it needs."""
+
+import os
+import pwd
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+MAX_SETTINGS_BYTES = 65_536
+
+_SHARED_FOLDERS = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/var/run")
+_PERSONAL_VARIABLES = (
+    *("HOME", "TMPDIR", "CARGO_HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"),
+    *("XDG_STATE_HOME", "XDG_DATA_HOME"),
+)
+_SYSTEM_SECRETS = (
+    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh"),
+    *("/etc/ssl/private", "/etc/environment"),
+)
+_HOME_SECRETS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials"),
+    *(".config/gcloud", ".config/gh", ".cargo/credentials.toml", ".cargo/credentials"),
+)
+_TOOLCHAINS = (
+    *(".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "anaconda3", "miniforge3"),
+    *(".local/bin", ".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/virtualenvs"),
+    *(".local/share/uv/python", ".local/share/uv/tools", ".cache/pypoetry/virtualenvs"),
+    *(".nvm", ".volta", ".bun", ".deno", ".local/share/fnm", ".local/share/pnpm"),
+    *(".cache/node/corepack", ".cache/ms-playwright", ".rustup", ".asdf", ".tool-versions"),
+    *(".local/share/mise", ".sdkman", ".gvm", ".rbenv", ".rvm", ".ghcup", ".opam", ".dotnet"),
+    *(".nix-profile", ".config/git/ignore"),
+)
+_TOOLCHAIN_VARIABLES = (
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "GOROOT"),
+    *("JAVA_HOME", "ANDROID_HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+)
+_SYSTEM_TOOLCHAINS = ("/run/current-system", "/run/opengl-driver", "/home/linuxbrew/.linuxbrew")
+_BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
+_SETTINGS = (".gitconfig", ".config/git/config", ".npmrc", ".config/pip/pip.conf")
+_CREDENTIAL = re.compile(rb"://[^/\s]*@|token|passw|pass\s*=|_auth|extraheader|secret", re.I)
+_STORES = ("go/pkg/mod", ".m2/repository", ".gradle/caches", ".gradle/wrapper", ".nuget/packages")
+_CACHES = (".npm/_cacache", ".cache/pip", ".cache/uv", ".cache/go-build", ".cache/yarn")
+
+
+class Host:
+    def __init__(self, home: Path, env: Mapping[str, str]) -> None:
+        self._env = env
+        self._homes = _existing([home, env.get("HOME", ""), *_account_home()])
+        named = _existing([env.get("CARGO_HOME", "")])
+        self._cargo_homes = named or [home / ".cargo" for home in self._homes]
+
+    def personal_folders(self) -> list[Path]:
+        """Each is replaced by an empty, private one."""
+        named = [self._env.get(name, "") for name in _PERSONAL_VARIABLES]
+        folders = _existing([*_SHARED_FOLDERS, *self._homes, *named])
+        # Service accounts have homes such as / and /usr/sbin.
+        return [f for f in folders if f.is_dir() and f.parts[1:2] not in ((), ("usr",))] + [
+            f for f in folders if f in self._cargo_homes
+        ]
+
+    def secrets(self) -> list[Path]:
+        key_file = self._env.get("GOOGLE_APPLICATION_CREDENTIALS", "")
+        return _existing([*_SYSTEM_SECRETS, key_file, *self._in_homes(_HOME_SECRETS)])
+
+    def toolchains(self) -> Iterator[Path]:
+        """Candidates to show read-only, under the names that programs use for them."""
+        yield from self._in_homes(_TOOLCHAINS)
+        yield from (cargo / name for cargo in self._cargo_homes for name in ("bin", "env"))
+        named = [*_SYSTEM_TOOLCHAINS, *(self._env.get(name, "") for name in _TOOLCHAIN_VARIABLES)]
+        yield from (Path(name) for name in named if os.path.isabs(name))
+        for entry in map(Path, self._env.get("PATH", "").split(os.pathsep)):
+            if entry.is_absolute():
+                yield entry
+            if entry.is_absolute() and entry.name == "bin" and entry.parent not in self._homes:
+                yield from (entry.parent / name for name in _BESIDE_BIN)
+        settings = [cargo / "config.toml" for cargo in self._cargo_homes]
+        yield from filter(_has_no_credential, [*self._in_homes(_SETTINGS), *settings])
+
+    def stores(self) -> list[Path]:
+        """Downloaded dependencies, without which an offline build fails."""
+        crates = [cargo / name for cargo in self._cargo_homes for name in ("registry", "git")]
+        return [*self._in_homes(_STORES), *crates]
+
+    def caches(self) -> list[Path]:
+        """Tools do better without these than with a read-only one."""
+        return self._in_homes(_CACHES)
+
+    def _in_homes(self, names: tuple[str, ...]) -> list[Path]:
+        return [Path(p) for h in self._homes for n in names if os.path.exists(p := f"{h}/{n}")]
+
+
+def bound_sockets() -> set[Path]:
+    """The Unix sockets that have a file. One stays connectable even on a read-only mount."""
+    try:
+        rows = Path("/proc/net/unix").read_bytes().split(b"\n")
+    except OSError:
+        return set()
+    names = {os.fsdecode(row.split(None, 7)[-1]) for row in rows if b" /" in row}
+    return {path for path in _existing(list(names)) if _is_socket(path)}
+
+
+def _is_socket(path: Path) -> bool:
+    try:
+        return stat.S_ISSOCK(path.stat().st_mode)
+    except OSError:
+        return False
+
+
+def _account_home() -> list[str]:
+    try:
+        return [pwd.getpwuid(os.getuid()).pw_dir]
+    except KeyError:
+        return []
+
+
+def _existing(names: list[str | Path]) -> list[Path]:
+    found = [os.path.realpath(n) for n in names if os.path.isabs(n) and os.path.exists(n)]
+    return [Path(name) for name in dict.fromkeys(found)]
+
+
+def _has_no_credential(file: Path) -> bool:
+    try:
+        small = file.is_file() and file.stat().st_size <= MAX_SETTINGS_BYTES
+        return small and not _CREDENTIAL.search(file.read_bytes())
+    except OSError:
+        return False

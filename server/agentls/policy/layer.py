@@ -1,0 +1,177 @@
+"""What one profile says to a call: its preset, refined by its rules."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from agentls.config.loader import Configuration
+from agentls.config.profile import Profile
+from agentls.policy import grants, offers
+from agentls.policy.access import Access, Remembered, Verdict
+from agentls.policy.places import Places
+from agentls.policy.rules import Action, Ruling, rulings_of, winner
+from agentls.policy.shell import Analysis, Words
+from agentls.policy.sightings import resembles, sightings
+from agentls_protocol.events import ToolKind
+
+MAX_QUOTED_CHARS = 120
+ALLOW = Verdict("allow")
+
+
+class Layer:
+    def __init__(self, profile: Profile, config: Configuration, places: Places) -> None:
+        self.profile = profile
+        self.rulings = rulings_of(profile, config)
+        self._places = places
+
+    def refusal(self, tool: str, kind: ToolKind) -> str | None:
+        """Why no call of this tool can pass, whatever its arguments."""
+        if self.profile.policy == "read_only":
+            if kind == "edit":
+                return "The policy is read_only: files cannot be changed."
+            if kind == "command" and not offers.enables_commands(self.profile):
+                return "The policy is read_only, and the profile does not enable commands."
+        named = [ruling for ruling in self.rulings if ruling.names(tool)]
+        hopeful = winner(named, lambda ruling: ruling.action != "deny" or not ruling.specific)
+        if hopeful and hopeful.action == "deny":
+            return f"The rule {hopeful} denies {tool}."
+        if kind == "mcp" and self.profile.policy == "read_only" and not _lifts_mcp(named):
+            return f"The policy is read_only, and no rule allows {tool}."
+        return None
+
+    def judge(self, access: Access, *, draft: bool) -> Iterator[Verdict]:
+        """A verdict for each path of the call, or one for a call that has none."""
+        default = self._default(access.kind, draft)
+        again = Remembered(access.tool, host=access.host and access.host.casefold())
+        paths = [(path, False) for path in access.reads] + [(path, True) for path in access.writes]
+        for path, writing in paths:
+            ruling = winner(self.rulings, partial(self._matches, access, path, writing))
+            verdict = _verdict(ruling, default, self._places.show(path), again)
+            yield verdict if verdict.action == "deny" else self._guard(access, path, verdict)
+        if not paths:
+            ruling = winner(self.rulings, partial(self._matches, access, None, False))
+            yield _verdict(ruling, default, access.host or access.tool, again)
+
+    def judge_command(
+        self, tool: str, command: str, analysis: Analysis, *, enforced: bool
+    ) -> Iterator[Verdict]:
+        """`enforced`: our own sandbox will hold the command."""
+        named = [r for r in self.rulings if r.names(tool) and r.path is None and r.host is None]
+        restrictive = any(r.command is not None and r.action != "allow" for r in named)
+        default: Action = "ask"
+        if self.profile.policy == "allow_all" or (
+            self.profile.policy == "read_only" and enforced and offers.asks_for(self.profile, tool)
+        ):
+            default = "allow"
+        if analysis.obstacle is None:
+            for words in analysis.parts:
+                again, text = grants.for_part(tool, words), grants.spell(words)
+                seen = sightings(text) if restrictive else set()
+                ruling = winner(named, partial(_matches_command, words, seen))
+                yield _verdict(ruling, default, _quote(text), again)
+            return
+        seen = sightings(command) if restrictive else set()
+        ruling = winner(named, partial(_matches_command, (), seen))
+        subject = f"{_quote(analysis.obstacle)}, which cannot be fully analysed,"
+        verdict = _verdict(ruling, default, subject, grants.for_line(tool, command))
+        if verdict.action == "allow" and restrictive:
+            # It might hide a command that a rule restricts.
+            verdict = _verdict(None, "ask", subject, grants.for_line(tool, command))
+        yield verdict
+
+    def hiding(self, tool: str) -> list[Ruling]:
+        """The rules whose paths a search, a listing or a command must not show."""
+        return [
+            ruling
+            for ruling in self.rulings
+            if ruling.path is not None
+            and (
+                (ruling.action == "deny" and (ruling.names(tool) or ruling.names("view_file")))
+                or (ruling.action == "ask" and ruling.names("view_file") and tool == "search_dir")
+            )
+        ]
+
+    def freezing(self) -> list[Ruling]:
+        """The rules whose paths a command must not change."""
+        return [r for r in self.rulings if r.action == "deny" and r.path and r.names("edit_file")]
+
+    def _default(self, kind: ToolKind, draft: bool) -> Action:
+        free = kind in ("read", "other") or (kind == "edit" and draft)
+        return "allow" if free or self.profile.policy == "allow_all" else "ask"
+
+    def _matches(self, access: Access, path: Path | None, writing: bool, ruling: Ruling) -> bool:
+        # What may not be viewed may not be touched; what may not be edited may not be replaced.
+        implied = (
+            ruling.action == "deny"
+            and ruling.path is not None
+            and (ruling.tool == "view_file" or (writing and ruling.tool == "edit_file"))
+        )
+        if ruling.command is not None or not (implied or ruling.names(access.tool)):
+            return False
+        if ruling.host is not None and not (access.host and ruling.names_host(access.host)):
+            return False
+        return ruling.path is None or (path is not None and self._places.matches(ruling, path))
+
+    def _guard(self, access: Access, path: Path, verdict: Verdict) -> Verdict:
+        """Add the confinement and the prompts that ordinary rules do not lift."""
+        if self.profile.policy == "allow_all":
+            return verdict
+        shown, writing = self._places.show(path), path in access.writes
+        if writing and self.profile.policy == "read_only":
+            return Verdict("deny", "The policy is read_only: files cannot be changed.")
+        if not self._places.is_inside(path):
+            return Verdict("deny", f"{shown} is outside the workspace.")
+        if self._places.is_private(path):
+            return Verdict("deny", f"{shown} is part of agentls's own state or configuration.")
+        if writing and self._places.is_protected(path):
+            reason = f"{shown} decides what git or agentls runs, so a change to it always asks."
+            return Verdict("ask", reason, needs_person=True)
+        if self._places.is_secret(path) and not self._lifts_secret(access, path, writing):
+            return Verdict("ask", f"{shown} is a secret file.", needs_person=True)
+        return verdict
+
+    def _lifts_secret(self, access: Access, path: Path, writing: bool) -> bool:
+        return any(
+            ruling.by_user
+            and ruling.action == "allow"
+            and self._places.names_secret(ruling)
+            and self._matches(access, path, writing, ruling)
+            for ruling in self.rulings
+        )
+
+
+def _lifts_mcp(named: list[Ruling]) -> bool:
+    """An `ask` for every tool is meant to tighten, so it does not count."""
+    return any(
+        not ruling.specific
+        and (ruling.action == "allow" or (ruling.action == "ask" and ruling.rank))
+        for ruling in named
+    )
+
+
+def _matches_command(words: Words, seen: set[Words], ruling: Ruling) -> bool:
+    if ruling.command is None:
+        return True
+    prefix = ruling.prefix
+    if ruling.action == "allow":
+        return bool(prefix) and words[: len(prefix)] == prefix
+    return any(resembles(sighting, prefix) for sighting in seen)
+
+
+def _verdict(ruling: Ruling | None, default: Action, subject: str, again: Remembered) -> Verdict:
+    action = ruling.action if ruling else default
+    if action == "allow":
+        return ALLOW
+    if action == "deny":
+        return Verdict("deny", f"{subject} is denied by the rule {ruling}.")
+    verdict = Verdict("ask", f"{subject} needs approval.", remember=(again,))
+    if ruling and ruling.specific:
+        # Somebody singled this out, so a yes to calls of its kind does not cover it.
+        return replace(verdict, reason=f"The rule {ruling} asks for {subject}.", remember=())
+    return verdict
+
+
+def _quote(text: str) -> str:
+    line = " ".join(text[: MAX_QUOTED_CHARS * 2].split())
+    return f"`{line[:MAX_QUOTED_CHARS]}{'…' if len(line) > MAX_QUOTED_CHARS else ''}`"

@@ -1,0 +1,36 @@
+"""Which tools a profile has, before any particular call is judged."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from agentls.config.profile import Profile
+from agentls_protocol.events import ToolKind
+
+POWERS: frozenset[ToolKind] = frozenset({"edit", "command", "network", "mcp"})
+"""The kinds of tool that a child has only if its parent has them too."""
+JOB_TOOLS = frozenset({"read_job", "stop_job"})
+"""They come and go with run_command."""
+
+
+def lists(profile: Profile, tool: str, opt_in: bool = False) -> bool:
+    """Whether `tools`, `enable` and `disable` leave the tool in."""
+    if _among(tool, profile.disable):
+        return False
+    if opt_in or profile.tools is not None:
+        return asks_for(profile, tool) or (not opt_in and _among(tool, profile.tools or []))
+    return True
+
+
+def asks_for(profile: Profile, tool: str) -> bool:
+    return _among(tool, profile.enable) or tool in (profile.tools or [])
+
+
+def enables_commands(profile: Profile) -> bool:
+    """Under read_only, by naming run_command in its tool lists or in a rule of its own."""
+    return asks_for(profile, "run_command") or any(
+        "run_command" in (rule.allow, rule.ask) for rule in profile.rules
+    )
+
+
+def _among(tool: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(tool, glob) for glob in globs)

@@ -1,0 +1,150 @@
+"""What kind of place a real path is: inside the roots, protected, private, or named by a rule."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from agentls.config.loader import Configuration
+from agentls.config.locations import expand_home
+from agentls.policy.rules import Ruling
+from agentls.workspace.files import Files
+from agentls.workspace.globs import compile_globs
+from agentls.workspace.paths import MARKERS
+
+_WILDCARD = re.compile(r"[*?\[{\\]")
+_Anchored = list[tuple[Path, tuple[str, ...]]]
+"""Globs, by the folder that they are relative to."""
+
+
+class Places:
+    def __init__(self, config: Configuration, files: Files) -> None:
+        self.roots = files.roots
+        self.show = files.show
+        self.is_secret = files.is_secret
+        self._config = config
+        self._globs: dict[Ruling, _Anchored] = {}
+
+    @cached_property
+    def private(self) -> list[Path]:
+        """The daemon's own folders."""
+        at = self._config.locations
+        return [at.config, at.state, at.cache, at.runtime]
+
+    @cached_property
+    def private_in_roots(self) -> bool:
+        return any(
+            _within(folder, root) or _within(root, folder)
+            for folder in self.private
+            for root in self.roots
+        )
+
+    @cached_property
+    def configuration(self) -> list[Path]:
+        """Files and folders that say what agentls runs, under their real names."""
+        markers = [
+            root / name for root in (self._config.workspace, *self.roots) for name in MARKERS
+        ]
+        named = {*self._config.folders, *self._config.scripts, *markers}
+        return sorted({Path(os.path.realpath(path)) for path in named})
+
+    def is_inside(self, path: Path) -> bool:
+        return any(path.is_relative_to(root) for root in self.roots)
+
+    def is_private(self, path: Path) -> bool:
+        return self.private_in_roots and any(_within(path, folder) for folder in self.private)
+
+    def is_protected(self, path: Path) -> bool:
+        """Also true of a folder that holds something protected, since it could be moved."""
+        # Some file systems ignore case, and trailing dots and spaces.
+        return any(part.casefold().rstrip(". ") in MARKERS for part in path.parts) or any(
+            _within(path, other) or _within(other, path)
+            for other in (*self.configuration, *self._config.scripts, *self.private)
+        )
+
+    def matches(self, ruling: Ruling, path: Path) -> bool:
+        return self._matches(ruling, str(path))
+
+    def names_secret(self, ruling: Ruling) -> bool:
+        """Whether a rule's glob is about secret files, as `*.pem` is and `src/**` is not."""
+        pattern = (ruling.path or "").strip()
+        samples = {re.sub(r"\*+", filler, pattern) for filler in ("", "x")}
+        return any(
+            self.is_secret(self.roots[0] / sample.lstrip("/")) for sample in samples if sample
+        )
+
+    def find(self, ruling: Ruling) -> Iterator[Path]:
+        """Blocking. The existing files and topmost folders that a rule names."""
+        pending = []
+        for base, (glob, *_) in self._anchored(ruling):
+            folder = _split(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
+            pending.append(os.path.realpath(base / folder))
+        seen: set[str] = set()
+        while pending:
+            path = pending.pop()
+            if path in seen:
+                continue
+            seen.add(path)
+            if not self._matches(ruling, path):
+                pending += [] if path.endswith("/.git") else _entries(path)
+            elif os.path.exists(path):
+                yield Path(path)
+
+    def _matches(self, ruling: Ruling, path: str) -> bool:
+        for base, globs in self._anchored(ruling):
+            folder = str(base).rstrip("/") + "/"
+            expression = compile_globs(globs, ruling.action != "allow")
+            if path.startswith(folder) and expression.match(path[len(folder) :]):
+                return True
+        return False
+
+    def _anchored(self, ruling: Ruling) -> _Anchored:
+        if ruling not in self._globs:
+            self._globs[ruling] = list(self._anchor(ruling))
+        return self._globs[ruling]
+
+    def _anchor(self, ruling: Ruling) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        """A rule that allows is read narrowly, and one that restricts generously."""
+        pattern, workspace = (ruling.path or "").strip(), self._config.workspace
+        folder, rest = _split(pattern)
+        named = expand_home(folder, self._config.locations.home)
+        if ruling.action == "allow":
+            for base in {workspace, *(r for r in self.roots if not r.is_relative_to(workspace))}:
+                yield base, (pattern,)
+            if named.is_absolute():
+                yield named.parent, (_below(named.name, rest),)
+            return
+        for base in {workspace, *self.roots}:
+            yield base, _with_contents(pattern)
+            # The rule may name its files from outside, or through a link.
+            if folder and (real := Path(os.path.realpath(base / named))).name:
+                yield real.parent, _with_contents(_below(real.name, "" if rest == "**" else rest))
+
+
+def _below(name: str, rest: str) -> str:
+    return "./" + re.sub(r"([*?\[\]{}\\])", r"\\\1", name) + (f"/{rest}" if rest else "")
+
+
+def _with_contents(glob: str) -> tuple[str, ...]:
+    body = glob.rstrip("/")
+    return glob, f"{body}/**" if "/" in body else f"**/{body}/**"
+
+
+def _split(pattern: str) -> tuple[str, str]:
+    """A glob's leading names that have no wildcard, and the rest."""
+    names = pattern.split("/")
+    count = next((i for i, name in enumerate(names) if _WILDCARD.search(name)), len(names))
+    return "/".join(names[:count]), "/".join(names[count:])
+
+
+def _within(path: Path, folder: Path) -> bool:
+    return f"{path}/".casefold().startswith(str(folder).casefold().rstrip("/") + "/")
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry.path for entry in entries if not entry.is_symlink()]
+    except OSError:
+        return []

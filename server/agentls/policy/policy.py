@@ -1,0 +1,173 @@
+"""An agent's policy: its own profile under the ceilings of those that it came from."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from agentls.config.loader import Configuration
+from agentls.config.profile import Profile
+from agentls.config.settings import SandboxMode
+from agentls.policy import offers
+from agentls.policy.access import Access, Remembered, Verdict
+from agentls.policy.confine import confine
+from agentls.policy.environment import command_environment
+from agentls.policy.grants import covers
+from agentls.policy.layer import ALLOW, Layer
+from agentls.policy.places import Places
+from agentls.policy.sandbox import Confinement, Sandbox
+from agentls.policy.shell import analyse
+from agentls.policy.widening import BREADTH, widens
+from agentls.workspace.command_view import CommandView
+from agentls.workspace.files import Files
+from agentls_protocol.agents import Feature
+from agentls_protocol.events import ToolKind
+from agentls_protocol.wire import Preset
+
+__all__ = ["Policy", "widens"]
+
+MAX_REASONS = 4
+
+
+class Policy:
+    def __init__(
+        self,
+        profiles: Sequence[Profile],
+        config: Configuration,
+        files: Files,
+        sandbox: Sandbox,
+        mode: SandboxMode,
+    ) -> None:
+        """`profiles[0]` is the agent's own. Each of the others must permit a call too."""
+        self.sandbox = sandbox
+        self.preset: Preset = min((p.policy for p in profiles), key=BREADTH.__getitem__)
+        self._config = config
+        self._mode = mode
+        self._draft = files.draft is not None
+        self._places = Places(config, files)
+        self._layers = [Layer(profile, config, self._places) for profile in profiles]
+        self._confined = [p for p in profiles if p.policy != "allow_all"]
+
+    def offers(self, tool: str, kind: ToolKind, opt_in: bool = False) -> bool:
+        if tool in offers.JOB_TOOLS and not self.offers("run_command", "command"):
+            return False
+        listed = "run_command" if tool in offers.JOB_TOOLS else tool
+        listing = self._layers if kind in offers.POWERS else self._layers[:1]
+        return (
+            all(offers.lists(layer.profile, listed, opt_in) for layer in listing)
+            and self._refusal(tool, kind) is None
+        )
+
+    def features(self, wanted: Sequence[Feature]) -> list[Feature]:
+        """The provider features that no ceiling lacks."""
+        ceilings = [p for p in self._ceilings() if p.policy != "allow_all"]
+        return [feature for feature in wanted if all(feature in p.features for p in ceilings)]
+
+    async def judge(self, access: Access, grants: Sequence[Remembered]) -> Verdict:
+        if refusal := self._refusal(access.tool, access.kind):
+            return Verdict("deny", refusal)
+        if access.command is not None:
+            return await asyncio.to_thread(self._judge_command, access, access.command, grants)
+        verdicts = [v for layer in self._layers for v in layer.judge(access, draft=self._draft)]
+        if access.widens:
+            verdicts.append(Verdict("ask", "This widens what the agent may do.", needs_person=True))
+        return _strictest(verdicts, grants)
+
+    def hidden(self, tool: str) -> Callable[[Path], bool] | None:
+        """Which real paths a search or a listing must leave out; None if it may show all."""
+        rulings = {ruling for layer in self._layers for ruling in layer.hiding(tool)}
+        private = bool(self._confined and self._places.private_in_roots)
+        if not rulings and not private:
+            return None
+        return lambda path: (
+            (private and self._places.is_private(path))
+            or any(self._places.matches(ruling, path) for ruling in rulings)
+        )
+
+    def mounts(self, unsandboxed: bool = False) -> bool:
+        """Whether a command runs through the sandbox back end."""
+        if self._sandbox_problem() or unsandboxed:
+            return False
+        ordinary = self.preset == "workspace_only" and self._mode == "auto"
+        return ordinary or self.preset == "read_only" or self._draft
+
+    def confinement(self, view: CommandView) -> Confinement:
+        """Blocking: it looks for the files that rules name."""
+        return confine(self._layers, self._config, self._places, view)
+
+    def environment(self, env: Mapping[str, str], unsandboxed: bool = False) -> dict[str, str]:
+        return command_environment(env, self._confined, self._config.settings, unsandboxed)
+
+    def _ceilings(self) -> list[Profile]:
+        return [layer.profile for layer in self._layers[1:]]
+
+    def _refusal(self, tool: str, kind: ToolKind) -> str | None:
+        for layer in self._layers:
+            if refusal := layer.refusal(tool, kind):
+                return refusal
+            if kind in offers.POWERS and not offers.lists(layer.profile, tool):
+                return f"The profile {layer.profile.name} does not have {tool}."
+        if kind == "mcp":
+            name = tool.partition("/")[0]
+            own = self._layers[0].profile.mcp_servers.get(name)
+            for ceiling in self._ceilings():
+                if ceiling.policy != "allow_all" and ceiling.mcp_servers.get(name) != own:
+                    return f"The profile {ceiling.name} does not have the server {name}."
+        if kind == "command" and (problem := self._sandbox_problem()):
+            if self._draft:
+                return f"Commands in a draft need the sandbox, but {problem}."
+            if self.preset == "read_only" and self._mode == "auto":
+                return f"Commands under read_only need the sandbox, but {problem}."
+        return None
+
+    def _sandbox_problem(self) -> str | None:
+        program = self.sandbox.program
+        if program and self._confined and self._places.is_inside(program):
+            return f"{program} lies inside the workspace, where an agent could replace it"
+        return self.sandbox.problem
+
+    def _judge_command(self, access: Access, command: str, grants: Sequence[Remembered]) -> Verdict:
+        analysis, mounts = analyse(command), self.mounts(access.unsandboxed)
+        verdicts = [
+            verdict
+            for layer in self._layers
+            for verdict in layer.judge_command(access.tool, command, analysis, enforced=mounts)
+        ]
+        if access.unsandboxed and (self._draft or self.preset == "read_only"):
+            where = "in a draft" if self._draft else "under read_only"
+            return Verdict("deny", f"Commands cannot leave the sandbox {where}.")
+        confined = mounts or self._mode == "external"
+        if self._confined and not confined:
+            reason = "This command is not confined: " + (
+                f"there is no sandbox, because {problem}."
+                if (problem := self._sandbox_problem())
+                else "it asks to run outside the sandbox."
+            )
+            verdicts.insert(0, Verdict("ask", reason, needs_person=True))
+        elif self._confined and access.unsandboxed:
+            reason = "This command asks to run outside the sandbox, with your whole environment."
+            verdicts.insert(0, Verdict("ask", reason, needs_person=True))
+        sandboxed = confined and bool(self._confined) and not access.unsandboxed
+        return replace(_strictest(verdicts, grants), sandboxed=sandboxed)
+
+
+def _strictest(verdicts: Iterable[Verdict], grants: Sequence[Remembered]) -> Verdict:
+    asks = []
+    for verdict in verdicts:
+        if verdict.action == "deny":
+            return verdict
+        if verdict.action == "ask" and not covers(grants, verdict.remember):
+            asks.append(verdict)
+    if not asks:
+        return ALLOW
+    asks.sort(key=lambda ask: not ask.needs_person)
+    reasons = list(dict.fromkeys(ask.reason for ask in asks))
+    if len(reasons) > MAX_REASONS:
+        reasons[MAX_REASONS:] = [f"And {len(reasons) - MAX_REASONS} more."]
+    remember = tuple(dict.fromkeys(grant for ask in asks for grant in ask.remember))
+    return Verdict(
+        "ask",
+        " ".join(reasons),
+        needs_person=asks[0].needs_person,
+        remember=remember if all(ask.remember for ask in asks) else (),
+    )
