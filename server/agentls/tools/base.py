@@ -80,6 +80,8 @@ class Tool(ABC, Generic[A]):
     """Run beside its neighbours although it is no `read`."""
     opt_in: bool = False
     """Offered only when the profile names it."""
+    listed: bool = True
+    """If not, the model can call it but is not told of it."""
 
     @property
     def rule_name(self) -> str:
