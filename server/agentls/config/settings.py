@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agentls.config.fields import Choice, Seconds, Section, Text, Texts
+from agentls.config.fields import Choice, PositiveSeconds, Seconds, Section, Text, Texts
 from agentls.config.profile import Hooks, Rules, Servers, TypedLimits
 from agentls_protocol.usage import Limits
 
@@ -45,6 +45,8 @@ class Retries(Section):
     """The wait before the first retry. Later waits grow."""
     max_wait: Seconds = 60
     """A longer `Retry-After` fails the request at once."""
+    stall_timeout: PositiveSeconds = 300
+    """A request fails when the provider sends nothing for this long."""
 
 
 class WebSocket(Section):

@@ -66,7 +66,8 @@ class Backend:
         client = httpx2.AsyncClient(transport=self._transport, trust_env=False)
         sdk = importlib.import_module(f"agentls.models.providers.{PROVIDERS[name.provider].sdk}")
         self._model: pydantic_ai.models.Model = sdk.build(name, endpoint, client, self._transport)
-        self._history = History(self._model, f"{name.provider}:{name.model}")
+        place = f"@{httpx2.URL(endpoint.url).host}" if name.entry.base_url else ""
+        self._history = History(self._model, f"{name.provider}:{name.model}{place}")
         self._prices = Prices(name)
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
         self.has_price = self._prices.known

@@ -6,6 +6,7 @@ import itertools
 import uuid
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
@@ -43,7 +44,7 @@ class History:
                 converted.append(self._results(list(group)))
             else:
                 converted += [each.cache.get(self._origin) or self._one(each) for each in group]
-        return converted
+        return _with_unique_ids(converted) if self._model.system == "anthropic" else converted
 
     def reply(self, response: ModelResponse, *, keep_calls: bool) -> Message:
         parts: list[ModelResponsePart] = []
@@ -102,7 +103,27 @@ class History:
         same_calls = [call.tool_call_id for call in response.tool_calls] == [
             call.id for call in message.calls
         ]
-        return response if same_calls else None
+        return dataclasses.replace(response, metadata=None) if same_calls else None
+
+
+def _with_unique_ids(messages: list[ModelMessage]) -> list[ModelMessage]:
+    """Anthropic refuses call ids that repeat or hold punctuation, as other providers' may."""
+    renamed: dict[str, str] = {}
+    for position, message in enumerate(messages):
+        if isinstance(message, ModelResponse):
+            ids = enumerate(call.tool_call_id for call in message.tool_calls)
+            renamed = {
+                old: f"call_{position}_{n}" for n, old in ids if not old.startswith("toolu_")
+            }
+        if renamed:
+            parts: list[Any] = [
+                dataclasses.replace(part, tool_call_id=renamed[part.tool_call_id])
+                if isinstance(part, ToolCallPart | ToolReturnPart) and part.tool_call_id in renamed
+                else part
+                for part in message.parts
+            ]
+            messages[position] = dataclasses.replace(message, parts=parts)
+    return messages
 
 
 @cache

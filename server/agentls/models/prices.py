@@ -34,7 +34,7 @@ class Prices:
         try:
             return float(model.calc_price(usage, provider).total_price)
         except ValueError:
-            # The counts contradict each other, as some proxies' do. Charge as if nothing was cached.
+            # The counts contradict each other. Charge as if nothing was cached.
             totals = genai_prices.Usage(
                 input_tokens=usage.input_tokens, output_tokens=usage.output_tokens
             )

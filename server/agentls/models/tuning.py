@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from agentls.config.profile import Section
+from agentls.config.fields import Section
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Json, explain
 
