@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
+from agentls.policy.loopback import Loopbacks
 from agentls.policy.mounts import Mount, Mounts
 from agentls.policy.placeholders import placeholder
 from agentls.policy.sandbox import Confinement, Launch, NoSandbox, Sandbox, SandboxError
@@ -19,7 +20,7 @@ MAX_MOUNTS = 2000
 PROBE_SECONDS = 20
 
 # A PATH often has a project's folders on it, and the probe runs before any root is known.
-_SYSTEM_PROGRAM = re.compile(r"(/usr|/usr/local|/(nix|gnu)/store/[^/]+)?/s?bin/bwrap")
+_SYSTEM_PROGRAM = re.compile(r"(/usr|/usr/local|/(nix|gnu)/store/[^/]+)?/s?bin/[^/]+")
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL")
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 # If the daemon died before bubblewrap began to watch it, this write fails and nothing runs.
@@ -34,30 +35,45 @@ class Bubblewrap:
     version: str
     overlay: bool
     """Needs bubblewrap 0.11 and Linux 5.11."""
+    loopbacks: Loopbacks | None
+    """Needs nsenter."""
     available: bool = True
     problem: str | None = None
 
     @property
     def description(self) -> str:
-        return f"{self.version}, with {'overlaid' if self.overlay else 'private'} tool caches"
+        caches = f"{'overlaid' if self.overlay else 'private'} tool caches"
+        apart = "" if self.loopbacks else "; without nsenter, no command can reach a job's ports"
+        return f"{self.version}, with {caches}{apart}"
 
     @asynccontextmanager
     async def launch(
         self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
     ) -> AsyncIterator[Launch]:
-        preparing = asyncio.create_task(asyncio.to_thread(self._prepare, env, confinement))
-        try:
-            held, fds = await asyncio.shield(preparing)
-        except asyncio.CancelledError:
-            preparing.add_done_callback(lambda done: done.exception() or done.result()[0].close())
-            raise
-        except OSError as error:
-            raise SandboxError(str(error)) from None
-        with held:
+        async with AsyncExitStack() as running:
+            entry = await self._enter_network(confinement, running)
+            work = asyncio.to_thread(self._prepare, env, confinement, joined=bool(entry))
+            preparing = asyncio.create_task(work)
+            try:
+                held, fds = await asyncio.shield(preparing)
+            except asyncio.CancelledError:
+                preparing.add_done_callback(lambda t: t.exception() or t.result()[0].close())
+                raise
+            except OSError as error:
+                raise SandboxError(str(error)) from None
+            running.enter_context(held)
             options = ["--args", str(fds[0]), "--"]
-            yield Launch([str(self.program), *options, *_IF_STILL_WANTED, *argv], fds)
+            yield Launch([*entry, str(self.program), *options, *_IF_STILL_WANTED, *argv], fds)
 
-    def _prepare(self, env: Mapping[str, str], c: Confinement) -> tuple[ExitStack, list[int]]:
+    async def _enter_network(self, c: Confinement, running: AsyncExitStack) -> list[str]:
+        private = not (c.network or c.unconfined)
+        if self.loopbacks and private and (c.background or self.loopbacks.has(c.group)):
+            return await running.enter_async_context(self.loopbacks.join(c.group))
+        return []
+
+    def _prepare(
+        self, env: Mapping[str, str], c: Confinement, *, joined: bool
+    ) -> tuple[ExitStack, list[int]]:
         with ExitStack() as held:
             if c.writable and not c.unconfined:
                 markers = [root / name for root in c.roots for name in MARKERS]
@@ -73,7 +89,7 @@ class Bubblewrap:
             if c.unconfined:
                 options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
             else:
-                options = [*_ISOLATION, *(["--share-net"] if c.network else []), *_BASE]
+                options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
                 env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
             options += _mount_options(mounts, c)
             if attributes := _git_attributes(mounts, c):
@@ -122,19 +138,20 @@ def _memory_file(text: str, held: ExitStack) -> int:
 
 
 async def probe_bubblewrap() -> Sandbox:
-    program = _find()
+    program = _find("bwrap")
     if program is None:
         fix = "Install your system's bubblewrap package, then run `agentls daemon stop`."
         return NoSandbox("bubblewrap (bwrap) is not in a system folder on the PATH", fix)
     trial = [str(program), *_ISOLATION, *_BASE, "--die-with-parent"]
     overlaid = ["--overlay-src", "/etc", "--tmp-overlay", "/etc"]
-    (works, said), (overlay, _), (_, version) = await asyncio.gather(
+    (works, said), (overlay, _), (_, version), loopbacks = await asyncio.gather(
         _attempt([*trial, "/bin/sh", "-c", ":"]),
         _attempt([*trial, *overlaid, "/bin/sh", "-c", ":"]),
         _attempt([str(program), "--version"]),
+        _probe_loopbacks(program, [*trial, "--share-net", "/bin/sh", "-c", ":"]),
     )
     if works:
-        return Bubblewrap(program, version, overlay)
+        return Bubblewrap(program, version, overlay, loopbacks)
     fix = (
         "Let bwrap create user namespaces (on Ubuntu, with an AppArmor profile). "
         "Inside a container, pass --sandbox external."
@@ -142,9 +159,19 @@ async def probe_bubblewrap() -> Sandbox:
     return NoSandbox(f"bubblewrap does not work here ({said})", fix)
 
 
-def _find() -> Path | None:
+async def _probe_loopbacks(bwrap: Path, trial: list[str]) -> Loopbacks | None:
+    if nsenter := _find("nsenter"):
+        loopbacks = Loopbacks(bwrap, nsenter)
+        with suppress(SandboxError, OSError):
+            async with asyncio.timeout(PROBE_SECONDS), loopbacks.join("") as entry:
+                works, _ = await _attempt([*entry, *trial])
+                return loopbacks if works else None
+    return None
+
+
+def _find(name: str) -> Path | None:
     for folder in os.get_exec_path():
-        found = shutil.which("bwrap", path=folder) if os.path.isabs(folder) else None
+        found = shutil.which(name, path=folder) if os.path.isabs(folder) else None
         if found and _SYSTEM_PROGRAM.fullmatch(real := os.path.realpath(found)):
             return Path(real)
     return None

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from agentls.config.profile import Profile
 from agentls.config.settings import Settings
+from agentls.models.names import PROVIDERS
 
-_PROVIDER_KEY = re.compile(
-    r"(OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|GOOGLE|OLLAMA|OPENROUTER)_(API_KEY|AUTH_TOKEN)"
-)
+_PROVIDER_KEYS = {name for provider in PROVIDERS.values() for name in provider.key_variables}
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|PRIVATE_KEY|CONNECTION_STRING|_HEADERS$"
     r"|(KEYS?|TOKENS?)(_|$)|(^|_)(AUTH|AUTHORIZATION|PASS|PAT|JWT|DSN)(_|$)|_PWD$|_SESSION(_|$)"
@@ -39,13 +38,13 @@ def command_environment(
     env: Mapping[str, str], confined: Sequence[Profile], settings: Settings, unsandboxed: bool
 ) -> dict[str, str]:
     """`confined` are the profiles of the chain that are not allow_all."""
-    keys = {entry.api_key_env for entry in settings.models.values()}
+    keys = _PROVIDER_KEYS | {entry.api_key_env for entry in settings.models.values()}
 
     def passes(name: str, value: str) -> bool:
         if not name or "=" in name or "\0" in name + value or _CHANGES_BASH.fullmatch(name):
             return False
         granted = all(name in profile.sandbox.env for profile in confined)
-        if name in keys or _PROVIDER_KEY.fullmatch(name):
+        if name in keys:
             return granted
         secret = _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)
         return granted or unsandboxed or not secret

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from agentls.config.loader import Configuration
-from agentls.config.profile import Profile
+from agentls.config.profile import Action, Profile
 from agentls.policy import grants, offers
 from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.places import Places
-from agentls.policy.rules import Action, Ruling, rulings_of, winner
+from agentls.policy.rules import Ruling, rulings_of, winner
 from agentls.policy.shell import Analysis, Words
 from agentls.policy.sightings import resembles, sightings
 from agentls_protocol.events import ToolKind
@@ -142,12 +142,8 @@ class Layer:
 
 
 def _lifts_mcp(named: list[Ruling]) -> bool:
-    """An `ask` for every tool is meant to tighten, so it does not count."""
-    return any(
-        not ruling.specific
-        and (ruling.action == "allow" or (ruling.action == "ask" and ruling.rank))
-        for ruling in named
-    )
+    """An `ask` is meant to tighten, so it does not count."""
+    return any(ruling.action == "allow" and not ruling.specific for ruling in named)
 
 
 def _matches_command(words: Words, seen: set[Words], ruling: Ruling) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from agentls.policy.host import Host, bound_sockets
 from agentls.policy.sandbox import Confinement
+from agentls.workspace.paths import MARKERS
 
 Kind = Literal["private", "read", "write", "discard", "hide"]
 """`private` is a new empty folder. `discard` shows the source, and forgets what is written."""
@@ -38,7 +39,8 @@ class Mounts:
         c = self._confinement
         access: Kind = "write" if c.writable else "read"
         for root in c.roots:
-            self._at[root] = Mount(access, c.layers.get(root, root))
+            opened_marker = any(p.name in MARKERS and p in root.parents for p in c.protected)
+            self._at[root] = Mount("read" if opened_marker else access, c.layers.get(root, root))
         for path in c.borrowed:
             self._at[path] = Mount("discard" if self._overlay and c.writable else "read", path)
         for path, copy in c.overlays.items():
@@ -88,11 +90,13 @@ class Mounts:
     def _hide(self, paths: Iterable[Path], *, unless_granted: bool = False) -> None:
         c = self._confinement
         for path in sorted(paths, key=lambda path: len(path.parts)):
-            if (unless_granted and path in (*c.read, *c.write)) or not os.path.exists(path):
+            if unless_granted and (path in (*c.read, *c.write) or self._kind(path) == "private"):
                 continue
             if os.path.isdir(path):
                 self._drop_below(path, keep=())
-            if self._kind(path) not in ("private", "hide") and os.path.exists(self._source(path)):
+            if self._kind(path) not in ("private", "hide") and all(
+                map(os.path.exists, (path, self._source(path)))
+            ):
                 self._at[path] = Mount("hide", path)
                 if unless_granted:
                     self._anchor(path)

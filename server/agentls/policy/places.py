@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
+from agentls.policy.repository import git_folders
 from agentls.policy.rules import Ruling
 from agentls.workspace.files import Files
 from agentls.workspace.globs import compile_globs
@@ -47,7 +48,10 @@ class Places:
             root / name for root in (self._config.workspace, *self.roots) for name in MARKERS
         ]
         named = {*self._config.folders, *self._config.scripts, *markers}
-        return sorted({Path(os.path.realpath(path)) for path in named})
+        named.update(folder for root in self.roots for folder in git_folders(root))
+        # A work tree may lie inside its own bare repository.
+        real = {Path(os.path.realpath(path)) for path in named}
+        return sorted(p for p in real if p.name in MARKERS or not self._holds_a_root(p))
 
     def is_inside(self, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in self.roots)
@@ -57,10 +61,12 @@ class Places:
 
     def is_protected(self, path: Path) -> bool:
         """Also true of a folder that holds something protected, since it could be moved."""
+        root = next((root for root in self.roots if path.is_relative_to(root)), path.parent)
         # Some file systems ignore case, and trailing dots and spaces.
-        return any(part.casefold().rstrip(". ") in MARKERS for part in path.parts) or any(
+        names = {name.casefold().rstrip(". ") for name in path.relative_to(root).parts}
+        return not names.isdisjoint(MARKERS) or any(
             _within(path, other) or _within(other, path)
-            for other in (*self.configuration, *self._config.scripts, *self.private)
+            for other in (*self.configuration, *self.private)
         )
 
     def matches(self, ruling: Ruling, path: Path) -> bool:
@@ -91,6 +97,9 @@ class Places:
             elif os.path.exists(path):
                 yield Path(path)
 
+    def _holds_a_root(self, folder: Path) -> bool:
+        return any(folder in root.parents for root in self.roots)
+
     def _matches(self, ruling: Ruling, path: str) -> bool:
         for base, globs in self._anchored(ruling):
             folder = str(base).rstrip("/") + "/"
@@ -109,6 +118,9 @@ class Places:
         pattern, workspace = (ruling.path or "").strip(), self._config.workspace
         folder, rest = _split(pattern)
         named = expand_home(folder, self._config.locations.home)
+        if pattern.startswith("/") and (workspace / pattern.split("/")[1]).exists():
+            # As in .gitignore, `/lib` is the workspace's own.
+            named = named if self.is_inside(named) else Path(folder.lstrip("/"))
         if ruling.action == "allow":
             for base in {workspace, *(r for r in self.roots if not r.is_relative_to(workspace))}:
                 yield base, (pattern,)

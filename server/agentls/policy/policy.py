@@ -68,7 +68,10 @@ class Policy:
             return Verdict("deny", refusal)
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
-        verdicts = [v for layer in self._layers for v in layer.judge(access, draft=self._draft)]
+        try:
+            verdicts = [v for layer in self._layers for v in layer.judge(access, draft=self._draft)]
+        except (OSError, ValueError) as error:
+            return Verdict("deny", f"The rules cannot be applied: {error}.")
         if access.widens:
             verdicts.append(Verdict("ask", "This widens what the agent may do.", needs_person=True))
         return _strictest(verdicts, grants)

@@ -21,6 +21,8 @@ _WITH_SUBCOMMANDS = re.compile(
     r"|cabal|docker|podman|kubectl|helm|terraform|aws|gcloud|az|apt|apt-get|brew|nix|mise|asdf"
     r"|pyenv|rbenv|systemctl|agentls"
 )
+# A yes to one use of these says nothing about the next.
+_DESTRUCTIVE = re.compile(r"rm|rmdir|mv|cp|ln|dd|shred|truncate|chmod|chown|rsync|curl|wget")
 _RUNNING_SUBCOMMANDS = frozenset({"run", "run-script", "exec", "x", "dlx", "tool", "shell"})
 _PACKAGE_RUNNERS = frozenset({"npx", "bunx", "pnpx", "uvx"})
 _NAME = re.compile(r"[\w.@/][\w.@/:+-]*")
@@ -45,7 +47,7 @@ def safe_prefix(words: Words) -> Words | None:
     program = program_name(words[0])
     if program in _PACKAGE_RUNNERS or (program.startswith("python") and words[1:2] == ("-m",)):
         return _followed_by_prefix(words, 1 if program in _PACKAGE_RUNNERS else 2)
-    if WRAPPERS.fullmatch(program):
+    if WRAPPERS.fullmatch(program) or _DESTRUCTIVE.fullmatch(program):
         return None
     argument = words[1] if len(words) > 1 and _NAME.fullmatch(words[1]) else None
     if SHELLS.fullmatch(program) or INTERPRETERS.fullmatch(program):

@@ -1,21 +1,20 @@
 """The rules that apply to one profile, and how they rank."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from agentls.config.loader import Configuration
-from agentls.config.profile import Profile, Rule
+from agentls.config.profile import Action, Profile
+from agentls.policy.offers import JOB_TOOLS
 from agentls.policy.shell import Words
 
-Action = Literal["allow", "ask", "deny"]
 STRICTNESS: dict[Action, int] = {"allow": 0, "ask": 1, "deny": 2}
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """A rule, with what its rank depends on."""
+    """A rule, in the form that ranking and matching need."""
 
     action: Action
     tool: str
@@ -37,7 +36,9 @@ class Ruling:
         return tuple(shlex.split(self.command or ""))
 
     def names(self, tool: str) -> bool:
-        return tool == self.tool or (self.rank < 2 and tool.startswith(self.tool[:-1]))
+        """Job tools follow run_command, so no wildcard names them."""
+        wildcard = self.rank < 2 and tool not in JOB_TOOLS
+        return tool == self.tool or (wildcard and tool.startswith(self.tool[:-1]))
 
     def names_host(self, host: str) -> bool:
         pattern, host = (name.strip().casefold().rstrip(".") for name in (self.host or "", host))
@@ -53,24 +54,11 @@ class Ruling:
         return f"{{{self.action}: {self.tool}{named}}}"
 
 
-def is_users(profile: Profile, config: Configuration) -> bool:
-    return config.sources.get(profile.name) == "user"
-
-
 def rulings_of(profile: Profile, config: Configuration) -> list[Ruling]:
     return [
-        *_rulings(config.user_rules, by_user=True),
-        *_rulings(config.project_rules, by_user=False),
-        *_rulings(profile.rules, by_user=is_users(profile, config)),
+        Ruling(rule.action, rule.tool, rule.source == "user", rule.path, rule.command, rule.host)
+        for rule in (*config.user_rules, *config.project_rules, *profile.rules)
     ]
-
-
-def _rulings(rules: Iterable[Rule], *, by_user: bool) -> Iterable[Ruling]:
-    for rule in rules:
-        tools: dict[Action, str | None] = {"allow": rule.allow, "ask": rule.ask, "deny": rule.deny}
-        for action, tool in tools.items():
-            if tool is not None:
-                yield Ruling(action, tool, by_user, rule.path, rule.command, rule.host)
 
 
 def winner(rulings: Sequence[Ruling], matches: Callable[[Ruling], bool]) -> Ruling | None:

@@ -39,6 +39,9 @@ class Confinement:
     """Real folders to show inside a layer, which no write may reach."""
     unconfined: bool = False
     """Show the overlays and layers, and restrict nothing."""
+    group: str = ""
+    background: bool = False
+    """While a background command runs, the others of its group can reach its ports."""
 
 
 @dataclass(frozen=True, slots=True)

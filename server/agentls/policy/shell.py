@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 MAX_PARTS = 200
-MAX_ANALYSED_CHARS = 8192
+MAX_ANALYSED_BYTES = 8192
+MAX_PIPES_AND_BRACKETS = 500
+"""The parser's time is quadratic in these, and it holds the interpreter's lock."""
 
 Words = tuple[str, ...]
 
@@ -55,23 +57,29 @@ def _bash() -> "Language":
     return Language(tree_sitter_bash.language())
 
 
-def parse(source: bytes) -> "Node":
+def parse(source: bytes) -> "Node | None":
+    """None past the limits. The nodes give positions only: read their text with `node_text`."""
     from tree_sitter import Parser
 
-    return Parser(_bash()).parse(source).root_node
+    if len(source) > MAX_ANALYSED_BYTES or sum(map(source.count, b"|({")) > MAX_PIPES_AND_BRACKETS:
+        return None
+    # The grammar's C scanner crashes on some non-ASCII text, and keeps here-documents in a
+    # buffer of fixed size. Neither changes where the words of an understood command lie.
+    tame = re.sub(rb"[\x80-\xff]", b"x", source).replace(b"<<", b"< ")
+    return Parser(_bash()).parse(tame).root_node
 
 
-def node_text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
+def node_text(node: "Node", source: bytes) -> str:
+    return source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
 def analyse(command: str) -> Analysis:
     """Understand only lists and pipelines of literal words: the parser misreads much else."""
-    if len(command) > MAX_ANALYSED_CHARS or _CONTROL.search(command):
+    if _CONTROL.search(command):
         return Analysis(obstacle=command)
     source = command.encode()
     root = parse(source)
-    if root.has_error:
+    if root is None or root.has_error:
         return Analysis(obstacle=command)
     try:
         parts = _parts(root, source)
@@ -89,7 +97,8 @@ def _parts(root: "Node", source: bytes) -> tuple[Words, ...]:
             pending += reversed(node.children)
             continue
         # The parser skips some text that bash reads, so every byte must be accounted for.
-        gap, position, text = source[position : node.start_byte], node.end_byte, node_text(node)
+        gap, position = source[position : node.start_byte], node.end_byte
+        text = node_text(node, source)
         separated = separated or b"\n" in gap
         if gap.strip(b" \t\n"):
             raise _NotUnderstood(source.decode())

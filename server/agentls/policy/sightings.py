@@ -17,7 +17,7 @@ MAX_WORDS = 64
 """Of one sighting. Rules are far shorter."""
 
 _SEPARATORS = re.compile(r"[;&|()`\n]|\$\{|(?:^|\s)[{}](?=\s|$)")
-_REDIRECT = re.compile(r"\d*[<>]+\s*[^\s<>]*")
+_REDIRECT = re.compile(r"\d{0,2}[<>]+\s*[^\s<>]*")
 _LEADING = re.compile(r"\w+\+?=.*|if|then|else|elif|while|until|do|!", re.DOTALL)
 
 
@@ -72,21 +72,23 @@ def _has_option(arguments: Words, option: str) -> bool:
 def _guesses(command: str) -> Iterator[Words]:
     """The parser's commands, and a crude split that finds those which the parser misses."""
     command = command.replace("\\\n", "")
-    pending = [parse(command.encode(errors="replace"))]
+    source = command.encode(errors="replace")
+    pending = [root] if (root := parse(source)) else []
     while pending:
         node = pending.pop()
         pending += node.children
         if node.type == "command":
-            yield tuple(_unquote(child) for child in node.children if "redirect" not in child.type)
+            words = [child for child in node.children if "redirect" not in child.type]
+            yield tuple(_unquote(word, source) for word in words)
     bare = re.sub(r"""\$?['"]|\\""", "", command)
     for piece in _SEPARATORS.split(re.sub(r"[<>]&", ">", bare)):
         yield tuple(_REDIRECT.sub(" ", piece).split())
 
 
-def _unquote(node: "Node") -> str:
+def _unquote(node: "Node", source: bytes) -> str:
     if node.end_byte - node.start_byte > MAX_WORD_BYTES:
         return ""
     try:
-        return " ".join(shlex.split(node_text(node)))
+        return " ".join(shlex.split(node_text(node, source)))
     except ValueError:
-        return node_text(node)
+        return node_text(node, source)

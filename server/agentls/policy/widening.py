@@ -2,24 +2,19 @@
 
 from collections.abc import Sequence
 
-from agentls.config.loader import Configuration
 from agentls.config.profile import Profile
 from agentls.policy import offers
-from agentls.policy.rules import is_users
 from agentls_protocol.wire import Preset
 
 BREADTH: dict[Preset, int] = {"read_only": 0, "workspace_only": 1, "allow_all": 2}
 _EDIT_TOOLS = ("create_file", "edit_file", "move_file", "delete_file")
 
 
-def widens(old: Sequence[Profile], new: Profile, config: Configuration | None = None) -> bool:
-    """Could `new` alone permit anything that the chain `old` would not?
-
-    Without `config`, all the profiles are taken to be the user's, or none of them.
-    """
+def widens(old: Sequence[Profile], new: Profile) -> bool:
+    """Could `new` alone permit anything that the chain `old` would not?"""
     return any(
         BREADTH[new.policy] > BREADTH[ceiling.policy]
-        or _looser_rules(ceiling, new, config)
+        or _looser_rules(ceiling, new)
         or _more_tools(ceiling, new)
         or _more_reach(ceiling, new)
         or any(hook not in new.hooks for hook in ceiling.hooks)
@@ -28,10 +23,7 @@ def widens(old: Sequence[Profile], new: Profile, config: Configuration | None = 
     )
 
 
-def _looser_rules(old: Profile, new: Profile, config: Configuration | None) -> bool:
-    if config and is_users(old, config) != is_users(new, config) and (old.rules or new.rules):
-        # The same rule ranks differently in a user's profile and in a project's.
-        return True
+def _looser_rules(old: Profile, new: Profile) -> bool:
     dropped = any(rule.allow is None and rule not in new.rules for rule in old.rules)
     # An added `ask` can outrank a broader `deny`.
     return dropped or any(rule.deny is None and rule not in old.rules for rule in new.rules)

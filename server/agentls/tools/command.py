@@ -4,9 +4,10 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import AsyncExitStack
-from subprocess import STDOUT
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from agentls.policy.sandbox import SandboxError
 from agentls.tools.base import ToolContext, ToolError, ToolResult
@@ -15,6 +16,7 @@ from agentls.tools.process import ProcessTree, spawn
 from agentls.workspace.command_view import CommandView
 
 CHUNK_BYTES = 2**18
+HELD_PIPE_SECONDS = 1
 MAX_STREAMED_BYTES = 2**20
 # Not the PATH's bash, which a project's folder could supply.
 _SHELL_FOLDERS = os.pathsep.join(
@@ -23,6 +25,28 @@ _SHELL_FOLDERS = os.pathsep.join(
 _NO_NETWORK = re.compile(
     r"Network is unreachable|Could not resolve|Temporary failure in name res|EAI_AGAIN|ENETUNREACH"
 )
+_DETACHES = re.compile(r"(?<![&>|])&[ \t]*$|^nohup ", re.MULTILINE)
+
+
+def shell_argv(command: str) -> list[str]:
+    bash = shutil.which("bash", path=_SHELL_FOLDERS)
+    # Without --norc, bash reads ~/.bashrc when it takes itself to be started by sshd.
+    return [bash, "--norc", "-c", "--", command] if bash else ["/bin/sh", "-c", "--", command]
+
+
+@asynccontextmanager
+async def _output_pipe(running: AsyncExitStack) -> AsyncIterator[tuple[asyncio.StreamReader, int]]:
+    """Not the process's own pipe: asyncio reports no exit while a descendant holds that open."""
+    ours, theirs = os.pipe()
+    try:
+        reader = asyncio.StreamReader(CHUNK_BYTES)
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(ours, "rb", buffering=0)
+        )
+        running.callback(transport.close)
+        yield reader, theirs
+    finally:
+        os.close(theirs)
 
 
 class Command:
@@ -36,6 +60,7 @@ class Command:
         self._unsandboxed = unsandboxed
         self._background = background
         self._mounts = context.policy.mounts(unsandboxed)
+        self._hidden: Sequence[Path] = ()
 
     async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
         """Cancelling this ends the command and everything that it started."""
@@ -44,50 +69,57 @@ class Command:
             writes=writes, can_mount=self._mounts, background=self._background
         ) as view:
             async with AsyncExitStack() as running:
-                tree = await self._start(view, running)
+                tree, pipe = await self._start(view, running)
+                reading = asyncio.create_task(self._read(pipe, stream))
+                running.callback(reading.cancel)
                 self.started.set()
                 try:
-                    status = await asyncio.wait_for(self._follow(tree, stream), timeout)
+                    status = await asyncio.wait_for(tree.wait(), timeout)
                 except TimeoutError:
                     status = None
+                    tree.kill()
+                await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
             text = self.output.take()
             view.busy = "Device or resource busy" in text
-        notes = [*self._outcome(status, timeout), *self._hints(text, status), *view.notes]
+        hints = [*self._hints(text, status), *self._named_but_hidden()]
+        notes = [*self._outcome(status, timeout), *hints, *view.notes]
         lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
         return ToolResult("\n".join(lines), is_error=status != 0)
 
-    async def _start(self, view: CommandView, running: AsyncExitStack) -> ProcessTree:
+    async def _start(
+        self, view: CommandView, running: AsyncExitStack
+    ) -> tuple[ProcessTree, asyncio.StreamReader]:
         policy, root = self._context.policy, self._context.files.roots[0]
         env = policy.environment(self._context.env, self._unsandboxed)
-        shell = shutil.which("bash", path=_SHELL_FOLDERS) or "/bin/sh"
-        # bash would read ~/.bashrc if it took itself to be started by sshd.
-        argv = [shell, *(["--norc"] if shell.endswith("bash") else []), "-c", "--", self.text]
+        argv: Sequence[str] = shell_argv(self.text)
+        fds: Sequence[int] = ()
         try:
             if self._mounts:
                 confinement = await asyncio.to_thread(policy.confinement, view)
-                launch = await running.enter_async_context(
-                    policy.sandbox.launch(argv, env, confinement)
-                )
-                starting = spawn(
-                    launch.argv,
+                group = self._context.agent_id
+                confinement = replace(confinement, group=group, background=self._background)
+                self._hidden = confinement.hidden
+                launching = policy.sandbox.launch(argv, env, confinement)
+                launch = await running.enter_async_context(launching)
+                argv, fds, env = launch.argv, launch.fds, {}
+            async with _output_pipe(running) as (pipe, end):
+                tree = await spawn(
+                    argv,
                     cwd=root,
-                    env={},
-                    stderr=STDOUT,
-                    pass_fds=launch.fds,
-                    contained=True,
+                    env=env,
+                    stdout=end,
+                    stderr=end,
+                    pass_fds=fds,
+                    contained=self._mounts,
                 )
-            else:
-                starting = spawn(argv, cwd=root, env=env, stderr=STDOUT)
-            tree = await starting
-        except (OSError, SandboxError) as error:
+        except (OSError, ValueError, SandboxError) as error:
             raise ToolError(f"The command did not start: {error}.") from None
         running.push_async_callback(tree.aclose)
-        return tree
+        return tree, pipe
 
-    async def _follow(self, tree: ProcessTree, stream: Callable[[str], None] | None) -> int:
-        assert tree.process.stdout
+    async def _read(self, pipe: asyncio.StreamReader, stream: Callable[[str], None] | None) -> None:
         streamed = 0
-        while data := await tree.process.stdout.read(CHUNK_BYTES):
+        while data := await pipe.read(CHUNK_BYTES):
             self.output.add(data)
             if stream and streamed < MAX_STREAMED_BYTES:
                 streamed += len(data)
@@ -96,13 +128,21 @@ class Command:
                     text += "\n[… further output is not streamed …]\n"
                 if text:
                     stream(text)
-        return await tree.wait()
 
     def _outcome(self, status: int | None, timeout: float) -> list[str]:
         if status is None:
             advice = "" if self._background else " Raise timeout, or set background."
             return [f"Timed out after {timeout:g} seconds and was stopped.{advice}"]
-        return [f"Exit status {status}"] if status else []
+        notes = [f"Exit status {status}"] if status else []
+        if _DETACHES.search(self.text) and not self._background:
+            notes.append("What a command leaves running ends with it. Set background to keep it.")
+        return notes
+
+    def _named_but_hidden(self) -> list[str]:
+        files, words = self._context.files, set(re.split(r"""[\s'"<>|&;=()]+""", self.text))
+        shown = [files.show(path) for path in self._hidden]
+        named = sorted({name for name in shown if name in words or f"./{name}" in words})
+        return [f"The sandbox hides {', '.join(named)}: commands find it empty."] if named else []
 
     def _hints(self, text: str, status: int | None) -> list[str]:
         """Say when a failure is the sandbox's doing, so that the model does not fight it."""
