@@ -1,0 +1,33 @@
+"""Makes text from models and files safe to show in an editor's messages and menus."""
+
+import re
+
+# Controls but tab and line feed, lone surrogates, and marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def inert(text: str) -> str:
+    """VS Code turns a Markdown link in a message into a button, which may run a command."""
+    return visible(text).replace("](", "] (")
+
+
+def one_line(text: str, width: int = 80) -> str:
+    line = " ".join(visible(text[: width * 20]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def excerpt(text: str, lines: int, characters: int) -> str:
+    """The start of `text`, with a note of how much is left out."""
+    text = text.rstrip("\n")
+    shown = "\n".join(text[:characters].split("\n")[:lines])
+    rest = len(text) - len(shown)
+    return visible(shown) + (f"\n… and {rest} more characters" if rest else "")
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
