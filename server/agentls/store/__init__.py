@@ -1,0 +1,1 @@
+"""SQLite, its migrations, and the leases that let processes share it."""
