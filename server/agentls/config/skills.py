@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentls.config.disk import BadFile, Disk
 from agentls.config.document import Document
-from agentls.config.fields import snake
+from agentls.config.fields import profile_name, snake
 
 MAX_SKILLS = 200
 MAX_DESCRIPTION_CHARS = 1024
@@ -26,6 +26,10 @@ class Skill:
     """A real path."""
     file: Path
     body: str
+
+
+def skill_key(name: str) -> str:
+    return profile_name(name)
 
 
 def find_skills(disk: Disk, folders: Iterable[Path]) -> tuple[dict[str, Skill], list[Document]]:
@@ -47,7 +51,7 @@ def find_skills(disk: Disk, folders: Iterable[Path]) -> tuple[dict[str, Skill], 
             if len(seen) > MAX_SKILLS:
                 break
             continue
-        if (first := skills.setdefault(skill.name.lower(), skill)) is not skill:
+        if (first := skills.setdefault(skill_key(skill.name), skill)) is not skill:
             document.report(("name",), f"Hidden by the skill in {first.folder}.", "warning")
     return skills, documents
 
