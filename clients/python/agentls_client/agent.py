@@ -44,12 +44,16 @@ class Agent:
         *,
         options: agents.Options | None = None,
         output_schema: Json | None = None,
+        team: bool = False,
     ) -> Turn:
-        """Start a turn. A failed turn is a result, not an exception."""
+        """Start a turn. A failed turn is a result, not an exception.
+
+        With `team` it lasts until the descendants are idle too, and gives this agent's last result.
+        """
         params = agents.PromptParams(
             agent_id=self.id, content=content, options=options, output_schema=output_schema
         )
-        return Turn(self.client, methods.AGENT_PROMPT, params)
+        return Turn(self.client, methods.AGENT_PROMPT, params, team)
 
     async def ask(
         self, content: Content, output: type[T], *, options: agents.Options | None = None
@@ -67,18 +71,19 @@ class Agent:
         except ValidationError as error:
             raise AgentlsError("invalid_output", explain(error)) from error
 
-    def resume(self) -> Turn:
+    def resume(self, *, team: bool = False) -> Turn:
         """Continue an interrupted turn, join a running one, or get the last result."""
-        return Turn(self.client, methods.AGENT_RESUME, agents.ResumeParams(agent_id=self.id))
+        return Turn(self.client, methods.AGENT_RESUME, agents.ResumeParams(agent_id=self.id), team)
 
-    def retry(self) -> Turn:
+    def retry(self, *, team: bool = False) -> Turn:
         """Go on from a turn that failed, was cancelled or met a limit."""
-        return Turn(self.client, methods.AGENT_RETRY, agents.ResumeParams(agent_id=self.id))
+        return Turn(self.client, methods.AGENT_RETRY, agents.ResumeParams(agent_id=self.id), team)
 
     async def events(self, after: int | None = None) -> AsyncIterator[Event]:
         """Its events after this `seq` (by default, from now) and its descendants', without end."""
         start = await self.client.last_seq(self.id) if after is None else after
         stream = self.client.stream(self.id, start)
+        await self.descendants()
         stream.fall_behind()
         async for event in stream:
             yield event
@@ -178,6 +183,18 @@ class Agent:
 
     async def info(self) -> agents.AgentInfo:
         return (await self.snapshot(1)).agent
+
+    async def descendants(self) -> list[agents.AgentInfo]:
+        """Its sub-agents and teammates, and theirs; each comes after its parent."""
+        found: list[agents.AgentInfo] = []
+        parents = [self.id]
+        for parent_id in parents:
+            params = agents.ListParams(parent_id=parent_id, limit=1000)
+            for child in (await self.client.call(methods.AGENT_LIST, params, repeat=True)).agents:
+                self.client.note_parent(child.agent_id, parent_id)
+                parents.append(child.agent_id)
+                found.append(child)
+        return found
 
     async def configure(self, options: agents.Options) -> agents.Options:
         """From now on. A field that is given as None goes back to the profile's value."""

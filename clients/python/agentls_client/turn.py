@@ -21,8 +21,9 @@ class Turn:
     """Starts at once. Leaving it unread does not end it; `Agent.cancel` does."""
 
     def __init__(
-        self, client: "Client", method: Method[Any, TurnResult], params: ResumeParams
+        self, client: "Client", method: Method[Any, TurnResult], params: ResumeParams, team: bool
     ) -> None:
+        self._team = team
         self._client = client
         self._method = method
         self._params = params
@@ -36,13 +37,21 @@ class Turn:
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         """The turn's events and those of its descendants, up to its `TurnEnded`."""
-        await self._begun.wait()
+        await self.started()
         if self._stream is not None:
             async for event in self._stream:
                 yield event
-                if isinstance(event, TurnEnded) and event.agent_id == self._params.agent_id:
+                ended = isinstance(event, TurnEnded) and event.agent_id == self._params.agent_id
+                if ended and not self._awaits_team():
                     break
         await self
+
+    async def started(self) -> None:
+        """From here on, no event is missed."""
+        await self._begun.wait()
+
+    def _awaits_team(self) -> bool:
+        return self._team and self._client.has_children(self._params.agent_id)
 
     async def _outcome(self) -> TurnResult:
         await asyncio.wait([self._result])
@@ -60,6 +69,14 @@ class Turn:
         before = await client.last_seq(agent_id)
         self._stream = client.stream(agent_id, before)
         self._begun.set()
+        result = await self._request(before)
+        if result.status != "completed" or not self._awaits_team():
+            return result
+        await client.agent(agent_id).wait(team=True)
+        return await client.call(methods.AGENT_RESUME, ResumeParams(agent_id=agent_id), repeat=True)
+
+    async def _request(self, before: int) -> TurnResult:
+        client, agent_id = self._client, self._params.agent_id
         lost, rejoins = False, 0
         while True:
             try:

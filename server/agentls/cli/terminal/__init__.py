@@ -1,0 +1,1 @@
+"""What commands show and ask. All text reaches a person through `Screen`, which makes it inert."""

@@ -1,0 +1,121 @@
+"""Puts an approval or a question to the person at the terminal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from agentls.cli.terminal.diffs import diff_lines, hunk_lines
+from agentls.cli.terminal.keyboard import Keyboard
+from agentls.cli.terminal.screen import Line, Screen
+from agentls.cli.terminal.text import lines_of, one_line, readable_json
+from agentls_protocol.approvals import Answer, Approval
+from agentls_protocol.changes import FileChange
+
+
+def describe(approval: Approval, *, named: bool) -> list[Line]:
+    """All that a person needs to decide. Nothing that would be approved is cut."""
+    who = f"[{one_line(approval.agent_name, 40)}] " if named else ""
+    if approval.kind == "question":
+        options = enumerate(approval.options or (), 1)
+        return [
+            [("? ", "bold yellow"), (who, "magenta"), (approval.title, "bold")],
+            *([(f"  {number}. ", "cyan"), one_line(text, 1000)] for number, text in options),
+        ]
+    lines: list[Line] = [
+        [("? ", "bold yellow"), (who, "magenta"), (one_line(approval.title), "bold")]
+    ]
+    if approval.reason:
+        lines.append([(f"  {one_line(approval.reason, 1000)}", "dim")])
+    if approval.command is not None:
+        for number, line in enumerate(lines_of(approval.command)):
+            lines.append([("  > " if number else "  $ ", "dim"), line])
+        if not approval.sandboxed:
+            lines.append([("  It would run outside the sandbox.", "bold red")])
+    elif approval.diff:
+        lines += diff_lines(approval.diff)
+    else:
+        lines += [["  " + line] for line in lines_of(readable_json(approval.args))]
+    return lines
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    screen: Screen
+    keyboard: Keyboard
+
+    async def decide(self, approval: Approval, *, named: bool, can_skip: bool) -> Answer | None:
+        """None if it was skipped. Raises `EOFError` when the input has ended."""
+        self.keyboard.discard_typeahead()
+        self.screen.show(describe(approval, named=named))
+        if approval.kind == "question":
+            return await self._answer(approval.options or [], can_skip)
+        changes = approval.changes or []
+        choices = {"y": "yes", "n": "no", "c": "no, with a comment"}
+        if sum(len(change.hunks) for change in changes) > 1:
+            choices["h"] = "by hunk"
+        if approval.can_remember:
+            choices |= {"a": "always for this agent", "w": "always in this workspace"}
+        if can_skip:
+            choices["s"] = "skip"
+        match await self.choose("Allow?", choices):
+            case "y":
+                return Answer(decision="allow")
+            case "a":
+                return Answer(decision="allow", remember="agent")
+            case "w":
+                return Answer(decision="allow", remember="workspace")
+            case "c":
+                return Answer(decision="deny", reason=await self._line("Comment: ") or None)
+            case "h" if hunks := await self.pick_hunks(changes):
+                return Answer(decision="allow", hunks=hunks)
+            case "s":
+                return None
+        return Answer(decision="deny")
+
+    async def pick_hunks(self, changes: Sequence[FileChange]) -> list[int]:
+        hunks = [(change, hunk) for change in changes for hunk in change.hunks]
+        picked: list[int] = []
+        for index, (change, hunk) in enumerate(hunks):
+            self.screen.show(hunk_lines(change, hunk, f"Hunk {index + 1} of {len(hunks)}"))
+            choices = {"y": "yes", "n": "no", "a": "this and the rest", "d": "none of the rest"}
+            match await self.choose("Take this hunk?", choices):
+                case "y":
+                    picked.append(hunk.id)
+                case "a":
+                    return picked + [hunk.id for _, hunk in hunks[index:]]
+                case "d":
+                    break
+        return picked
+
+    async def confirm(self, question: str) -> bool:
+        self.keyboard.discard_typeahead()
+        try:
+            return await self.choose(question, {"y": "yes", "n": "no"}) == "y"
+        except EOFError:
+            return False
+
+    async def choose(self, question: str, choices: Mapping[str, str]) -> str:
+        """A key of `choices`. There is no default, so a stray Enter decides nothing."""
+        if len(choices) > 2:
+            legend = [((f"  {key} ", "cyan"), (text, "dim")) for key, text in choices.items()]
+            self.screen.show([[span for pair in legend for span in pair]], fit="words")
+        while True:
+            typed = (await self._line(f"{question} [{'/'.join(choices)}] ")).lower()
+            for key, text in choices.items():
+                if typed in (key, text):
+                    return key
+
+    async def _answer(self, options: Sequence[str], can_skip: bool) -> Answer | None:
+        how = "A number or your own words" if options else "Your answer"
+        typed = await self._line(f"{how} (empty to {'skip' if can_skip else 'decline'}): ")
+        if not typed:
+            return None if can_skip else Answer(decision="deny")
+        numbered = {str(number): text for number, text in enumerate(options, 1)}
+        return Answer(decision="allow", answer=numbered.get(typed, typed))
+
+    async def _line(self, question: str) -> str:
+        self.screen.ask(question)
+        try:
+            return await self.keyboard.read()
+        except BaseException:
+            self.screen.say()
+            raise

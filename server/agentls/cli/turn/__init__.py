@@ -1,0 +1,1 @@
+"""One turn from the command line: its flags, its prompt, its progress and its outcome."""

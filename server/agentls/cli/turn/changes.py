@@ -1,0 +1,33 @@
+"""The diff that `--changes` adds to a prompt."""
+
+import os
+from pathlib import Path
+
+from agentls.cli.terminal.screen import Screen
+from agentls.config.loader import ConfigLoader
+from agentls.config.locations import locate
+from agentls.workspace.git_changes import git_changes
+from agentls.workspace.paths import workspace_key
+
+
+def describe_changes(base: str | None, config_dir: str | None, screen: Screen) -> str:
+    """Empty when nothing changed that the model may see."""
+    root, locations = Path.cwd(), locate(os.environ)
+    workspace = workspace_key(root, locations.home)
+    chosen = Path(config_dir) if config_dir else None
+    settings = ConfigLoader(locations, ()).load(workspace, chosen).settings
+    changes = git_changes(root, base, settings.secrets, os.environ)
+    if changes.secret:
+        screen.warn(f"These secret files changed, and are left out: {_some(changes.secret)}")
+    if not changes.over_limit:
+        return changes.diff
+    rest = (
+        f"These files changed too, but the diff has no room for them: {_some(changes.over_limit)}"
+    )
+    screen.warn(rest)
+    return f"{changes.diff}\n{rest}"
+
+
+def _some(paths: list[str], limit: int = 200) -> str:
+    more = f" and {len(paths) - limit:,} more" if len(paths) > limit else ""
+    return ", ".join(paths[:limit]) + more

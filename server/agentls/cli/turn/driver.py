@@ -1,0 +1,197 @@
+"""Follows a turn to its end, and turns its outcome into output and an exit status."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentls.cli.main import FAILED, INTERRUPTED, LIMITED, exit_status
+from agentls.cli.session import Session, print_json
+from agentls.cli.terminal.keyboard import open_keyboard
+from agentls.cli.terminal.text import counted, one_line, spent
+from agentls.cli.terminal.transcript import Transcript, finding_lines
+from agentls.cli.turn.answering import Answering
+from agentls.cli.turn.findings import print_findings, reaches
+from agentls_client import Agent, Turn
+from agentls_protocol import events, methods
+from agentls_protocol.agents import AgentChanged, TurnResult
+from agentls_protocol.findings import Finding
+from agentls_protocol.usage import Usage
+
+REFUSED = 3
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_WARNINGS = (events.Notice, events.RequestRetried)
+
+
+class Driver:
+    def __init__(
+        self, session: Session, agent: Agent, *, stdin_taken: bool = False, structured: bool = False
+    ) -> None:
+        self._session = session
+        self._agent = agent
+        self._args = args = session.args
+        self._screen = session.err
+        self._structured = structured
+        self._shows_progress = not (args.json or args.quiet)
+        # Only where stdout is the same terminal can the streamed text stand for the answer.
+        self._streams_text = (
+            self._shows_progress
+            and self._screen.is_terminal
+            and not (structured or args.format)
+            and os.isatty(1)
+            and os.path.sameopenfile(1, 2)
+        )
+        self._transcript = Transcript(self._screen, agent.id, text=self._streams_text, whole=False)
+        keyboard = open_keyboard(stdin_taken=stdin_taken)
+        self._answering = Answering(session, agent.id, keyboard, self._transcript)
+        self._steps: dict[str, tuple[str, str]] = {}
+        self._streamed = ""
+        self._usage = Usage()
+        self._reviewers: set[str] = set()
+        self._signal = 0
+
+    async def resume(self) -> int:
+        """Continue or join the agent's turn, and take up what already waits for an answer."""
+        return await self.follow(self._agent.resume(team=True), joined=True)
+
+    async def follow(self, turn: Turn, *, joined: bool = False) -> int:
+        if not self._args.json:
+            self._screen.say((f"agent {self._agent.id}", "dim"))
+        self._session.client.on(methods.AGENT_CHANGED, self._changed)
+        self._draw_footer()
+        with self._cancelling_on_signals(), self._screen.live():
+            try:
+                await turn.started()
+                for approval in await self._agent.approvals() if joined else ():
+                    self._answering.begin(approval)
+                async for event in turn:
+                    self._handle(event)
+            finally:
+                await self._answering.close()
+                self._transcript.flush()
+        return await self._conclude(await turn)
+
+    @contextmanager
+    def _cancelling_on_signals(self) -> Iterator[None]:
+        """The first signal cancels the turn and waits for it to end. The second does not wait."""
+        loop, following = asyncio.get_running_loop(), asyncio.current_task()
+        assert following is not None
+
+        def interrupt(number: int) -> None:
+            if self._signal:
+                following.cancel()
+                return
+            self._signal = number
+            self._draw_footer()
+            self._session.client.spawn(self._agent.cancel(), report=False)
+
+        for number in SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                loop.add_signal_handler(number, interrupt, number)
+        try:
+            yield
+        except asyncio.CancelledError:
+            raise SystemExit(128 + self._signal) from None
+        finally:
+            for number in SIGNALS:
+                loop.remove_signal_handler(number)
+
+    def _handle(self, event: events.Event) -> None:
+        if self._args.json:
+            print_json(event.to_json())
+        elif self._shows_progress or isinstance(event, _WARNINGS):
+            self._transcript.add(event)
+        match event:
+            case events.TextDelta() if self._streams_text and event.agent_id == self._agent.id:
+                self._streamed += event.text
+            case events.ApprovalRequested():
+                self._answering.begin(event)
+            case events.ApprovalResolved():
+                self._answering.end(event.approval_id)
+            case events.RequestEnded():
+                self._usage += event.usage
+            case events.FindingsReported():
+                self._reviewers.add(event.agent_id)
+            case events.ToolOutput() | events.ToolEnded():
+                self._draw_footer()
+
+    def _changed(self, change: AgentChanged) -> None:
+        agent = change.agent
+        if self._agent.id not in self._session.client.lineage(agent.agent_id):
+            return
+        _, before = self._steps.pop(agent.agent_id, ("", ""))
+        if agent.step:
+            self._steps[agent.agent_id] = agent.name, agent.step
+            # A download takes minutes, so even a log says that one has begun.
+            label, _, share = agent.step.rpartition(": ")
+            begun = share.endswith("%") and "local model" in label and not before.startswith(label)
+            if begun and self._shows_progress and not self._screen.is_terminal:
+                self._screen.say(label)
+        self._draw_footer()
+
+    def _draw_footer(self) -> None:
+        if not self._shows_progress:
+            return
+        others = [
+            [(f"  [{one_line(name, 30)}] ", "magenta"), (one_line(step), "dim")]
+            for agent_id, (name, step) in sorted(self._steps.items())
+            if agent_id != self._agent.id
+        ]
+        step = self._steps.get(self._agent.id, ("", "Working"))[1]
+        if self._signal:
+            step = "Cancelling. Press Ctrl-C again to leave at once."
+        self._screen.set_footer([*self._transcript.output, *others], step)
+
+    async def _conclude(self, result: TurnResult) -> int:
+        args, screen = self._args, self._screen
+        findings = await self._findings()
+        if not args.json:
+            self._print_answer(result, findings)
+        if result.unsaved:
+            screen.warn(f"These edits are still unsaved in an editor: {', '.join(result.unsaved)}")
+        if self._shows_progress and screen.is_terminal and self._usage.requests:
+            screen.say((spent(self._usage), "dim"))
+        if result.error:
+            screen.say(("agentls: ", "red"), result.error.message)
+        if result.status == "cancelled" or self._signal:
+            screen.say("agentls: The turn was cancelled.")
+            return 128 + self._signal if self._signal else INTERRUPTED
+        if result.status == "limited":
+            screen.say((f"Go on with: agentls agents retry {self._agent.id}", "dim"))
+            return LIMITED
+        if result.status == "failed":
+            return exit_status(result.error.kind) if result.error else FAILED
+        if args.fail_on and (failing := reaches(findings, args.fail_on)):
+            screen.say(f"agentls: Failing on {counted(len(failing), 'finding')}.")
+            return FAILED
+        return REFUSED if self._answering.refused else 0
+
+    async def _findings(self) -> list[Finding]:
+        if self._args.format or self._args.fail_on:
+            self._reviewers.add(self._agent.id)
+        client = self._session.client
+        return list(
+            {
+                finding.finding_id: finding
+                for agent_id in self._reviewers
+                for finding in await client.agent(agent_id).findings()
+            }.values()
+        )
+
+    def _print_answer(self, result: TurnResult, findings: list[Finding]) -> None:
+        session = self._session
+        text = result.text.removesuffix("\n") if result.status in ("completed", "limited") else ""
+        if self._args.format:
+            print_findings(
+                session, findings, self._args.format, complete=result.status == "completed"
+            )
+            if text and self._shows_progress:
+                self._screen.say(text)
+        elif result.output is not None or (self._structured and result.status == "completed"):
+            self._screen.show(line for finding in findings for line in finding_lines(finding))
+            print_json(result.output)
+        else:
+            if text and not self._streamed.removesuffix("\n").endswith(text):
+                session.out.say(text)
+            print_findings(session, findings, "text")
