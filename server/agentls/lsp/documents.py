@@ -38,8 +38,8 @@ class Document:
 class Documents:
     def __init__(self, peer: Peer, buffers: Buffers, can: Abilities, *, can_save: bool) -> None:
         self.can_edit, self.can_save = can.apply_edit, can_save
-        self.on_switch: Callable[[Path], None] = lambda _: None
-        """Called when a document opens, closes or becomes the active one."""
+        self.on_switch: Callable[[Path, bool], None] = lambda *_: None
+        """Called when a document becomes the active one; with True if it opened or closed."""
         self._peer, self._buffers, self._can = peer, buffers, can
         self._by_uri: dict[str, Document] = {}
         self._by_path: dict[Path, Document] = {}
@@ -82,7 +82,7 @@ class Documents:
         document = Document(item.uri, path, Text(item.text, self._can.encoding), item.version)
         self._by_uri[item.uri] = document
         self._buffers.open(self, path, item.text, item.version)
-        self._activate(document)
+        self._activate(document, opened=True)
 
     def did_change(self, params: object) -> None:
         try:
@@ -157,11 +157,11 @@ class Documents:
         self._buffers.change(self, document.path, document.text.raw, document.version)
         self._activate(document)
 
-    def _activate(self, document: Document) -> None:
+    def _activate(self, document: Document, *, opened: bool = False) -> None:
         if document is not self.active:
             self._by_path.pop(document.path, None)
             self._by_path[document.path] = document
-            self.on_switch(document.path)
+            self.on_switch(document.path, opened)
 
     def _forget(self, uri: str) -> bool:
         if (document := self._by_uri.pop(uri, None)) is None:
@@ -173,5 +173,5 @@ class Documents:
             else:
                 del self._by_path[path]
                 self._buffers.close(self, path)
-                self.on_switch(path)
+                self.on_switch(path, True)
         return True

@@ -1,7 +1,7 @@
 """`$/progress` for the turns of a client's workspaces."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -46,8 +46,7 @@ class Progress:
         agent_id = agent["agentId"]
         bars = list(self._lent.get(agent_id, ()))
         if deleted or agent["status"] not in _BUSY:
-            if (turn := self.turns.pop(agent_id, None)) and turn.own_bar:
-                self._end(turn.own_bar)
+            self._finish(agent_id)
             return
         if (turn := self.turns.get(agent_id)) is None:
             turn = self.turns[agent_id] = Turn("", "", bool(agent.get("parentId")))
@@ -57,6 +56,13 @@ class Progress:
         turn.name, turn.step = agent["name"], agent.get("step") or _BUSY[agent["status"]]
         for bar in [*bars, turn.own_bar] if turn.own_bar else bars:
             self._show(bar, turn)
+
+    def reset(self, agents: Sequence[Json]) -> None:
+        """Start again from a list, after the client's folders changed."""
+        for agent_id in self.turns.keys() - {agent["agentId"] for agent in agents}:
+            self._finish(agent_id)
+        for agent in agents:
+            self.agent_changed(agent)
 
     @contextmanager
     def lend(self, agent_id: str, token: Id) -> Iterator[None]:
@@ -79,6 +85,10 @@ class Progress:
             if any(bar and bar.token == token for bar in bars):
                 return agent_id
         return None
+
+    def _finish(self, agent_id: str) -> None:
+        if (turn := self.turns.pop(agent_id, None)) and turn.own_bar:
+            self._end(turn.own_bar)
 
     async def _create(self, bar: _Bar) -> None:
         method = types.WINDOW_WORK_DONE_PROGRESS_CREATE

@@ -1,6 +1,9 @@
-"""Makes text from models and files safe to show in an editor's messages and menus."""
+"""Text from models and files, made short and safe for an editor's messages and menus."""
 
 import re
+from collections.abc import Sequence
+
+from agentls_protocol.agents import TurnResult
 
 # Controls but tab and line feed, lone surrogates, and marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,3 +34,16 @@ def excerpt(text: str, lines: int, characters: int) -> str:
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def listing(names: Sequence[str], limit: int = 5) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def ending(result: TurnResult) -> str:
+    """What the user must know of a turn besides its answer; mostly nothing."""
+    parts = [result.error.message] if result.error else []
+    if result.unsaved:
+        parts.append(f"Edits are not saved yet in {listing(result.unsaved)}.")
+    return " ".join(parts)
