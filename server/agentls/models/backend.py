@@ -8,7 +8,6 @@ from typing import cast
 import httpx2
 import pydantic_ai
 from pydantic_ai import exceptions as ai
-from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
@@ -54,6 +53,7 @@ _EMBEDDED_SETTINGS = {"temperature": 0, "max_tokens": 1024}
 
 pydantic_ai.BANNER_ENABLED = False
 warnings.filterwarnings("ignore", category=ai.UnsupportedSettingWarning)
+warnings.filterwarnings("ignore", category=ai.DeprecatedModelWarning)
 
 
 class Backend:
@@ -70,6 +70,9 @@ class Backend:
         self._history = History(self._model, f"{name.provider}:{name.model}{place}")
         self._prices = Prices(name)
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
+        # Schemas are fitted to the provider once, in `_tool`, instead of in every request.
+        self._fit_schemas = self._model.customize_request_parameters
+        self._model.customize_request_parameters = _unchanged  # type: ignore[method-assign]
         self.has_price = self._prices.known
         self.context_window = (
             context_size(name)
@@ -80,12 +83,12 @@ class Backend:
     async def ask(self, request: Request, sink: Sink) -> Reply:
         settings = self._settings(request)
         instructions = whole_characters(request.instructions)
-        parameters = ModelRequestParameters(
-            function_tools=[self._tool(spec) for spec in request.tools],
-            native_tools=[_FEATURES[feature]() for feature in request.features],
-            instruction_parts=[InstructionPart(instructions)] if instructions else [],
-        )
         try:
+            parameters = ModelRequestParameters(
+                function_tools=[self._tool(spec) for spec in request.tools],
+                native_tools=[_FEATURES[feature]() for feature in request.features],
+                instruction_parts=[InstructionPart(instructions)] if instructions else [],
+            )
             messages = self._history.convert(request.messages)
             response = await self._stream(messages, settings, parameters, sink)
             for _ in range(MAX_PAUSES):
@@ -112,13 +115,7 @@ class Backend:
         parameters: ModelRequestParameters,
         sink: Sink,
     ) -> ModelResponse:
-        async with model_request_stream(
-            self._model,
-            messages,
-            model_settings=settings,
-            model_request_parameters=parameters,
-            instrument=False,
-        ) as stream:
+        async with self._model.request_stream(messages, settings, parameters) as stream:
             async for event in stream:
                 match event:
                     case (
@@ -169,7 +166,8 @@ class Backend:
                 parameters_json_schema=whole_json(spec.parameters),
                 strict=False,
             )
-            known = self._tools[spec.name] = spec, definition
+            fitted = self._fit_schemas(ModelRequestParameters(function_tools=[definition]))
+            known = self._tools[spec.name] = spec, fitted.function_tools[0]
         return known[1]
 
     def _usage(self, counted: RequestUsage, request: Request, reply: Message) -> Usage:
@@ -188,6 +186,10 @@ class Backend:
             cache_write_tokens=counted.cache_write_tokens,
             cost=self._prices.cost(counted),
         )
+
+
+def _unchanged(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
+    return model_request_parameters
 
 
 def _length(message: Message) -> int:

@@ -5,6 +5,7 @@ environment belongs to whichever client happened to start it, and is never consu
 """
 
 import base64
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
@@ -18,6 +19,7 @@ _NETWORK_VARIABLES = [
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
 ]
 _OPENAI_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+_GCLOUD_LOGIN = "application_default_credentials.json"
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -114,7 +116,7 @@ def _cloud_account(env: Mapping[str, str], *, has_key: bool) -> CloudAccount | N
     location = env.get("GOOGLE_CLOUD_LOCATION", "").strip().lower() or "global"
     if not location.replace("-", "").isalnum():
         raise AgentlsError("bad_config", f"GOOGLE_CLOUD_LOCATION is not a region: {location!r}.")
-    file = file or f"{gcloud}/application_default_credentials.json"
+    file = os.path.join(env.get("PWD", "/"), file or f"{gcloud}/{_GCLOUD_LOGIN}")
     return CloudAccount(file, project or None, location)
 
 

@@ -54,7 +54,7 @@ class EventMerger:
         if b"\n" not in data and not last:
             return b""
         *events, rest = bytes(self._unfinished).replace(b"\r\n", b"\n").split(b"\n\n")
-        self._unfinished = bytearray(rest)
+        self._unfinished = bytearray(b"" if last else rest)
         out: list[bytes] = []
         for event in events:
             self._take(event, out)

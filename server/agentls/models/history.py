@@ -4,11 +4,13 @@ import base64
 import dataclasses
 import itertools
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_ai._file_input import unsupported_file_input
+from pydantic_ai._special_tokens import break_special_tokens_in_messages
 from pydantic_ai.messages import (
     BinaryContent,
     ModelMessage,
@@ -28,6 +30,7 @@ from agentls.models.types import Attachment, Call, Message
 from agentls_protocol.wire import Json
 
 NATIVE_VERSION = 1
+_FILE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
 
 
 class History:
@@ -73,10 +76,10 @@ class History:
     def _one(self, message: Message) -> ModelMessage:
         converted: ModelMessage
         if message.role == "user":
-            converted = ModelRequest([UserPromptPart(_content(message))])
+            converted = ModelRequest([UserPromptPart(self._content(message))])
         else:
             converted = self._own_response(message) or _plain_response(message)
-        message.cache[self._origin] = converted
+        converted = message.cache[self._origin] = self._as_text(converted)
         return converted
 
     def _results(self, results: list[Message]) -> ModelMessage:
@@ -84,12 +87,46 @@ class History:
         key = (self._origin, len(results))
         converted: ModelMessage | None = results[-1].cache.get(key)
         if converted is None:
-            converted = ModelRequest([_result(message) for message in results])
-            if any(message.attachments for message in results):
-                # Puts a note in the place of a file that this model cannot read.
-                converted = self._model.prepare_messages([converted])[-1]
+            converted = self._as_text(ModelRequest([self._result(each) for each in results]))
             results[-1].cache[key] = converted
         return converted
+
+    def _as_text(self, message: ModelMessage) -> ModelMessage:
+        """Some servers would take `<|im_end|>` in a file for the end of the message."""
+        model = self._model
+        return break_special_tokens_in_messages(
+            [message], model.profile, model.accepts_stateless_artifacts
+        )[0]
+
+    def _result(self, message: Message) -> ToolReturnPart:
+        return ToolReturnPart(
+            whole_characters(message.tool or ""),
+            self._content(message),
+            message.call_id or "",
+            outcome="failed" if message.is_error else "success",
+        )
+
+    def _content(self, message: Message) -> str | list[UserContent]:
+        text = whole_characters(message.text)
+        if not message.attachments:
+            return text if text.strip() else "(empty)"  # Providers refuse blank text.
+        files = [self._attachment(attachment) for attachment in message.attachments]
+        return [text, *files] if text.strip() else files
+
+    def _attachment(self, attachment: Attachment) -> UserContent:
+        """A file that cannot be sent becomes a note: it would fail every later request too."""
+        media_type = attachment.media_type.partition(";")[0].strip().lower()
+        name = whole_characters(attachment.name or media_type)
+        try:
+            data = base64.b64decode(attachment.data)
+        except ValueError:
+            return f"[The attachment {name} is left out: it is not valid base64.]"
+        if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml")):
+            return f"{name}:\n{data.decode('utf-8-sig', 'replace')}"
+        file = BinaryContent(data, media_type=media_type)
+        if media_type in _FILE_TYPES and not unsupported_file_input(file, self._model.profile):
+            return file
+        return f"[The attachment {name} is left out: this model does not read {media_type}.]"
 
     def _own_response(self, message: Message) -> ModelResponse | None:
         """The reply with its reasoning, which is of use only to the model that wrote it."""
@@ -142,34 +179,3 @@ def _plain_response(message: Message) -> ModelResponse:
         for call in message.calls
     )
     return ModelResponse([*text, *calls])
-
-
-def _result(message: Message) -> ToolReturnPart:
-    return ToolReturnPart(
-        whole_characters(message.tool or ""),
-        _content(message),
-        message.call_id or "",
-        outcome="failed" if message.is_error else "success",
-    )
-
-
-def _content(message: Message) -> str | list[UserContent]:
-    text = whole_characters(message.text)
-    if not message.attachments:
-        return text
-    files: Iterable[UserContent] = map(_attachment, message.attachments)
-    return [text, *files] if text else list(files)
-
-
-def _attachment(attachment: Attachment) -> UserContent:
-    media_type = attachment.media_type.partition(";")[0].strip().lower()
-    name = whole_characters(attachment.name or media_type)
-    try:
-        data = base64.b64decode(attachment.data)
-    except ValueError:
-        return f"[The attachment {name} is left out: it is not valid base64.]"
-    if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml")):
-        return f"{name}:\n{data.decode('utf-8-sig', 'replace')}"
-    if media_type.startswith("image/") or media_type == "application/pdf":
-        return BinaryContent(data, media_type=media_type)
-    return f"[The attachment {name} is left out: models do not read {media_type}.]"

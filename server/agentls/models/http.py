@@ -5,12 +5,14 @@ placeholder for a key, and this transport replaces their headers with the endpoi
 """
 
 import asyncio
+import re
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
 import httpx2
 
+from agentls.models.bulk import restore
 from agentls.models.endpoint import Endpoint
 from agentls.models.errors import ProviderError
 from agentls.models.events import EventMerger
@@ -25,7 +27,8 @@ MAX_IDLE_CONNECTIONS = 32
 MAX_REPLY_BYTES = 128 * 2**20
 READ_AHEAD_BYTES = 256 * 2**10
 
-_KEPT_HEADERS = ("content-length", "anthropic-version", "anthropic-beta")
+_KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 class Transport(httpx2.AsyncBaseTransport):
@@ -34,7 +37,6 @@ class Transport(httpx2.AsyncBaseTransport):
         """Gives the headers of credentials that expire."""
         self._origin = _origin(httpx2.URL(endpoint.url))
         self._headers = {
-            "host": httpx2.URL(endpoint.url).netloc.decode(),
             "user-agent": f"agentls/{__version__}",
             "content-type": "application/json",
             "accept": "application/json, text/event-stream",
@@ -50,8 +52,13 @@ class Transport(httpx2.AsyncBaseTransport):
             raise ProviderError("provider_error", message)
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
         fresh = await self.authorize() if self.authorize else {}
-        request.headers = httpx2.Headers({**self._headers, **kept, **fresh})
-        request.extensions["timeout"] = self._timeout
+        request = httpx2.Request(
+            request.method,
+            request.url,
+            headers={**self._headers, **kept, **fresh},
+            content=restore(request.content),
+            extensions={"timeout": self._timeout},
+        )
         response = await self._network.handle_async_request(request)
         if response.is_success and "content-encoding" not in response.headers:
             assert isinstance(response.stream, httpx2.AsyncByteStream)
@@ -76,20 +83,21 @@ class _MergedStream(httpx2.AsyncByteStream):
         self._news = asyncio.Event()
         self._taken = asyncio.Event()
         self._failure: Exception | None = None
+        self._merger = EventMerger()
         self._ended = False
-        self._reader: asyncio.Task[None] | None = None
+        self._reader = asyncio.create_task(self._read_ahead())
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        self._reader = asyncio.create_task(self._read_ahead())
-        merger = EventMerger()
+        """Goes on where it stopped: OpenAI's SDK starts again after `[DONE]` to drain the body."""
         ended = False
         while not ended:
-            await self._news.wait()
+            if not self._ended:
+                await self._news.wait()
             self._news.clear()
             data, ended = bytes(self._arrived), self._ended
             self._arrived.clear()
             self._taken.set()
-            if events := merger.feed(data, last=ended and not self._failure):
+            if events := self._merger.feed(data, last=ended and not self._failure):
                 yield events
         if self._failure:
             raise self._failure
@@ -114,7 +122,7 @@ class _MergedStream(httpx2.AsyncByteStream):
             self._news.set()
 
     async def aclose(self) -> None:
-        if self._reader and self._reader.cancel():
+        if self._reader.cancel():
             await asyncio.wait([self._reader])
         await self._source.aclose()
 
@@ -160,6 +168,8 @@ def proxy_for(url: str, env: Mapping[str, str]) -> str | None:
     proxy = read(target.scheme) or read("all")
     # Documented behaviour of urllib, though its type stubs leave the function out.
     bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    if not proxy or bypass(target.netloc.decode(), {"no": read("no")}):
+    if not proxy or _LOOPBACK.fullmatch(target.host):
+        return None
+    if bypass(target.netloc.decode(), {"no": read("no")}):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

@@ -45,6 +45,8 @@ class LocalServers:
         key = self._path(name, env), context_size(name)
         if found := self._live(key):
             return found
+        if self._starting.locked():
+            status("Waiting for the local model")
         async with self._starting:
             if found := self._live(key):
                 return found

@@ -1,17 +1,26 @@
 """Gemini, through the Gemini API or on Vertex."""
 
+import base64
+from functools import cache
+from typing import Any
+
 import httpx2
 from google.genai import Client
 from google.genai.types import HttpOptions, ResourceScope
+from pydantic.alias_generators import to_camel
 from pydantic_ai.models import Model
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
+from agentls.models.bulk import bypass
 from agentls.models.endpoint import Endpoint
 from agentls.models.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 from agentls.models.providers.google_login import CloudLogin
+
+_FREE_FORM = ("args", "response")
+_camel = cache(to_camel)
 
 
 def build(
@@ -32,5 +41,19 @@ def build(
         httpx_async_client=http,
     )
     client = Client(vertexai=vertex, api_key=PLACEHOLDER_KEY, http_options=options)
+    bypass(client.aio.models, "generate_content_stream", {"contents": "-"}, _to_wire)
     provider = GoogleCloudProvider(client=client) if vertex else GoogleProvider(client=client)
     return GoogleModel(name.model, provider=provider)
+
+
+def _to_wire(value: Any) -> Any:
+    """The SDK's form of some contents, as the API spells it."""
+    if isinstance(value, dict):
+        return {
+            _camel(key): item if key in _FREE_FORM or type(item) is str else _to_wire(item)
+            for key, item in value.items()
+            if item is not None
+        }
+    if isinstance(value, list):
+        return list(map(_to_wire, value))
+    return base64.urlsafe_b64encode(value).decode() if isinstance(value, bytes) else value

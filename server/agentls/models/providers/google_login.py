@@ -5,16 +5,15 @@
 
 import asyncio
 import json
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import google.auth
 import httpx2
-from google.auth import exceptions
-from google.auth.credentials import with_scopes_if_required
+from google.auth import exceptions, impersonated_credentials
 from google.auth.transport import Request, Response
+from google.oauth2 import service_account
+from google.oauth2.credentials import Credentials as UserCredentials
 
 from agentls.models.endpoint import CloudAccount
 from agentls.models.errors import ProviderError
@@ -22,6 +21,14 @@ from agentls.models.http import CONNECT_SECONDS, proxy_for, tls_context
 from agentls_protocol.errors import AgentlsError
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+# Not `external_account`, which takes its token from a metadata server or the daemon's environment.
+_LOADERS: dict[str, Any] = {
+    "authorized_user": UserCredentials.from_authorized_user_info,
+    "service_account": service_account.Credentials.from_service_account_info,
+    "impersonated_service_account": (
+        impersonated_credentials.Credentials.from_impersonated_service_account_info
+    ),
+}
 _ADVICE = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 
 
@@ -44,18 +51,17 @@ class CloudLogin:
         return headers
 
     def _load(self) -> tuple[Any, str | None]:
-        load: Any = google.auth.load_credentials_from_dict
-        scope: Any = with_scopes_if_required
         try:
             info = json.loads(self._file.read_bytes())
-            # The warning is about files from strangers; this one is the user's.
-            with warnings.catch_warnings(action="ignore"):
-                credentials, project = load(info, request=self._request)
-        except (OSError, ValueError, exceptions.GoogleAuthError) as error:
-            why = error.strerror if isinstance(error, OSError) else "not a credentials file"
-            message = f"Cannot read Google Cloud credentials from {self._file}: {why}. {_ADVICE}"
-            raise ProviderError("provider_auth", message) from None
-        return scope(credentials, _SCOPES), project
+            if load := _LOADERS.get(info["type"]):
+                return load(info, scopes=_SCOPES), info.get("project_id")
+            why = f"its type must be one of {', '.join(_LOADERS)}"
+        except OSError as error:
+            why = error.strerror or "it cannot be opened"
+        except (ValueError, KeyError, TypeError, exceptions.GoogleAuthError):
+            why = "it is not a credentials file"
+        message = f"Cannot read Google Cloud credentials from {self._file}: {why}. {_ADVICE}"
+        raise ProviderError("provider_auth", message)
 
     def _refresh(self) -> None:
         credentials, _ = self._load()  # The user may have logged in again.

@@ -18,6 +18,7 @@ from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+from agentls.models.bulk import bypass
 from agentls.models.endpoint import Endpoint
 from agentls.models.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
@@ -33,11 +34,11 @@ def build(
     )
     provider = _provider(name, client)
     if name.provider in ("openai", "openai-responses"):
-        _skip_transform(client.responses, "input", "tools")
+        bypass(client.responses, "create", {"input": (), "tools": ()})
         # We send the whole history each time, so OpenAI has no reason to keep it.
         settings = OpenAIResponsesModelSettings(openai_store=False)
         return OpenAIResponsesModel(name.model, provider=provider, settings=settings)
-    _skip_transform(client.chat.completions, "messages", "tools")
+    bypass(client.chat.completions, "create", {"messages": (), "tools": ()})
     if name.provider == "openrouter":
         from pydantic_ai.models.openrouter import OpenRouterModel
 
@@ -53,21 +54,6 @@ def _provider(name: ModelName, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
     provider_class: Any = infer_provider_class(name.provider)
     provider: Provider[AsyncOpenAI] = provider_class(openai_client=client)
     return provider
-
-
-def _skip_transform(resource: Any, *fields: str) -> None:
-    """Send `fields` through `extra_body`.
-
-    The JSON is the same, but the SDK does not walk every message against its type hints.
-    """
-    create = resource.create
-
-    def create_quickly(**arguments: Any) -> Any:
-        bulk = {field: arguments[field] for field in fields if arguments.get(field)}
-        arguments["extra_body"] = bulk | (arguments.get("extra_body") or {})
-        return create(**arguments | dict.fromkeys(bulk, ()))
-
-    resource.create = create_quickly
 
 
 class _ChatModel(OpenAIChatModel):
