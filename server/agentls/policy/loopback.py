@@ -4,7 +4,6 @@ bubblewrap cannot join a network namespace, so `nsenter` does that before it sta
 """
 
 import asyncio
-import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -14,8 +13,8 @@ from subprocess import DEVNULL, PIPE
 
 from agentls.policy.sandbox import SandboxError
 
-_HOLDER = ("--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "--info-fd", "1")
-_UNTIL_RELEASED = ("/bin/sh", "-c", "echo @; read line")
+_HOLDER = ("--unshare-user", "--unshare-net", "--ro-bind", "/", "/")
+_UNTIL_RELEASED = ("/bin/sh", "-c", "echo $$; read line")
 
 
 @dataclass(slots=True)
@@ -56,7 +55,7 @@ class Loopbacks:
         )
         assert holder.stdin and holder.stdout
         try:
-            pid = json.loads((await holder.stdout.readuntil(b"@"))[:-1])["child-pid"]
+            pid = int(await holder.stdout.readline())
             entry = [str(self._nsenter), "--preserve-credentials"]
             for kind in ("user", "net"):
                 descriptor = os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY)
@@ -64,7 +63,7 @@ class Loopbacks:
                 # By name, since a descriptor that was passed on would reach the command.
                 entry.append(f"--{kind}=/proc/{os.getpid()}/fd/{descriptor}")
             return [*entry, "--"]
-        except (EOFError, OSError, ValueError):
+        except (OSError, ValueError):
             raise SandboxError("the network for background jobs cannot be made") from None
         finally:
             holder.stdin.close()

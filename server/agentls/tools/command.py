@@ -66,7 +66,7 @@ class Command:
         """Cancelling this ends the command and everything that it started."""
         writes = self._context.policy.preset != "read_only"
         async with self._context.files.command(
-            writes=writes, can_mount=self._mounts, background=self._background
+            writes=writes, can_mount=self._mounts, background=self._background, line=self.text
         ) as view:
             async with AsyncExitStack() as running:
                 tree, pipe = await self._start(view, running)
