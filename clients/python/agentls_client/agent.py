@@ -79,14 +79,32 @@ class Agent:
         """Go on from a turn that failed, was cancelled or met a limit."""
         return Turn(self.client, methods.AGENT_RETRY, agents.ResumeParams(agent_id=self.id), team)
 
-    async def events(self, after: int | None = None) -> AsyncIterator[Event]:
-        """Its events after this `seq` (by default, from now) and its descendants', without end."""
+    async def events(
+        self, after: int | None = None, *, until_idle: bool = False
+    ) -> AsyncIterator[Event]:
+        """Its events after this `seq` (by default, from now) and its descendants'.
+
+        They end only with `until_idle`, once the agent and its descendants are idle.
+        """
         start = await self.client.last_seq(self.id) if after is None else after
         stream = self.client.stream(self.id, start)
-        await self.descendants()
         stream.fall_behind()
-        async for event in stream:
-            yield event
+        await self.descendants()
+
+        async def finish() -> None:
+            try:
+                await self.wait(team=True)
+                stream.finish()
+            except AgentlsError as error:
+                stream.finish(error)
+
+        finishing = self.client.spawn(finish()) if until_idle else None
+        try:
+            async for event in stream:
+                yield event
+        finally:
+            if finishing:
+                finishing.cancel()
 
     async def cancel(self, *, graceful: bool = False) -> None:
         await self.call(methods.AGENT_CANCEL, graceful=graceful)

@@ -103,15 +103,16 @@ class Callbacks:
         if not change.pending:
             if task := self._answering.pop(approval.approval_id, None):
                 task.cancel()
-            return None
+            return
         for offer in self._offers_for(approval.agent_id):
             if approval.kind == "deferred" and (tool := offer.tool(approval.tool)):
                 if approval.approval_id not in offer.deferred_calls:
                     offer.deferred_calls.add(approval.approval_id)
                     self._client.spawn(self._run_deferred(tool, approval))
-                return None
+                return
             if offer.on_approval:
-                return self._ask(offer.on_approval, approval)
+                self._ask(offer.on_approval, approval)
+                return
 
     async def _run_deferred(self, tool: Tool, call: Approval) -> None:
         if result := await self._run(tool, call):

@@ -32,9 +32,10 @@ class Actions(list[Action]):
         self, name: str, summary: str, example: str, *flags: Flags, owns_turns: bool = False
     ) -> Callable[[Handler], Handler]:
         """`example` holds the arguments after `name`."""
+        index = len(self)  # Stacked decorators run from the bottom up.
 
         def register(handler: Handler) -> Handler:
-            self.append(Action(name, summary, example, flags, handler, owns_turns))
+            self.insert(index, Action(name, summary, example, flags, handler, owns_turns))
             return handler
 
         return register
@@ -65,6 +66,8 @@ def add_actions(parser: ArgumentParser, actions: Sequence[Action], *, default: b
             formatter_class=RawDescriptionHelpFormatter,
             parents=[common],
         )
+        if default and action is actions[0]:
+            command.argument_default = SUPPRESS
         for add_flags in action.flags:
             add_flags(command)
         command.set_defaults(action=action)

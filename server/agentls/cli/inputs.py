@@ -66,3 +66,11 @@ def parse_object(text: str, source: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise AgentlsError("invalid_params", f"{source} must be a JSON object.")
     return value
+
+
+def message(typed: str) -> str:
+    """The argument, or for `-` the piped text."""
+    text = read_text("-") if typed == "-" else words(typed)
+    if not text.strip():
+        raise AgentlsError("invalid_params", "The text is empty.")
+    return text

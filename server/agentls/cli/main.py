@@ -20,6 +20,7 @@ COMMANDS = {
     "undo": "Revert a turn's changes to files",
     "watch": "Run a workspace's triggers with a live view",
     "triggers": "List, pause and fire triggers",
+    "findings": "List and dismiss what reviews found",
     "team": "Show and direct a team",
     "usage": "Sum up tokens and cost",
     "trust": "Trust a project's configuration",

@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from agentls.cli.connect import open_streams
+from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.diffs import diff_lines
+from agentls.cli.terminal.keyboard import open_keyboard
 from agentls.cli.terminal.screen import Line, Screen, open_screen
 from agentls_client import Agent, Client, streams
 from agentls_protocol import methods
@@ -120,6 +122,11 @@ class Session:
             sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
         else:
             self.out.show(diff_lines(text) if diff else [[text]])
+
+    def dialogue(self, wanted_by: str) -> Dialogue:
+        if (keyboard := open_keyboard()) is None:
+            raise AgentlsError("invalid_params", f"`{wanted_by}` needs a terminal.")
+        return Dialogue(self.err, keyboard)
 
     async def until_stopped(self) -> None:
         """Raise once the daemon was stopped or is lost for good."""

@@ -104,31 +104,29 @@ def _content(session: Session) -> Content | None:
 async def _run_turn(session: Session, content: Content, schema: Json | None) -> int:
     args = session.args
     options = Options.model_validate(flags.options_from(args))
-    agent = await (_resumed(session) if args.resume else _created(session))
+    if args.resume:
+        agent = await _resumed(session)
+    else:
+        agent = await session.client.create(**flags.recipe_from(args))
     stdin_taken = args.stdin or args.prompt == ["-"]
     driver = Driver(session, agent, stdin_taken=stdin_taken, structured=schema is not None)
     if not content:
         return await driver.resume()
-    status = await driver.follow(
-        agent.prompt(content, options=options, output_schema=schema, team=True)
-    )
+    if args.resume:
+        await agent.descendants()
+    turn = agent.prompt(content, options=options, output_schema=schema, team=True)
+    try:
+        status = await driver.follow(turn)
+    except AgentlsError as error:
+        # A refused prompt would leave an empty agent, which `last` would then name.
+        if not args.resume and error.kind != "disconnected" and not driver.began:
+            await agent.delete()
+        raise
     if args.draft and (changes := (await agent.draft_diff()).changes):
         session.err.say(f"The draft changes {counted(len(changes), 'file')}.")
         for action in ("diff", "merge", "discard"):
             session.err.say((f"  agentls agents {action} {agent.id}", "dim"))
     return status
-
-
-async def _created(session: Session) -> Agent:
-    args = session.args
-    default = None if args.profile else "workspace_only" if args.draft else "read_only"
-    return await session.client.create(
-        policy=args.policy or default,
-        profile=args.profile,
-        model=args.model,
-        name=args.name,
-        draft=args.draft,
-    )
 
 
 async def _resumed(session: Session) -> Agent:
@@ -141,7 +139,6 @@ async def _resumed(session: Session) -> Agent:
     ):
         if given and flags.choice(given) != flags.choice(own):
             raise _misuse(f"An agent keeps its {flag}, and this one has {own}. Leave out --{flag}.")
-    await agent.descendants()
     return agent
 
 

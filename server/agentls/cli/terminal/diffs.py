@@ -1,5 +1,7 @@
 """Diffs and hunks as coloured lines."""
 
+from collections.abc import Sequence
+
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import lines_of
 from agentls_protocol.changes import FileChange, Hunk
@@ -12,6 +14,15 @@ def diff_lines(diff: str) -> list[Line]:
     return [
         [(line, "bold" if line.startswith(("--- ", "+++ ")) else _STYLES.get(line[:1], ""))]
         for line in lines_of(diff)
+    ]
+
+
+def numbered_hunks(changes: Sequence[FileChange]) -> list[Line]:
+    return [
+        line
+        for change in changes
+        for hunk in change.hunks
+        for line in hunk_lines(change, hunk, f"Hunk {hunk.id}")
     ]
 
 

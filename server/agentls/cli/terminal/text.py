@@ -48,3 +48,7 @@ def ago(moment: float) -> str:
 
 def readable_json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -50,19 +50,22 @@ class Driver:
         self._usage = Usage()
         self._reviewers: set[str] = set()
         self._signal = 0
+        self.began = False
+        """The daemon took the request."""
 
     async def resume(self) -> int:
         """Continue or join the agent's turn, and take up what already waits for an answer."""
+        await self._agent.descendants()
         return await self.follow(self._agent.resume(team=True), joined=True)
 
     async def follow(self, turn: Turn, *, joined: bool = False) -> int:
-        if not self._args.json:
-            self._screen.say((f"agent {self._agent.id}", "dim"))
         self._session.client.on(methods.AGENT_CHANGED, self._changed)
         self._draw_footer()
         with self._cancelling_on_signals(), self._screen.live():
             try:
                 await turn.started()
+                if joined:
+                    self._begin()
                 for approval in await self._agent.approvals() if joined else ():
                     self._answering.begin(approval)
                 async for event in turn:
@@ -97,7 +100,13 @@ class Driver:
             for number in SIGNALS:
                 loop.remove_signal_handler(number)
 
+    def _begin(self) -> None:
+        if not self.began and not self._args.json:
+            self._screen.say((f"agent {self._agent.id}", "dim"))
+        self.began = True
+
     def _handle(self, event: events.Event) -> None:
+        self._begin()
         if self._args.json:
             print_json(event.to_json())
         elif self._shows_progress or isinstance(event, _WARNINGS):
@@ -105,6 +114,8 @@ class Driver:
         match event:
             case events.TextDelta() if self._streams_text and event.agent_id == self._agent.id:
                 self._streamed += event.text
+            case events.TurnStarted() if self._signal:  # The cancel may have come too early.
+                self._session.client.spawn(self._agent.cancel(), report=False)
             case events.ApprovalRequested():
                 self._answering.begin(event)
             case events.ApprovalResolved():

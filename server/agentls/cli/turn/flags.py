@@ -31,6 +31,13 @@ def add_recipe_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--profile", type=words, help="such as ask, code or review")
 
 
+def recipe_from(args: Namespace) -> dict[str, Any]:
+    """The fields of `agent/create`. A draft is there to be written in."""
+    default = None if args.profile else "workspace_only" if args.draft else "read_only"
+    fields = {name: getattr(args, name) for name in ("profile", "model", "name", "draft")}
+    return fields | {"policy": args.policy or default}
+
+
 def add_progress_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-y",
