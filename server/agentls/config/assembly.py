@@ -12,14 +12,14 @@ from agentls.config.document import Document, suggest
 from agentls.config.layer import Layer, ProfileFile, read_layer
 from agentls.config.locations import Locations, expand_home
 from agentls.config.merge import overlay, under_user, with_project
-from agentls.config.profile import Profile
+from agentls.config.profile import GATES, Profile
 from agentls.config.resolver import Resolved, Resolver
 from agentls.config.scripts import digest, find_scripts
 from agentls.config.settings import Settings
 from agentls.config.skills import find_skills
 from agentls.config.tool_check import UnknownTool, unknown_tools
 from agentls.config.trust import TrustRecord
-from agentls.config.wishes import Wish, collect_wishes
+from agentls.config.wishes import Wish, collect_wishes, hook_wish, script_wish
 from agentls_protocol.configuration import ConfigProblem
 
 SKILLS_FOLDER = Path(".agents/skills")
@@ -69,7 +69,7 @@ class Assembly:
         trust = record.status(self.wishes)
         trusted = trust.state in ("trusted", "no_config")
 
-        project = self._project.settings if trusted else self._restrictions(trust.state)
+        project = self._project.settings if trusted else self._restrictions(trust.state, record)
         settings = with_project(user, project)
         for name, entry in from_project.items():
             resolved.pop(name, None)
@@ -108,7 +108,7 @@ class Assembly:
             scripts=frozenset(p for p in map(_real, guarded) if p.is_relative_to(self._workspace)),
             folders=[*self._folders, *(f / "agents" for f in self._folders), *skill_folders],
             skills=skills,
-            trusted_scripts=digests if trust.state == "trusted" else {},
+            trusted_scripts=self._as_trusted(digests, trust.state, record),
             resolved=resolved,
             untrusted_profiles=() if trusted else frozenset(from_project),
             tool_names=self._tools,
@@ -142,13 +142,29 @@ class Assembly:
             resolved = resolved | Resolver(layer, resolved, self._tools, servers).resolve_all()
         return resolved, Resolver(self._project, resolved, self._tools, servers).resolve_all()
 
-    def _restrictions(self, state: str) -> Settings:
+    def _restrictions(self, state: str, record: TrustRecord) -> Settings:
         """While a trusted project waits to be trusted again, its own restrictions stay in force."""
         own = self._project.settings
         if state != "changed":
             return Settings.model_construct()
         denies = [rule for rule in own.rules if rule.deny]
-        return Settings.model_construct(rules=denies, secrets=own.secrets, limits=own.limits)
+        gates = [h for h in own.hooks if h.event in GATES and record.grants(hook_wish(h))]
+        return Settings.model_construct(
+            rules=denies, secrets=own.secrets, limits=own.limits, hooks=gates
+        )
+
+    def _as_trusted(
+        self, digests: dict[Path, str], state: str, record: TrustRecord
+    ) -> dict[Path, str]:
+        """A script that is no longer as it was trusted gets a digest that nothing has."""
+        if state != "changed":
+            return digests if state == "trusted" else {}
+        return {
+            path: now
+            if now == "missing" or record.grants(script_wish(path, now, self._workspace))
+            else ""
+            for path, now in digests.items()
+        }
 
     def _scripts(self, owners: Iterable[Profile | Settings]) -> set[Path]:
         scripts: set[Path] = set()

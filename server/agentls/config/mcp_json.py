@@ -39,7 +39,7 @@ def read_servers(document: Document, text: str) -> dict[str, McpServer]:
         raise BadFile("Invalid JSON: a value is too deep or too long.") from None
     document.lines = _key_lines(text)
     tables = {snake(key): value for key, value in data.items()} if isinstance(data, dict) else {}
-    key = "mcp_servers" if "mcp_servers" in tables else "servers"
+    key = next((key for key in ("mcp_servers", "mcpservers") if key in tables), "servers")
     table = tables.get(key, None if data else {})
     if not isinstance(table, dict):
         raise BadFile("Expected an object with `mcpServers` or `servers`.")

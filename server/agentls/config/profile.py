@@ -33,6 +33,8 @@ MAX_TRIGGERS = 32
 MAX_HOOKS = 128
 MAX_SERVERS = 64
 TOOL_EVENTS = ("before_tool", "after_tool", "tool_error")
+GATES = ("before_turn", "before_request", "before_tool")
+"""At these events a hook can refuse, so one that fails refuses too."""
 
 Action = Literal["allow", "ask", "deny"]
 Change = Literal["created", "modified", "deleted"]

@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from agentls.config.wishes import Wish, unmet
+from agentls.config.wishes import Wish, is_granted, unmet
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.errors import AgentlsError
 
@@ -24,7 +25,7 @@ class TrustRecord:
         state: Literal["no_config", "trusted", "untrusted", "changed"]
         if wishes is None:
             state, asks = "no_config", []
-        elif (trusted := self._read()) is None:
+        elif (trusted := self._trusted) is None:
             state = "untrusted"
             asks = [wish.text for wish in wishes if wish.guard_of is None and not wish.routine]
             asks = list(dict.fromkeys(asks)) or ["its settings apply to every agent"]
@@ -35,6 +36,9 @@ class TrustRecord:
         return TrustStatus(
             workspace=self._workspace.as_uri(), state=state, asks=asks, digest=digest
         )
+
+    def grants(self, wish: Wish) -> bool:
+        return is_granted(wish, self._trusted or ())
 
     def write(self, wishes: Sequence[Wish] | None) -> None:
         """None withdraws the trust."""
@@ -56,7 +60,8 @@ class TrustRecord:
             message = f"The trust record {self.path} cannot be written: {error.strerror}."
             raise AgentlsError("storage", message) from None
 
-    def _read(self) -> list[Wish] | None:
+    @cached_property
+    def _trusted(self) -> list[Wish] | None:
         """A damaged record, or one of another version, trusts nothing."""
         try:
             record = json.loads(self.path.read_bytes())

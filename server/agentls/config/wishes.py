@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentls.config.document import printable
-from agentls.config.profile import Hook, McpServer, Profile, Rule
+from agentls.config.profile import GATES, Hook, McpServer, Profile, Rule
 from agentls.config.settings import Settings
 
 _ALL = "every agent"
@@ -47,10 +47,22 @@ def collect_wishes(
         wishes += _abilities(who, profile)
         wishes += _triggers(who, profile)
     for path, content in sorted(scripts.items()):
-        name = str(path.relative_to(workspace))
-        if content != "missing":
-            wishes.append(Wish(f"runs the script {name} as it is now", [_key(name, content)]))
+        wishes += [script_wish(path, content, workspace)] if content != "missing" else []
     return [wish._replace(text=printable(wish.text)) for wish in wishes]
+
+
+def script_wish(path: Path, content: str, workspace: Path) -> Wish:
+    name = str(path.relative_to(workspace))
+    return Wish(f"runs the script {name} as it is now", [_key(name, content)])
+
+
+def hook_wish(hook: Hook) -> Wish:
+    """For a hook in `config.yaml`."""
+    return next(_hook(_ALL, "", hook))
+
+
+def is_granted(wish: Wish, trusted: Sequence[Wish]) -> bool:
+    return _covered(wish, _levels(other for other in trusted if other.guard_of is None))
 
 
 def unmet(wishes: Sequence[Wish], trusted: Sequence[Wish]) -> list[str]:
@@ -129,7 +141,7 @@ def _hook(who: str, key: str, hook: Hook) -> Iterator[Wish]:
     identity = (who, hook.event, hook.command, hook.plugin)
     keys = [_key(*identity, hook.tool), _key(*identity, None)]
     yield Wish(f"{who} runs at {hook.event}, outside the sandbox: {what}", keys)
-    if hook.event == "before_tool":
+    if hook.event in GATES:
         yield Wish(f"{who} is no longer checked by: {what}", keys, 1, key)
 
 

@@ -5,9 +5,6 @@ from pydantic import ValidationError
 from agentls_protocol.extensions import HookEvent, HookReply
 from agentls_protocol.wire import explain
 
-GATES: frozenset[HookEvent] = frozenset({"before_turn", "before_request", "before_tool"})
-"""At these events a hook can refuse, so one that fails refuses too."""
-
 EFFECTS: dict[HookEvent, tuple[str, ...]] = {
     "before_turn": ("deny", "prompt"),
     "before_request": ("deny", "result"),

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from agentls.agents.hooks.command import run_command
 from agentls.agents.hooks.plugin import run_plugin
-from agentls.agents.hooks.reply import EFFECTS, GATES, HookFailed, for_event
+from agentls.agents.hooks.reply import EFFECTS, HookFailed, for_event
 from agentls.config.configuration import Configuration
-from agentls.config.profile import Hook
+from agentls.config.profile import GATES, Hook
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.extensions import ClientHook, HookCall, HookEvent, HookReply
 from agentls_protocol.usage import Spending

@@ -39,7 +39,7 @@ class McpTool(Tool[Json]):
         return ToolSpec(self.name, self.description, self.own.parameters)
 
     def parse(self, arguments: Json) -> Json:
-        """Spares the user a question about a call that cannot work. The server has the last word."""
+        """Spares the user a question about a hopeless call. In doubt, the server decides."""
         from jsonschema import Draft202012Validator, exceptions, validators
         from referencing import Registry
 
