@@ -285,6 +285,35 @@ class FakeEditor(RpcClient):
             context={"diagnostics": []},
         )
 
+    async def pick(self, title, path, line=1, end_line=None):
+        """Run the first code action whose title starts with `title`."""
+        actions = await self.actions(path, line, end_line)
+        chosen = [action for action in actions if action["title"].startswith(title)]
+        assert chosen, f"no {title!r} among {[action['title'] for action in actions]}"
+        await self.run_action(chosen[0])
+
+    async def command(self, name, *arguments):
+        await self.call("workspace/executeCommand", command=name, arguments=arguments)
+
+    async def marks(self, path):
+        """Wait until the file has diagnostics, and return them."""
+        return await self.until(lambda: self.diagnostics.get(path), f"diagnostics in {path}")
+
+    async def no_marks(self, path):
+        await self.until(lambda: not self.diagnostics.get(path), f"no diagnostics in {path}")
+
+    async def message(self, part):
+        """The first `window/showMessage` with this text that no earlier call returned."""
+
+        def matches(item):
+            return item.method == "window/showMessage" and part in item.params["message"]
+
+        return (await self.take(self.notifications, matches, f"a message with {part!r}")).params
+
+    async def page(self):
+        """The path of the next document that the server shows."""
+        return uri_path((await self.request("window/showDocument")).params["uri"])
+
     async def run_action(self, action):
         if "edit" in action:
             assert await self.apply(action["edit"]), "the action's edit was stale"

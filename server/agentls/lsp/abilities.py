@@ -81,4 +81,4 @@ def folder_uris(params: Json) -> list[str]:
         uris = [from_fs_path(path)] if path else []
     if not all(isinstance(uri, str) for uri in uris):
         raise AgentlsError("invalid_params", "Each workspace folder needs a `uri`, as text.")
-    return uris
+    return list(map(str, uris))

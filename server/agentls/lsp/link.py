@@ -60,7 +60,8 @@ class LspLink:
     @contextmanager
     def catching_up(self) -> Iterator[None]:
         """What arrives while lists are fetched is newer than they are, so it is drawn again."""
-        self._recorded = recorded = []
+        recorded: list[tuple[str, Json]] = []
+        self._recorded = recorded
         try:
             yield
         finally:
