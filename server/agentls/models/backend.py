@@ -28,13 +28,15 @@ from pydantic_ai.usage import RequestUsage
 from agentls.models.endpoint import Endpoint
 from agentls.models.failures import classify
 from agentls.models.history import History
-from agentls.models.http import Transport
+from agentls.models.http import Transport, closing_replies
 from agentls.models.local.servers import context_size
 from agentls.models.names import PROVIDERS, ModelName
 from agentls.models.prices import Prices
 from agentls.models.text import whole_characters, whole_json
 from agentls.models.tuning import check_model_settings
 from agentls.models.types import Message, Reply, Request, Sink, ToolSpec
+from agentls_protocol.agents import Feature
+from agentls_protocol.errors import AgentlsError
 from agentls_protocol.usage import Usage
 from agentls_protocol.wire import Json
 
@@ -82,6 +84,9 @@ class Backend:
 
     async def ask(self, request: Request, sink: Sink) -> Reply:
         settings = self._settings(request)
+        if lacking := [feature for feature in request.features if not self._has(feature)]:
+            problem = f"{self._name.given} does not have the feature {', '.join(lacking)}."
+            raise AgentlsError("bad_config", problem)
         instructions = whole_characters(request.instructions)
         try:
             parameters = ModelRequestParameters(
@@ -115,7 +120,10 @@ class Backend:
         parameters: ModelRequestParameters,
         sink: Sink,
     ) -> ModelResponse:
-        async with self._model.request_stream(messages, settings, parameters) as stream:
+        async with (
+            closing_replies(),
+            self._model.request_stream(messages, settings, parameters) as stream,
+        ):
             async for event in stream:
                 match event:
                     case (
@@ -129,6 +137,9 @@ class Backend:
                     ) if thought:
                         sink.reasoning(thought)
             return stream.get()
+
+    def _has(self, feature: Feature) -> bool:
+        return _FEATURES[feature] in self._model.profile.get("supported_native_tools", ())
 
     def _check_ending(self, response: ModelResponse) -> None:
         details = response.provider_details or {}

@@ -5,7 +5,7 @@ conversation costs. The JSON that leaves is the same.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -27,15 +27,18 @@ def bypass(
     send = getattr(resource, method)
 
     def send_quickly(**arguments: Any) -> Any:
-        names = filter(arguments.get, stand_ins)
-        try:
-            held = {name: _encode(convert(arguments[name])) for name in names}
-        except TypeError:  # Not plain JSON, so only the SDK knows how to write it.
-            held = {}
+        held = _take(arguments, stand_ins, convert)
         _held.set(held)
         return send(**arguments | {name: stand_ins[name] for name in held})
 
     setattr(resource, method, send_quickly)
+
+
+def _take(arguments: Json, names: Iterable[str], convert: Callable[[Any], Any]) -> dict[str, str]:
+    try:
+        return {name: _encode(convert(arguments[name])) for name in names if arguments.get(name)}
+    except TypeError:  # Not plain JSON, so only the SDK knows how to write it.
+        return {}
 
 
 def restore(body: bytes) -> bytes:

@@ -59,7 +59,8 @@ def classify(error: Exception, model: str, endpoint: Endpoint) -> AgentlsError:
     if status:
         return failure("provider_error", "the provider failed", transient=True)
     if any(isinstance(cause, httpx2.ReadTimeout) for cause in causes):
-        return failure("provider_unreachable", f"{endpoint.url} stalled", transient=True)
+        what = f"{endpoint.url} sent nothing within retries.stall_timeout"
+        return failure("provider_unreachable", what, transient=True)
     if any(isinstance(cause, httpx2.TransportError) for cause in causes):
         lasting = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes)
         broke = any(isinstance(c, httpx2.ReadError | httpx2.RemoteProtocolError) for c in causes)

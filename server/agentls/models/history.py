@@ -1,6 +1,7 @@
 """Converts between our messages and pydantic-ai's."""
 
 import base64
+import copy
 import dataclasses
 import itertools
 import uuid
@@ -153,13 +154,14 @@ def _with_unique_ids(messages: list[ModelMessage]) -> list[ModelMessage]:
                 old: f"call_{position}_{n}" for n, old in ids if not old.startswith("toolu_")
             }
         if renamed:
-            parts: list[Any] = [
+            parts: Any = [
                 dataclasses.replace(part, tool_call_id=renamed[part.tool_call_id])
                 if isinstance(part, ToolCallPart | ToolReturnPart) and part.tool_call_id in renamed
                 else part
                 for part in message.parts
             ]
-            messages[position] = dataclasses.replace(message, parts=parts)
+            messages[position] = changed = copy.copy(message)
+            changed.parts = parts
     return messages
 
 

@@ -9,6 +9,8 @@ import re
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 import httpx2
 
@@ -29,6 +31,19 @@ READ_AHEAD_BYTES = 256 * 2**10
 
 _KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_opened: ContextVar[list[httpx2.AsyncByteStream]] = ContextVar("opened")
+
+
+@asynccontextmanager
+async def closing_replies() -> AsyncIterator[None]:
+    """Hang up on replies that are left unread, as Google's SDK leaves them after a cancel."""
+    streams: list[httpx2.AsyncByteStream] = []
+    _opened.set(streams)
+    try:
+        yield
+    finally:
+        while streams:
+            await streams.pop().aclose()
 
 
 class Transport(httpx2.AsyncBaseTransport):
@@ -63,6 +78,7 @@ class Transport(httpx2.AsyncBaseTransport):
         if response.is_success and "content-encoding" not in response.headers:
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _MergedStream(response.stream)
+            _opened.get([]).append(response.stream)
         return response
 
     async def aclose(self) -> None:

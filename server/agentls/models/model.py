@@ -60,7 +60,7 @@ class Model:
             )
         elif attempt >= retries.attempts:
             reason = f"Gave up after {attempt} attempts." if attempt > 1 else ""
-        elif error.retry_after is not None:
+        elif error.retry_after:
             return error.retry_after
         else:
             # Jitter keeps agents that failed together from coming back together.

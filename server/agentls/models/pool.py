@@ -53,9 +53,9 @@ class Models:
         else:
             endpoint = find_endpoint(parsed, env)
         key = (parsed, endpoint, settings.retries)
-        if model := self._models.pop(key, None):
-            self._models[key] = model
-            return model
+        if known := self._models.pop(key, None):
+            self._models[key] = known
+            return known
         async with self._building:
             model = self._models.get(key) or await asyncio.wrap_future(
                 self._loader.submit(_build, parsed, endpoint, settings.retries)

@@ -300,8 +300,8 @@ class Gemini(Dialect):
 
     def error(self, status, message):
         names = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
-        names |= {429: "RESOURCE_EXHAUSTED", 500: "INTERNAL", 503: "UNAVAILABLE"}
-        name = names.get(status, "INVALID_ARGUMENT")
+        names |= {429: "RESOURCE_EXHAUSTED", 408: "DEADLINE_EXCEEDED", 503: "UNAVAILABLE"}
+        name = names.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}
 
     def overflow(self, size, limit):

@@ -50,7 +50,7 @@ def _make(repository: str, target: Path, report: Report) -> None:
 
 def _fetch(repository: str, work: Path, report: Report) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     work.mkdir(exist_ok=True)
     size = get_hf_file_metadata(hf_hub_url(repository, _WEIGHTS)).size or 1
@@ -65,7 +65,7 @@ def _fetch(repository: str, work: Path, report: Report) -> None:
     class Progress(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             self.received = options.get("initial", 0)
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             self.received += n or 0

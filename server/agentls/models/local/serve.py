@@ -13,7 +13,7 @@ class Serving:
     """Holds the server, which stops when nothing refers to it."""
 
     def __call__(self, job: dict[str, Any], report: Report) -> str:
-        import xllamacpp
+        import xllamacpp  # type: ignore[import-untyped]
 
         with open(job["path"], "rb") as file:
             if file.read(4) != b"GGUF":

@@ -24,6 +24,10 @@ from agentls.models.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 
 _CHAT_PROFILE = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+_FILE_INPUT: dict[str, OpenAIModelProfile] = {
+    "ollama": {"supports_document_input": False},
+    "local": {"supports_document_input": False, "supports_image_input": False},
+}
 
 
 def build(
@@ -43,7 +47,8 @@ def build(
         from pydantic_ai.models.openrouter import OpenRouterModel
 
         return OpenRouterModel(name.model, provider=provider, profile=_CHAT_PROFILE)
-    return _ChatModel(name.model, provider=provider, profile=_CHAT_PROFILE)
+    profile = _CHAT_PROFILE | _FILE_INPUT.get(name.provider, {})
+    return _ChatModel(name.model, provider=provider, profile=profile)
 
 
 def _provider(name: ModelName, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
