@@ -64,8 +64,8 @@ async def show(session: Session) -> None:
 @actions.add("review", "Go through them at the terminal, hunk by hunk if you like", "", ONLY)
 async def review(session: Session) -> None:
     dialogue = session.dialogue("review")
-    agent = await session.agent() if session.args.agent else None
-    if not await review_pending(session, dialogue, agent and agent.id):
+    agent_id = (await session.agent()).id if session.args.agent else None
+    if not await review_pending(session, dialogue, agent_id):
         session.err.say(NOTHING)
 
 

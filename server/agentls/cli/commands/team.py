@@ -135,8 +135,8 @@ async def mail(session: Session) -> None:
 )
 async def send(session: Session) -> None:
     args, team = session.args, (await session.agent()).team
-    kind = args.kind or ("request" if args.wait else "message")
-    sent = await team.send(args.to, message(args.text), kind)
+    text = message(args.text)
+    sent = await team.send(args.to, text, args.kind or ("request" if args.wait else "message"))
     if not args.wait:
         return session.report(Mails(mail=sent), [[each.mail_id] for each in sent])
     replies = [await team.wait_reply(each.mail_id, timeout=args.timeout) for each in sent]

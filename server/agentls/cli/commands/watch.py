@@ -18,7 +18,6 @@ from agentls.cli.terminal.trigger_table import HEAD, NUMBERS, trigger_rows
 from agentls.cli.waiting import review_pending
 from agentls_protocol import methods
 from agentls_protocol.agents import AgentChanged, AgentInfo
-from agentls_protocol.approvals import ApprovalQuery
 from agentls_protocol.configuration import ConfigProblem, ProblemsChanged
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Event
@@ -93,9 +92,7 @@ class Watch:
         self._triggers = (
             await client.call(methods.TRIGGER_LIST, WorkspaceRef(), repeat=True)
         ).triggers
-        self._pending = len(
-            (await client.call(methods.APPROVAL_LIST, ApprovalQuery(), repeat=True)).approvals
-        )
+        self._pending = len(await client.approvals())
         for trigger in self._triggers:
             if trigger.blocked and not blocked.get(trigger.trigger_id):
                 self._screen.warn(f"{trigger.trigger_id}: {trigger.blocked}")

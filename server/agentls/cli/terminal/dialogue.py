@@ -15,11 +15,10 @@ def describe(approval: Approval, *, named: bool) -> list[Line]:
     """All that a person needs to decide. Nothing that would be approved is cut."""
     who = f"[{one_line(approval.agent_name, 40)}] " if named else ""
     if approval.kind == "question":
-        options = enumerate(approval.options or (), 1)
-        return [
-            [("? ", "bold yellow"), (who, "magenta"), (approval.title, "bold")],
-            *([(f"  {number}. ", "cyan"), one_line(text, 1000)] for number, text in options),
-        ]
+        question: list[Line] = [[("? ", "bold yellow"), (who, "magenta"), (approval.title, "bold")]]
+        for number, text in enumerate(approval.options or (), 1):
+            question.append([(f"  {number}. ", "cyan"), one_line(text, 1000)])
+        return question
     lines: list[Line] = [
         [("? ", "bold yellow"), (who, "magenta"), (one_line(approval.title), "bold")]
     ]
