@@ -47,7 +47,10 @@ class _Generator(GenerateJsonSchema):
 
 def generate() -> dict[str, str]:
     """The text of each schema, by its file's name."""
-    files = {"profile.schema.json": Profile, "config.schema.json": Settings}
+    files: dict[str, type[BaseModel]] = {
+        "profile.schema.json": Profile,
+        "config.schema.json": Settings,
+    }
     return {name: json.dumps(_schema(model), indent=2) + "\n" for name, model in files.items()}
 
 

@@ -33,7 +33,7 @@ class Wish(NamedTuple):
 def collect_wishes(
     settings: Settings, profiles: Sequence[Profile], scripts: Mapping[Path, str], workspace: Path
 ) -> list[Wish]:
-    every_rule = [rule for owner in (settings, *profiles) for rule in owner.rules]
+    every_rule = [*settings.rules, *(rule for profile in profiles for rule in profile.rules)]
     broad_deny = any("*" in (rule.deny or "") for rule in every_rule)
     wishes = list(_common(_ALL, "", settings, broad_deny))
     for secret in settings.secrets:

@@ -54,7 +54,8 @@ class Hooks:
         self._config, self._env, self._warn = config, env, warn
 
     def wants(self, event: HookEvent, tool: str | None = None) -> bool:
-        return any(_matches(hook, event, tool) for hook in (*self._hooks, *self._client_hooks))
+        hooks: list[Hook | ClientHook] = [*self._hooks, *self._client_hooks]
+        return any(_matches(hook, event, tool) for hook in hooks)
 
     async def run(self, call: HookCall) -> Outcome:
         """Each hook sees what those before it changed. The first refusal ends the round."""

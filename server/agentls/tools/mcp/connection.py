@@ -77,14 +77,14 @@ class Connection:
         return self._tools
 
     async def call(self, name: str, args: Json, output: Callable[[str], None]) -> ToolResult:
-        async def progress(done: float, total: float | None, message: str | None) -> None:
-            share = f"{done:g}/{total:g}" if total else f"{done:g}"
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            share = f"{progress:g}/{total:g}" if total else f"{progress:g}"
             output(f"{share} {message}\n" if message else f"{share}\n")
 
         assert self._client
         try:
             async with asyncio.timeout(self._launch.timeout):
-                result = await self._client.call_tool(name, args, progress_callback=progress)
+                result = await self._client.call_tool(name, args, progress_callback=report)
         except Exception as error:
             raise await self._failed(error) from None
         return tool_result(result.model_dump(mode="json", by_alias=True, exclude_none=True))

@@ -111,7 +111,7 @@ class McpPool:
         return self._servers[key]
 
     def _seen(self, agent_id: str) -> _Seen:
-        seen = self._agents[agent_id] = self._agents.pop(agent_id, None) or _Seen()
+        seen = self._agents[agent_id] = self._agents.pop(agent_id, _Seen())
         if len(self._agents) > MAX_AGENTS:
             del self._agents[next(iter(self._agents))]
         return seen
