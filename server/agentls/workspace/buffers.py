@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from agentls.workspace.text import decode, plain, same
 BufferEvent = Literal["open", "change", "save", "close"]
 Standing = Literal["clean", "stale", "agent", "user"]
 MAX_DISCARDED = 1000
+MAX_RECORDED_STATES = 20
 
 
 @dataclass(eq=False, slots=True)
@@ -31,11 +33,23 @@ class Buffer:
     """`base` with only the agents' unsaved edits, if it has any and they can be told apart."""
     agents: set[str] = field(default_factory=set)
     """The agents whose edits are not saved yet."""
+    mountable: bool = True
+    """False once a command has failed because a copy of this buffer was mounted."""
     changed_at: int = field(default_factory=time.time_ns)
     closed: bool = False
     checking: asyncio.Task[None] | None = None
     moved: asyncio.Event = field(default_factory=asyncio.Event)
     """Set at each change and on closing."""
+    states: list[str] | None = None
+
+    @contextmanager
+    def recording(self) -> Iterator[list[str]]:
+        """Collect the texts that the buffer passes through."""
+        self.states = []
+        try:
+            yield self.states
+        finally:
+            self.states = None
 
     @property
     def text(self) -> str:
@@ -70,6 +84,8 @@ class Buffers:
         self._discarded: dict[tuple[str, Path], None] = {}
         self.witnesses: list[Callable[[Path, Literal["save", "reload"], str], None]] = []
         """Told the text whenever an editor is seen to write a file, or to read it again."""
+        self.sources: list[Callable[[Path], Awaitable[None]]] = []
+        """Editors that report a buffer only when they are asked for it."""
 
     def open(self, editor: Editor, path: Path, text: str, version: int) -> None:
         if editor in self._open.get(path, {}):
@@ -84,6 +100,8 @@ class Buffers:
             return
         may_be_reload = not buffer.modified
         buffer.raw, buffer.version, buffer.changed_at = text, version, time.time_ns()
+        if buffer.states is not None and len(buffer.states) < MAX_RECORDED_STATES:
+            buffer.states.append(text)
         if may_be_reload:
             check = self._notice_reload(buffer, buffer.text, buffer.checking)
             buffer.checking = asyncio.create_task(check)
@@ -134,6 +152,8 @@ class Buffers:
 
     async def settled(self, path: Path) -> Buffer | None:
         """As `get`, once each buffer has been compared with the disk."""
+        for refresh in list(self.sources):
+            await refresh(path)
         if checks := [b.checking for b in self.all(path) if b.checking and not b.checking.done()]:
             await asyncio.wait(checks)
         return self.get(path)

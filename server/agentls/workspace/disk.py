@@ -176,6 +176,11 @@ def write(path: Path, old: Content | None, new: Content | None) -> None:
             raise
 
 
+def set_mode(path: Path, mode: int) -> None:
+    with explained(path), open_folder(path.parent) as folder, open_file(folder, path.name) as file:
+        os.fchmod(file.fileno(), stat.S_IMODE(mode))
+
+
 def rename(source: Path, target: Path, old: Content) -> None:
     with (
         explained(target),

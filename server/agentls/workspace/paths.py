@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -23,9 +24,18 @@ def workspace_key(root: Path, home: Path) -> Path:
     for folder in (root, *root.parents):
         if folder == home:
             break
-        if any(os.path.lexists(folder / marker) for marker in MARKERS):
+        if any(is_marker(folder / marker) for marker in MARKERS):
             return folder
     return root
+
+
+def is_marker(path: Path) -> bool:
+    """Whether it exists, other than as the empty sticky folder that a sandbox mounts over."""
+    try:
+        mode = os.lstat(path).st_mode
+        return not (stat.S_ISDIR(mode) and mode & stat.S_ISVTX) or bool(os.listdir(path))
+    except OSError:
+        return False
 
 
 def path_to_uri(path: Path) -> str:
@@ -46,6 +56,10 @@ def uri_to_path(uri: str) -> Path | None:
 
 def root_of(path: Path, roots: Sequence[Path]) -> Path | None:
     return next((root for root in roots if path.is_relative_to(root)), None)
+
+
+def outermost(roots: Sequence[Path]) -> list[Path]:
+    return [r for r in dict.fromkeys(roots) if not any(other in r.parents for other in roots)]
 
 
 def printable(name: str) -> str:
@@ -81,3 +95,14 @@ def _real(path: str, name: str) -> str:
             if os.path.realpath(real) == real and not os.path.islink(real):
                 return real
         raise OutsideRoots(f"Denied: {name} cannot be resolved ({error.strerror}).") from None
+
+
+def relative(path: Path, folder: Path) -> str | None:
+    """`path` from `folder`, or None if it lies elsewhere. Much faster than `Path.relative_to`."""
+    name, prefix = str(path), str(folder).rstrip("/") + "/"
+    return "." if path == folder else name[len(prefix) :] if name.startswith(prefix) else None
+
+
+def shown(roots: Sequence[Path], path: Path) -> str:
+    """As the model names it: from the first root, or absolute."""
+    return printable(relative(path, roots[0]) or str(path))

@@ -1,0 +1,59 @@
+"""Deleting a file, a link or an empty folder."""
+
+import asyncio
+from functools import partial
+
+from agentls.policy.access import Access
+from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.review import accept_whole
+from agentls.workspace.files import Files
+from agentls.workspace.listing import entries
+from agentls.workspace.live import refuse_if_typed_in
+from agentls.workspace.proposal import Proposal
+from agentls.workspace.view import Document
+from agentls_protocol.approvals import Answer
+
+
+class DeleteArgs(Args):
+    path: str
+
+
+class DeleteFile(TypedTool[DeleteArgs]):
+    name = "delete_file"
+    description = "Delete a file or an empty folder."
+    kind = "edit"
+    args = DeleteArgs
+
+    async def access(self, args: DeleteArgs, context: ToolContext) -> Access:
+        path = context.files.resolve(args.path, follow=False)
+        return Access(self.name, self.kind, f"Delete {context.files.show(path)}", writes=(path,))
+
+    async def plan(self, args: DeleteArgs, context: ToolContext) -> Plan:
+        files = context.files
+        path = files.resolve(args.path, follow=False)
+        name, document = files.show(path), await files.view.read(path)
+        if path in files.roots:
+            raise ToolError("A root of the workspace cannot be deleted.")
+        if document.content is None:
+            raise await files.missing(path, context.policy.hidden("find_file"))
+        refuse_if_typed_in(document)
+        if document.content.is_folder:
+            overrides = await files.view.overrides([path])
+            if await asyncio.to_thread(entries, path, overrides):
+                raise ToolError(f"{name} is not empty. Delete its files first, or use a command.")
+        proposal = Proposal(path, name, document.content, None)
+        change, diff = await asyncio.to_thread(lambda: (proposal.change, proposal.diff))
+        return Plan(partial(_delete, files, proposal), [change], diff or None)
+
+
+async def _delete(files: Files, proposal: Proposal, answer: Answer) -> ToolResult:
+    accept_whole(answer, proposal.name)
+
+    def decide(now: Document) -> None:
+        if now.content not in (proposal.old, None):
+            raise ToolError(
+                f"{proposal.name} has changed meanwhile, so it was not deleted. View it again."
+            )
+
+    await files.writer.change(proposal.path, decide)
+    return ToolResult(f"Deleted {proposal.name}.", diff=proposal.diff or None)

@@ -1,0 +1,70 @@
+"""Replacing passages of a file."""
+
+import asyncio
+
+from pydantic import Field
+
+from agentls.policy.access import Access
+from agentls.tools.base import Args, Plan, ToolContext, ToolError, TypedTool
+from agentls.tools.review import Review, editable_text, with_text
+from agentls.workspace.disk import Content
+from agentls.workspace.paths import FileError
+from agentls.workspace.replace import replace
+
+MAX_EDITS = 200
+
+
+class Edit(Args):
+    old: str
+    new: str
+    all: bool = False
+
+
+class EditArgs(Args):
+    path: str
+    old: str | None = None
+    new: str | None = None
+    all: bool = Field(default=False, description="Replace every match")
+    edits: list[Edit] = Field(default=[], description="Several, in order", max_length=MAX_EDITS)
+
+
+class EditFile(TypedTool[EditArgs]):
+    name = "edit_file"
+    description = "Replace `old`, which must match the file exactly and once, by `new`."
+    kind = "edit"
+    args = EditArgs
+
+    async def access(self, args: EditArgs, context: ToolContext) -> Access:
+        _edits_of(args)
+        path = context.files.resolve(args.path)
+        return Access(self.name, self.kind, f"Edit {context.files.show(path)}", writes=(path,))
+
+    async def plan(self, args: EditArgs, context: ToolContext) -> Plan:
+        files = context.files
+        path = files.resolve(args.path)
+        _, content = await files.read(path, context.policy.hidden("find_file"))
+        new = await asyncio.to_thread(_edited, files.show(path), content, _edits_of(args))
+        return await Review(files, path, content, new).plan()
+
+
+def _edits_of(args: EditArgs) -> list[Edit]:
+    if args.edits and not args.old and not args.new:
+        return args.edits
+    if args.old is None or args.new is None:
+        raise ToolError("Give both `old` and `new`, or a list of them in `edits`.")
+    return [Edit(old=args.old, new=args.new, all=args.all), *args.edits]
+
+
+def _edited(name: str, content: Content, edits: list[Edit]) -> Content:
+    text = editable_text(name, content)
+    for number, edit in enumerate(edits, 1):
+        try:
+            text = replace(text, edit.old, edit.new, everywhere=edit.all)
+        except FileError as error:
+            which = (
+                f"Edit {number} of {len(edits)} failed, so none was made"
+                if edits[1:]
+                else "Not edited"
+            )
+            raise ToolError(f"{which}: in {name}, {error}") from None
+    return with_text(content, text)

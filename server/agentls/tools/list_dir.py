@@ -1,0 +1,59 @@
+"""Listing one folder."""
+
+import asyncio
+from pathlib import Path
+
+from agentls.policy.access import Access
+from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.paging import page
+from agentls.workspace.ignore import Ignores
+from agentls.workspace.listing import entries
+from agentls.workspace.paths import printable, relative
+from agentls.workspace.search import Scope
+
+PAGE_ENTRIES = 500
+_MARKS = {"file": "", "folder": "/", "link": "@"}
+
+
+class ListArgs(Args):
+    path: str = "."
+    offset: int = 1
+
+
+class ListDir(TypedTool[ListArgs]):
+    name = "list_dir"
+    description = "List a folder."
+    kind = "read"
+    args = ListArgs
+
+    async def access(self, args: ListArgs, context: ToolContext) -> Access:
+        path = context.files.resolve(args.path)
+        return Access(self.name, self.kind, f"List {context.files.show(path)}", reads=(path,))
+
+    async def plan(self, args: ListArgs, context: ToolContext) -> Plan:
+        path = context.files.resolve(args.path)
+        return Plan(lambda _: self._list(path, args, context))
+
+    async def _list(self, path: Path, args: ListArgs, context: ToolContext) -> ToolResult:
+        files = context.files
+        scope = await files.scope(path, context.policy.hidden(self.name))
+        if not scope.is_folder:
+            raise ToolError(f"{files.show(path)} is a file. Use view_file.")
+        lines = await asyncio.to_thread(_describe, scope)
+        if not lines:
+            return ToolResult("(empty folder)")
+        return ToolResult(page(len(lines), lines.__getitem__, args.offset, PAGE_ENTRIES, "entries"))
+
+
+def _describe(scope: Scope) -> list[str]:
+    """Ignored entries are named, last, since a model may need to know that they exist."""
+    ignores = Ignores(scope.root, scope.locations.home)
+    inside_ignored = ignores.covers(scope.start, folder=True)
+    found = []
+    for name, kind in entries(scope.path, scope.overrides).items():
+        path = scope.path / name
+        if name != ".git" and not (scope.hidden and scope.hidden(path)):
+            full_name = relative(path, scope.root) or name
+            ignored = not inside_ignored and ignores.ignores(full_name, folder=kind == "folder")
+            found.append((ignored, printable(name) + _MARKS[kind] + " (ignored)" * ignored))
+    return [line for _, line in sorted(found)]

@@ -1,0 +1,44 @@
+"""Whose write a file holds now, so that an agent's own changes do not wake it."""
+
+import os
+from pathlib import Path
+
+from agentls.workspace import disk
+from agentls.workspace.journal import Author
+from agentls.workspace.paths import FileError
+from agentls.workspace.undo_store import digest_of
+
+MAX_REMEMBERED = 50_000
+
+Mark = bytes | int | None
+"""The digest of what was written, the signature of a file that was not read, or no file."""
+
+
+def mark_of(content: disk.Content | None) -> Mark:
+    return digest_of(content.data) if content else None
+
+
+class Authors:
+    def __init__(self) -> None:
+        self._writes: dict[str, tuple[Author, Mark]] = {}
+
+    def note(self, path: Path, author: Author, mark: Mark) -> None:
+        self.forget(path)
+        self._writes[str(path)] = author, mark
+        if len(self._writes) > MAX_REMEMBERED:
+            del self._writes[next(iter(self._writes))]
+
+    def forget(self, path: Path) -> None:
+        self._writes.pop(str(path), None)
+
+    def of(self, path: Path) -> Author | None:
+        """Reads the file, if an agent has written it."""
+        if not (write := self._writes.get(str(path))):
+            return None
+        author, mark = write
+        try:
+            if isinstance(mark, int):
+                return author if disk.signature(os.lstat(path)) == mark else None
+            return author if mark_of(disk.read(path)) == mark else None
+        except (OSError, FileError):
+            return None

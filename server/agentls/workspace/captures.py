@@ -1,0 +1,160 @@
+"""Recording what commands change in the live workspace, and passing it on to open buffers."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from agentls.workspace import disk
+from agentls.workspace.capture import CHECKOUT, Capture, Sighting
+from agentls.workspace.journal import Change
+from agentls.workspace.live import LiveFiles, read_disk
+from agentls.workspace.paths import FileError
+from agentls.workspace.proposal import reviewable
+from agentls.workspace.run import Run
+from agentls.workspace.text import decode, same
+from agentls.workspace.tracker import Tracker
+from agentls.workspace.writer import Writes
+
+TOO_MANY = "It holds too many files for all of them to be watched."
+
+
+class Captures:
+    def __init__(self, live: LiveFiles, writes: Writes) -> None:
+        self._live = live
+        self._writes = writes
+        self._running: list[Capture] = []
+        self._unfinished: list[Capture] = []
+        live.witnesses.append(lambda path, old, new: self._sight(path, Sighting("write", new, old)))
+        live.buffers.witnesses.append(self._sight_editor)
+
+    @asynccontextmanager
+    async def capturing(
+        self, run: Run, trackers: Sequence[Tracker], notes: list[str]
+    ) -> AsyncIterator[None]:
+        await self._catch_up(trackers)
+        capture, head = Capture(run, trackers), _git_head(run.workspace)
+        self._running.append(capture)
+        self._unfinished.append(capture)
+        try:
+            yield
+        finally:
+            # In our sandbox .git is read-only, so a checkout there was somebody else's.
+            checked_out = run.can_mount and _git_head(run.workspace) != head
+            await run.writer.to_the_end(self._finish(capture, checked_out, notes))
+
+    async def idle(self, roots: Sequence[Path]) -> None:
+        while busy := [c for c in self._near(roots, self._unfinished) if not c.run.background]:
+            await busy[0].done.wait()
+
+    def _near(self, roots: Sequence[Path], captures: Sequence[Capture]) -> list[Capture]:
+        pairs = [(c, t.root, root) for c in captures for t in c.trackers for root in roots]
+        near = (c for c, one, other in pairs if one.is_relative_to(other) or one in other.parents)
+        return list(dict.fromkeys(near))
+
+    async def _catch_up(self, trackers: Sequence[Tracker]) -> None:
+        """Called whenever a command starts or ends, so that each change has its set of suspects."""
+        near = self._near([tracker.root for tracker in trackers], self._running)
+        for tracker in dict.fromkeys([*trackers, *(t for c in near for t in c.trackers)]):
+            await self._writes.to_the_end(self._share(tracker))
+
+    async def _share(self, tracker: Tracker) -> None:
+        suspects = list(self._running)
+        differences = await tracker.run(tracker.differences)
+        suspects += [capture for capture in self._running if capture not in suspects]
+        for capture in suspects:
+            if tracker in capture.trackers:
+                rivals = [c for c in suspects if c is not capture and not c.run.background]
+                capture.take(tracker.root, differences, rivals)
+
+    async def _finish(self, capture: Capture, checked_out: bool, notes: list[str]) -> None:
+        try:
+            try:
+                await self._catch_up(capture.trackers)
+            finally:
+                self._running.remove(capture)
+            if checked_out:
+                capture.doubts.update(dict.fromkeys(capture.found, CHECKOUT))
+            changes = await self._record(capture)
+            await self._reach_buffers(capture.run, changes, notes)
+        except (FileError, OSError) as error:
+            notes.append(f"What this command changed cannot be undone. {error}")
+        finally:
+            self._unfinished.remove(capture)
+            capture.done.set()
+
+    async def _record(self, capture: Capture) -> list[Change]:
+        if not capture.found:
+            return []
+        for path in capture.found:
+            await self._await_writers(capture, path)
+        journal, author = self._writes.journal, capture.run.writer.author
+        capture.open = False
+
+        def record() -> list[Change]:
+            changes = capture.changes(journal)
+            full = [t.root for t in capture.trackers if t.tree.full]
+            journal.add(
+                author, [*changes, *(Change(r, state="generated", reason=TOO_MANY) for r in full)]
+            )
+            return changes
+
+        changes = await asyncio.to_thread(record)
+        for change in changes:
+            difference = capture.found.get(change.path)
+            by_others = any(s.kind != "reload" for s in capture.sightings.get(change.path, ()))
+            if difference and not by_others and change.reason != CHECKOUT:
+                new = difference.new
+                self._writes.authors.note(
+                    change.path, author, new and (new.digest or new.signature)
+                )
+        return changes
+
+    async def _await_writers(self, capture: Capture, path: Path) -> None:
+        """A write may be on disk before its writer has said so."""
+        buffers = self._live.buffers
+        async with buffers.lock(path):
+            if not buffers.all(path):
+                return
+            await buffers.settled(path)
+            with suppress(FileError):
+                saved = await read_disk(path)
+                for buffer in buffers.all(path):
+                    if saved and buffer.modified and same(buffer.text, decode(saved.data)):
+                        capture.sight(path, Sighting("save", buffer.text))
+
+    async def _reach_buffers(self, run: Run, changes: Sequence[Change], notes: list[str]) -> None:
+        behind = []
+        for path, old in {change.path: change.old for change in reversed(changes)}.items():
+            if not self._live.buffers.all(path):
+                continue
+            async with self._live.buffers.lock(path):
+                with suppress(FileError):
+                    before = await asyncio.to_thread(self._writes.journal.fetch, old)
+                    if not await self._live.follow(
+                        path, reviewable(before), reviewable(await read_disk(path))
+                    ):
+                        behind.append(path)
+        if behind:
+            notes.append(
+                f"The command changed {run.names(behind)} on disk, but the user's editor has "
+                "unsaved changes to the same lines, and view_file shows those."
+            )
+
+    def _sight_editor(self, path: Path, kind: Literal["save", "reload"], text: str) -> None:
+        self._sight(path, Sighting(kind, text))
+
+    def _sight(self, path: Path, sighting: Sighting) -> None:
+        for capture in self._unfinished:
+            if capture.open:
+                capture.sight(path, sighting)
+
+
+def _git_head(workspace: Path) -> list[int]:
+    marks = []
+    for name in ("HEAD", "logs/HEAD", "logs/refs/stash"):
+        with suppress(OSError):
+            marks.append(disk.signature(os.stat(workspace / ".git" / name)))
+    return marks

@@ -1,0 +1,149 @@
+"""The files of one turn: its roots, its secrets, and the view that it works in."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
+
+from agentls.workspace import paths
+from agentls.workspace.command_view import CommandView
+from agentls.workspace.commands import Commands
+from agentls.workspace.disk import Content
+from agentls.workspace.draft import Draft
+from agentls.workspace.listing import Hidden, nearest_names
+from agentls.workspace.paths import FileError, root_of
+from agentls.workspace.run import Run
+from agentls.workspace.search import Scope, list_files
+from agentls.workspace.secrets import Secrets
+from agentls.workspace.seen import Seen
+from agentls.workspace.text import decode, is_binary
+from agentls.workspace.view import Document
+from agentls.workspace.writer import Writer
+
+
+class Files:
+    def __init__(
+        self,
+        *,
+        workspace: Path,
+        roots: Sequence[Path],
+        secrets: Secrets,
+        unconfined: bool,
+        writer: Writer,
+        seen: Seen,
+        commands: Commands,
+    ) -> None:
+        self.workspace = workspace
+        self.roots = roots
+        self.writer = writer
+        self.view = writer.view
+        self.draft = self.view if isinstance(self.view, Draft) else None
+        self._secrets = secrets
+        self._unconfined = unconfined
+        self._seen = seen
+        self._commands = commands
+        self._agent_id = writer.author.agent_id
+        self._behind_secret_links: set[Path] = set()
+
+    def resolve(self, name: str, *, follow: bool = True) -> Path:
+        """The real path, inside the roots. Unless `follow`, a last link stays a link."""
+        path = paths.resolve(name, self.roots, follow=follow, unconfined=self._unconfined)
+        if path.name != Path(name).name and self._secrets.match(Path(name).name):
+            self._behind_secret_links.add(path)
+        return path
+
+    def show(self, path: Path) -> str:
+        return paths.shown(self.roots, path)
+
+    def show_in(self, root: Path, name: str) -> str:
+        return paths.printable(name) if root == self.roots[0] else self.show(root / name)
+
+    def is_secret(self, path: Path) -> bool:
+        names = {paths.relative(path, base) for base in (self.workspace, *self.roots)}
+        inside = [name for name in names if name] or [str(path).lstrip("/")]
+        return path in self._behind_secret_links or any(map(self._secrets.match, inside))
+
+    async def read(self, path: Path, hidden: Hidden = None) -> tuple[Document, Content]:
+        """A file that exists, or an error that says what to do instead."""
+        document = await self.view.read(path)
+        if document.content is None:
+            raise await self.missing(path, hidden)
+        if document.content.is_folder:
+            raise FileError(f"{self.show(path)} is a folder. Use list_dir.")
+        if not document.content.is_file:
+            raise FileError(f"{self.show(path)} is a link that cannot be followed here.")
+        return document, document.content
+
+    async def read_text(self, path: Path) -> str:
+        """With LF line ends and no BOM. The agent counts as having seen it."""
+        document = await self.view.read(path)
+        if not document.content or not document.content.is_file:
+            raise FileError(
+                f"{self.show(path)} {'is no file' if document.content else 'does not exist'}."
+            )
+        return self.text_for_model(path, document.content)
+
+    def text_for_model(self, path: Path, content: Content) -> str:
+        if is_binary(content.data):
+            raise FileError(
+                f"{self.show(path)} is a binary file of {len(content.data):,} bytes, not UTF-8 text."
+            )
+        text = decode(content.data)
+        self.note_seen(path, text)
+        return text
+
+    def note_seen(self, path: Path, text: str) -> None:
+        self._seen.note(self._agent_id, path, text)
+
+    async def last_seen(self, path: Path) -> str | None:
+        return await self._seen.get(self._agent_id, path)
+
+    def starts(self, name: str | None) -> tuple[Path, ...]:
+        """Where a search starts: at the named path, or else at every root."""
+        return (self.resolve(name),) if name else tuple(paths.outermost(self.roots))
+
+    async def scope(self, path: Path, hidden: Hidden) -> Scope:
+        root = root_of(path, self.roots) or (path if path.is_dir() else path.parent)
+        overrides = await self.view.overrides([path])
+        scope = Scope(root, path, overrides, hidden, self._commands.locations)
+        if not scope.exists:
+            if path == root:
+                raise FileError(f"The folder {path} no longer exists.")
+            raise await self.missing(path, hidden)
+        return scope
+
+    async def missing(self, path: Path, hidden: Hidden) -> FileError:
+        near = []
+        if root := root_of(path, self.roots):
+            with suppress(FileError):
+                names, _ = await list_files(await self.scope(root, hidden), None, quick=True)
+                wanted = paths.relative(path, root) or ""
+                near = [self.show(root / name) for name in nearest_names(wanted, names)]
+        advice = f"Did you mean {' or '.join(near)}?" if near else "Look for it with find_file."
+        return FileError(f"{self.show(path)} does not exist. {advice}")
+
+    async def unsaved(self) -> list[str]:
+        """The files whose edits by this agent are only in an editor's buffer."""
+        await self._seen.flush()
+        buffers = await self.writer.writes.buffers.modified(self.roots)
+        return sorted(self.show(b.path) for b in buffers if self._agent_id in b.agents)
+
+    def discarded(self) -> list[str]:
+        """The files that the user closed without saving this agent's edits. Each is told once."""
+        return [self.show(p) for p in self.writer.writes.buffers.take_discarded(self._agent_id)]
+
+    def command(
+        self, *, writes: bool, can_mount: bool, background: bool, line: str = ""
+    ) -> AbstractAsyncContextManager[CommandView]:
+        """Surrounds a command: shows it the agent's edits, and records what it changes."""
+        run = Run(
+            self.workspace,
+            self.roots,
+            self._secrets,
+            self.writer,
+            self.show,
+            line=line,
+            writes=writes,
+            can_mount=can_mount,
+            background=background,
+        )
+        return self._commands.around(run)

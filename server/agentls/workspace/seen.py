@@ -1,0 +1,73 @@
+"""The text of each file as an agent last knew it: the base of its next whole-file write."""
+
+import asyncio
+import logging
+import os
+import time
+from pathlib import Path
+
+from agentls.workspace.disk import Content
+from agentls.workspace.paths import FileError
+from agentls.workspace.undo_store import UndoStore, fetch, keep
+
+STORE_AFTER_SECONDS = 1.0
+MAX_WAITING_CHARS = 16 * 2**20
+_Texts = dict[tuple[str, Path], str]
+
+
+class Seen:
+    """Stored a moment later, so that a read waits for no write."""
+
+    def __init__(self, store: UndoStore) -> None:
+        self._store = store
+        self._waiting: _Texts = {}
+        self._chars = 0
+        self._storing = asyncio.Lock()
+        self._timer: asyncio.TimerHandle | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def note(self, agent_id: str, path: Path, text: str) -> None:
+        self._waiting[agent_id, path] = text
+        self._chars += len(text)
+        if self._chars > MAX_WAITING_CHARS:
+            self._flush_soon()
+        elif self._timer is None:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(STORE_AFTER_SECONDS, self._flush_soon)
+
+    async def get(self, agent_id: str, path: Path) -> str | None:
+        async with self._storing:
+            if (text := self._waiting.get((agent_id, path))) is not None:
+                return text
+            return await asyncio.to_thread(self._load, agent_id, path)
+
+    async def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._chars = None, 0
+        async with self._storing:
+            texts, self._waiting = self._waiting, {}
+            if texts:
+                await asyncio.to_thread(self._save, texts)
+
+    def _flush_soon(self) -> None:
+        task = asyncio.create_task(self.flush())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _save(self, texts: _Texts) -> None:
+        try:
+            with self._store.transaction() as db:
+                for (agent_id, path), text in texts.items():
+                    digest, _ = keep(db, Content(text.encode(errors="replace")))
+                    row = agent_id, os.fsencode(path), time.time(), digest
+                    db.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", row)
+        except FileError as error:
+            logging.getLogger(__name__).warning("%s", error)
+
+    def _load(self, agent_id: str, path: Path) -> str | None:
+        select = "SELECT digest FROM seen WHERE agent = ? AND path = ?"
+        with self._store.transaction(writing=False) as db:
+            row = db.execute(select, (agent_id, os.fsencode(path))).fetchone()
+            content = fetch(db, row[0], 0) if row else None
+        return content.data.decode() if content else None

@@ -1,0 +1,154 @@
+"""The daemon's one entry to the files: buffers, each turn's view, undo and drafts."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from agentls.config.locations import Locations
+from agentls.workspace import draft_merge, retention
+from agentls.workspace.buffers import Buffers
+from agentls.workspace.commands import Commands
+from agentls.workspace.draft import Draft
+from agentls.workspace.files import Files
+from agentls.workspace.journal import Author, Journal
+from agentls.workspace.live import LiveFiles
+from agentls.workspace.paths import FileError, shown
+from agentls.workspace.revert import Revert
+from agentls.workspace.secrets import Secrets
+from agentls.workspace.seen import Seen
+from agentls.workspace.undo_store import UndoStore
+from agentls.workspace.view import View
+from agentls.workspace.writer import Writer, Writes
+from agentls_protocol.changes import DraftDiff, MergeDraftResult, UndoResult
+from agentls_protocol.errors import AgentlsError
+
+CLOSING_SECONDS = 5
+PRUNE_EVERY_SECONDS = 3600
+PRUNE_WHEN_FULL_SECONDS = 60
+
+
+class FileService:
+    def __init__(self, locations: Locations) -> None:
+        self.buffers = Buffers()
+        self._store = UndoStore(locations.state)
+        self._live = LiveFiles(self.buffers)
+        self._writes = Writes(self.buffers, Journal(self._store))
+        self._seen = Seen(self._store)
+        self._commands = Commands(locations, self._live, self._writes)
+        self._pruned_at = time.monotonic() - PRUNE_WHEN_FULL_SECONDS
+        self._pruning: asyncio.Task[None] | None = None
+
+    def open(
+        self,
+        *,
+        workspace: Path,
+        roots: Sequence[Path],
+        agent_id: str,
+        turn_id: str,
+        secrets: Sequence[str],
+        unconfined: bool,
+        draft: str | None,
+    ) -> Files:
+        """`draft` is the id of the agent whose draft to work in."""
+        self._prune_if_due()
+        return Files(
+            workspace=workspace,
+            roots=roots,
+            secrets=Secrets.of(secrets),
+            unconfined=unconfined,
+            writer=Writer(self._writes, self._view(draft), Author(agent_id, turn_id, draft)),
+            seen=self._seen,
+            commands=self._commands,
+        )
+
+    async def changed_turns(self, turn_ids: Sequence[str]) -> set[str]:
+        await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
+        with _for_clients():
+            return await asyncio.to_thread(self._writes.journal.changed, turn_ids)
+
+    async def revert(
+        self, turn_ids: Sequence[str], roots: Sequence[Path], *, redo: bool, preview: bool
+    ) -> UndoResult:
+        """Undo or redo these turns as one."""
+        await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
+        revert = Revert(self._writes, self._view, partial(shown, roots), redo, preview)
+        with _for_clients():
+            return await self._writes.to_the_end(revert.run(turn_ids))
+
+    async def forget(self, agent_id: str) -> None:
+        await self._seen.flush()
+        if self._store.exists:
+            await self.discard_draft(agent_id)
+            with _for_clients():
+                await asyncio.to_thread(retention.forget, self._store, agent_id)
+
+    async def draft_diff(self, agent_id: str, roots: Sequence[Path]) -> DraftDiff:
+        with _for_clients():
+            show = partial(shown, roots)
+            return await asyncio.to_thread(draft_merge.diff_of, self._draft(agent_id), show)
+
+    async def merge_draft(
+        self, agent_id: str, into: Files, hunks: Sequence[int] | None
+    ) -> MergeDraftResult:
+        """Recorded for undo under the turn of `into`."""
+        merging = draft_merge.merge_draft(self._draft(agent_id), into.writer, hunks, into.show)
+        with _for_clients():
+            return await self._writes.to_the_end(merging)
+
+    async def discard_draft(self, agent_id: str) -> None:
+        with _for_clients():
+            await asyncio.to_thread(self._draft(agent_id).discard)
+        await self._commands.mirrors.remove(agent_id)
+
+    def author(self, path: Path) -> tuple[str, str] | None:
+        """The agent and the turn, if the file now holds an agent's write. May read the file."""
+        author = self._writes.authors.of(path)
+        return (author.agent_id, author.turn_id) if author else None
+
+    async def busy(self, roots: Sequence[Path]) -> None:
+        """Returns once no foreground command's changes there are still to be attributed."""
+        await self._commands.captures.idle(roots)
+
+    async def aclose(self) -> None:
+        await self._writes.finish(CLOSING_SECONDS)
+        await self._seen.flush()
+        if self._pruning:
+            await self._pruning
+        self._commands.trackers.close()
+        await asyncio.to_thread(self._store.close)
+
+    def _draft(self, agent_id: str) -> Draft:
+        return Draft(agent_id, self._store, self._live)
+
+    def _view(self, draft: str | None) -> View:
+        return self._live if draft is None else self._draft(draft)
+
+    def _prune_if_due(self) -> None:
+        age = time.monotonic() - self._pruned_at
+        if age < PRUNE_WHEN_FULL_SECONDS or (self._pruning and not self._pruning.done()):
+            return
+        with suppress(OSError):
+            if (
+                self._store.path.stat().st_size > retention.MAX_STORE_BYTES
+                or age > PRUNE_EVERY_SECONDS
+            ):
+                self._pruned_at = time.monotonic()
+                self._pruning = asyncio.create_task(self._prune())
+
+    async def _prune(self) -> None:
+        try:
+            await asyncio.to_thread(retention.prune, self._store)
+        except FileError as error:
+            logging.getLogger(__name__).warning("%s", error)
+
+
+@contextmanager
+def _for_clients() -> Iterator[None]:
+    try:
+        yield
+    except FileError as error:
+        raise AgentlsError("storage", str(error)) from None

@@ -1,0 +1,101 @@
+"""What is known of one root between commands: its tree, its special files and its snapshot."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from agentls.workspace.ignore import Ignores
+from agentls.workspace.paths import MARKERS, is_marker, relative
+from agentls.workspace.secrets import Secrets
+from agentls.workspace.snapshot import Difference, Snapshot
+from agentls.workspace.tree import Tree
+from agentls.workspace.undo_store import UndoStore
+
+T = TypeVar("T")
+MAX_IDLE_TRACKERS = 8
+
+
+class Tracker:
+    """The other methods block, and are called through `run`."""
+
+    def __init__(self, root: Path, store: UndoStore, home: Path, like: Path | None = None) -> None:
+        """`like` is the folder whose ignore rules apply, if that is another."""
+        self.root = root
+        self.tree = Tree(root)
+        self.lock = asyncio.Lock()
+        self.users = 0
+        self.secrets: set[str] = set()
+        self.markers: set[str] = set()
+        self._store = store
+        self._ignores = lambda: Ignores(like or root, home)
+        self._snapshot: Snapshot | None = None
+        self._touched = self.tree.follow()
+        self._rule = Secrets(()), ""
+
+    def use_secrets(self, secrets: Secrets, workspace: Path) -> None:
+        below = relative(self.root, workspace)
+        rule = secrets, f"{below}/" if below and below != "." else ""
+        if rule != self._rule:
+            self._rule = rule
+            self._touched.update(dict.fromkeys(self.tree.names(), False))
+
+    def look(self) -> None:
+        self.tree.refresh()
+        secrets, prefix = self._rule
+        for name in self._touched:
+            is_file = self.tree.signature(name) is not None
+            if is_file and (secrets.match(name) or (prefix and secrets.match(prefix + name))):
+                self.secrets.add(name)
+            else:
+                self.secrets.discard(name)
+            if name.endswith(MARKERS) and name.rpartition("/")[2] in MARKERS:
+                self.markers.add(name)
+        self._touched.clear()
+        self.markers = {name for name in self.markers if is_marker(self.root / name)}
+
+    def differences(self) -> list[Difference]:
+        """Since the last call. The first one copies the tree, and its result means nothing."""
+        self.look()
+        self._snapshot = self._snapshot or Snapshot(self.tree, self._store, self._ignores)
+        return self._snapshot.update(self.secrets.__contains__)
+
+    def topmost_ignored(self, name: str) -> str:
+        return self._snapshot.ignores.topmost(name) if self._snapshot else name
+
+    def renew_if_dropped(self) -> None:
+        if self._snapshot and not self._snapshot.is_stored():
+            self._snapshot.close()
+            self._snapshot = None
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """In a thread, which keeps the lock even if the caller is cancelled."""
+        await self.lock.acquire()
+        task = asyncio.create_task(asyncio.to_thread(work))
+        task.add_done_callback(lambda _: self.lock.release())
+        return await asyncio.shield(task)
+
+
+class Trackers:
+    def __init__(self, store: UndoStore, home: Path) -> None:
+        self._store, self._home = store, home
+        self._known: dict[Path, Tracker] = {}
+
+    def take(self, root: Path, like: Path | None = None) -> Tracker:
+        """The caller must `release` it."""
+        tracker = self._known.pop(root, None) or Tracker(root, self._store, self._home, like)
+        self._known[root] = tracker
+        tracker.users += 1
+        return tracker
+
+    def release(self, tracker: Tracker) -> None:
+        tracker.users -= 1
+        idle = [t for t in self._known.values() if not t.users and not t.lock.locked()]
+        for oldest in idle[:-MAX_IDLE_TRACKERS]:
+            self._known.pop(oldest.root).tree.close()
+
+    def close(self) -> None:
+        for tracker in self._known.values():
+            if not tracker.lock.locked():
+                tracker.tree.close()
+        self._known.clear()
