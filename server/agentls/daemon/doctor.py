@@ -16,7 +16,7 @@ from agentls.policy.sandbox import Sandbox, SandboxError
 from agentls.policy.trial import try_sandbox
 from agentls.tools.command import shell_argv
 from agentls.workspace.paths import MARKERS, uri_to_path
-from agentls.workspace.ripgrep import ripgrep_program
+from agentls.workspace.ripgrep import find_ripgrep
 from agentls_protocol.configuration import Check
 from agentls_protocol.errors import AgentlsError
 
@@ -99,14 +99,13 @@ def _trust(config: Configuration) -> Check:
 
 
 def _ripgrep() -> Check:
-    fix = "Install agentls again, or your system's ripgrep package."
-    if not (program := ripgrep_program()):
-        return _flaw("ripgrep", "It is not installed, so searches cannot run.", fix)
     try:
+        program = find_ripgrep()
         version = subprocess.check_output(
             [program, "--version"], stdin=subprocess.DEVNULL, text=True, timeout=VERSION_SECONDS
         )
     except (OSError, subprocess.SubprocessError) as error:
+        fix = "Install agentls again, or your system's ripgrep package."
         return _flaw("ripgrep", f"Searches cannot run: {error}", fix)
     return _ok("ripgrep", f"{' '.join(version.split()[:2])} at {program}")
 

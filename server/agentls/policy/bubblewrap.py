@@ -57,7 +57,7 @@ class Bubblewrap:
             try:
                 held, fds = await asyncio.shield(preparing)
             except asyncio.CancelledError:
-                preparing.add_done_callback(lambda t: t.exception() or t.result()[0].close())
+                preparing.add_done_callback(_release_unused)
                 raise
             except OSError as error:
                 raise SandboxError(str(error)) from None
@@ -101,6 +101,11 @@ class Bubblewrap:
             options += ["--die-with-parent", "--chdir", str(c.roots[0])]
             fds.insert(0, _memory_file("\0".join([*options, ""]), held))
             return held.pop_all(), fds
+
+
+def _release_unused(preparing: asyncio.Task[tuple[ExitStack, list[int]]]) -> None:
+    if not preparing.cancelled() and not preparing.exception():
+        preparing.result()[0].close()
 
 
 def _mount_options(mounts: list[tuple[Path, Mount]], c: Confinement) -> Iterator[str]:

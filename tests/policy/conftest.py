@@ -1,0 +1,19 @@
+from functools import partial
+
+import pytest
+
+from tests.policy.driver import Agent
+
+
+@pytest.fixture
+def agent(editor, model):
+    """Creates an agent from a policy and further keys of a profile."""
+    return partial(Agent.create, editor, model)
+
+
+@pytest.fixture
+def out(ws):
+    """The workspace's sibling."""
+    path = ws.parent / "out"
+    path.mkdir()
+    return path
