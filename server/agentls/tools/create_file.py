@@ -1,33 +1,37 @@
 """Writing a whole file."""
 
 import asyncio
+from pathlib import Path
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, TypedTool
+from agentls.tools.base import Plan, ToolContext, ToolError
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.review import Review, changed_meanwhile, editable_text, with_text
 from agentls.workspace.diff import unified
+from agentls.workspace.files import Files
 from agentls.workspace.merge import merge
 from agentls.workspace.text import plain
 
 
-class CreateArgs(Args):
+class CreateArgs(FileArgs):
     path: str
     content: str
 
 
-class CreateFile(TypedTool[CreateArgs]):
+class CreateFile(FileTool[CreateArgs]):
     name = "create_file"
     description = "Write a whole file, creating its folders. For a partial change use edit_file."
     kind = "edit"
     args = CreateArgs
 
-    async def access(self, args: CreateArgs, context: ToolContext) -> Access:
-        path = context.files.resolve(args.path)
-        return Access(self.name, self.kind, f"Write {context.files.show(path)}", writes=(path,))
+    def locate(self, args: CreateArgs, files: Files) -> tuple[Path, ...]:
+        return (files.resolve(args.path),)
+
+    def title(self, args: CreateArgs, names: list[str]) -> str:
+        return f"Write {names[0]}"
 
     async def plan(self, args: CreateArgs, context: ToolContext) -> Plan:
         files = context.files
-        path = files.resolve(args.path)
+        [path] = self.judged(args)
         name, document = files.show(path), await files.view.read(path)
         old, text, notes = document.content, args.content, []
         if args.path.endswith("/") or (old and old.is_folder):

@@ -2,9 +2,10 @@
 
 import asyncio
 from functools import partial
+from pathlib import Path
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.base import Plan, ToolContext, ToolError, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.review import accept_whole
 from agentls.workspace.files import Files
 from agentls.workspace.listing import entries
@@ -14,23 +15,25 @@ from agentls.workspace.view import Document
 from agentls_protocol.approvals import Answer
 
 
-class DeleteArgs(Args):
+class DeleteArgs(FileArgs):
     path: str
 
 
-class DeleteFile(TypedTool[DeleteArgs]):
+class DeleteFile(FileTool[DeleteArgs]):
     name = "delete_file"
     description = "Delete a file or an empty folder."
     kind = "edit"
     args = DeleteArgs
 
-    async def access(self, args: DeleteArgs, context: ToolContext) -> Access:
-        path = context.files.resolve(args.path, follow=False)
-        return Access(self.name, self.kind, f"Delete {context.files.show(path)}", writes=(path,))
+    def locate(self, args: DeleteArgs, files: Files) -> tuple[Path, ...]:
+        return (files.resolve(args.path, follow=False),)
+
+    def title(self, args: DeleteArgs, names: list[str]) -> str:
+        return f"Delete {names[0]}"
 
     async def plan(self, args: DeleteArgs, context: ToolContext) -> Plan:
         files = context.files
-        path = files.resolve(args.path, follow=False)
+        [path] = self.judged(args)
         name, document = files.show(path), await files.view.read(path)
         if path in files.roots:
             raise ToolError("A root of the workspace cannot be deleted.")

@@ -1,13 +1,15 @@
 """Replacing passages of a file."""
 
 import asyncio
+from pathlib import Path
 
 from pydantic import Field
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, TypedTool
+from agentls.tools.base import Args, Plan, ToolContext, ToolError
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.review import Review, editable_text, with_text
 from agentls.workspace.disk import Content
+from agentls.workspace.files import Files
 from agentls.workspace.paths import FileError
 from agentls.workspace.replace import replace
 
@@ -20,7 +22,7 @@ class Edit(Args):
     all: bool = False
 
 
-class EditArgs(Args):
+class EditArgs(FileArgs):
     path: str
     old: str | None = None
     new: str | None = None
@@ -28,20 +30,22 @@ class EditArgs(Args):
     edits: list[Edit] = Field(default=[], description="Several, in order", max_length=MAX_EDITS)
 
 
-class EditFile(TypedTool[EditArgs]):
+class EditFile(FileTool[EditArgs]):
     name = "edit_file"
     description = "Replace `old`, which must match the file exactly and once, by `new`."
     kind = "edit"
     args = EditArgs
 
-    async def access(self, args: EditArgs, context: ToolContext) -> Access:
+    def locate(self, args: EditArgs, files: Files) -> tuple[Path, ...]:
         _edits_of(args)
-        path = context.files.resolve(args.path)
-        return Access(self.name, self.kind, f"Edit {context.files.show(path)}", writes=(path,))
+        return (files.resolve(args.path),)
+
+    def title(self, args: EditArgs, names: list[str]) -> str:
+        return f"Edit {names[0]}"
 
     async def plan(self, args: EditArgs, context: ToolContext) -> Plan:
         files = context.files
-        path = files.resolve(args.path)
+        [path] = self.judged(args)
         _, content = await files.read(path, context.policy.hidden("find_file"))
         new = await asyncio.to_thread(_edited, files.show(path), content, _edits_of(args))
         return await Review(files, path, content, new).plan()

@@ -6,39 +6,37 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolResult, TypedTool
+from agentls.tools.base import ToolContext, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.paging import page
+from agentls.workspace.files import Files
 from agentls.workspace.listing import nearest_names
 from agentls.workspace.search import list_files
 
 PAGE_FILES = 200
 
 
-class FindArgs(Args):
+class FindArgs(FileArgs):
     pattern: str = Field(max_length=1000)
     path: str | None = None
     ignored: bool = Field(default=False, description="Include git-ignored files")
     offset: int = 1
 
 
-class FindFile(TypedTool[FindArgs]):
+class FindFile(FileTool[FindArgs]):
     name = "find_file"
     description = "Find files by glob, such as *.py or src/**/test_*."
     kind = "read"
     args = FindArgs
 
-    async def access(self, args: FindArgs, context: ToolContext) -> Access:
-        paths = context.files.starts(args.path)
-        return Access(self.name, self.kind, f"Find {args.pattern}", reads=paths)
+    def locate(self, args: FindArgs, files: Files) -> tuple[Path, ...]:
+        return files.starts(args.path)
 
-    async def plan(self, args: FindArgs, context: ToolContext) -> Plan:
-        paths = context.files.starts(args.path)
-        return Plan(lambda _: self._find(paths, args, context))
+    def title(self, args: FindArgs, names: list[str]) -> str:
+        return f"Find {args.pattern}"
 
-    async def _find(
-        self, paths: tuple[Path, ...], args: FindArgs, context: ToolContext
-    ) -> ToolResult:
+    async def run(self, args: FindArgs, context: ToolContext) -> ToolResult:
+        paths = self.judged(args)
         files, hidden = context.files, context.policy.hidden(self.name)
         scopes = [replace(await files.scope(p, hidden), ignored_too=args.ignored) for p in paths]
 

@@ -3,9 +3,10 @@
 import asyncio
 from pathlib import Path
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.base import ToolContext, ToolError, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.paging import page
+from agentls.workspace.files import Files
 from agentls.workspace.ignore import Ignores
 from agentls.workspace.listing import entries
 from agentls.workspace.paths import printable, relative
@@ -15,26 +16,25 @@ PAGE_ENTRIES = 500
 _MARKS = {"file": "", "folder": "/", "link": "@"}
 
 
-class ListArgs(Args):
+class ListArgs(FileArgs):
     path: str = "."
     offset: int = 1
 
 
-class ListDir(TypedTool[ListArgs]):
+class ListDir(FileTool[ListArgs]):
     name = "list_dir"
     description = "List a folder."
     kind = "read"
     args = ListArgs
 
-    async def access(self, args: ListArgs, context: ToolContext) -> Access:
-        path = context.files.resolve(args.path)
-        return Access(self.name, self.kind, f"List {context.files.show(path)}", reads=(path,))
+    def locate(self, args: ListArgs, files: Files) -> tuple[Path, ...]:
+        return (files.resolve(args.path),)
 
-    async def plan(self, args: ListArgs, context: ToolContext) -> Plan:
-        path = context.files.resolve(args.path)
-        return Plan(lambda _: self._list(path, args, context))
+    def title(self, args: ListArgs, names: list[str]) -> str:
+        return f"List {names[0]}"
 
-    async def _list(self, path: Path, args: ListArgs, context: ToolContext) -> ToolResult:
+    async def run(self, args: ListArgs, context: ToolContext) -> ToolResult:
+        [path] = self.judged(args)
         files = context.files
         scope = await files.scope(path, context.policy.hidden(self.name))
         if not scope.is_folder:

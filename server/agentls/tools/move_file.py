@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.base import Plan, ToolContext, ToolError, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.review import accept_whole
 from agentls.workspace.files import Files
 from agentls.workspace.live import refuse_if_typed_in
@@ -12,25 +12,28 @@ from agentls_protocol.approvals import Answer
 from agentls_protocol.changes import FileChange, Hunk
 
 
-class MoveArgs(Args):
+class MoveArgs(FileArgs):
     path: str
     to: str
 
 
-class MoveFile(TypedTool[MoveArgs]):
+class MoveFile(FileTool[MoveArgs]):
     name = "move_file"
     description = "Move or rename a file."
     kind = "edit"
     args = MoveArgs
 
-    async def access(self, args: MoveArgs, context: ToolContext) -> Access:
-        paths = _paths(args, context.files)
-        title = "Move {} to {}".format(*map(context.files.show, paths))
-        return Access(self.name, self.kind, title, writes=paths)
+    def locate(self, args: MoveArgs, files: Files) -> tuple[Path, ...]:
+        source = files.resolve(args.path, follow=False)
+        target = args.to + source.name if args.to.endswith("/") else args.to
+        return source, files.resolve(target, follow=False)
+
+    def title(self, args: MoveArgs, names: list[str]) -> str:
+        return f"Move {names[0]} to {names[1]}"
 
     async def plan(self, args: MoveArgs, context: ToolContext) -> Plan:
         files = context.files
-        source, target = _paths(args, files)
+        source, target = self.judged(args)
         old, new = files.show(source), files.show(target)
         document = await files.view.read(source)
         if document.content is None:
@@ -49,12 +52,6 @@ class MoveFile(TypedTool[MoveArgs]):
         change = FileChange(path=old, uri=source.as_uri(), kind="move", new_path=new, hunks=[whole])
         diff = f"diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n"
         return Plan(partial(_move, files, source, target, diff), [change], diff)
-
-
-def _paths(args: MoveArgs, files: Files) -> tuple[Path, Path]:
-    source = files.resolve(args.path, follow=False)
-    into_folder = args.to.endswith("/")
-    return source, files.resolve(args.to + source.name if into_folder else args.to, follow=False)
 
 
 async def _move(files: Files, source: Path, target: Path, diff: str, answer: Answer) -> ToolResult:

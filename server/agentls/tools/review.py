@@ -82,7 +82,7 @@ class Review:
         proposal = self._proposal
         if unknown := set(answer.amended or ()) - {proposal.name}:
             raise ToolError(
-                f"The approver amended {min(unknown)}, which this call does not change. Nothing was written."
+                f"Nothing was written: the approver amended {min(unknown)}, not this file."
             )
         if answer.amended:
             return with_text(proposal.old, answer.amended[proposal.name])
@@ -92,7 +92,7 @@ class Review:
         return with_text(proposal.old, proposal.text_with(accepted)) if accepted else None
 
     async def _remember(self) -> None:
-        """The model knows only its own version, so what others added is safe from its next write."""
+        """The model knows only its own version, so others' lines are safe from its next write."""
         files, proposal = self._files, self._proposal
         if self.whole is not None:
             files.note_seen(proposal.path, self.whole)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.base import ToolContext, ToolError, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.paging import page
+from agentls.workspace.files import Files
 from agentls.workspace.listing import Hidden
 from agentls.workspace.paths import FileError
 from agentls.workspace.search import Line, search
@@ -16,7 +17,7 @@ PAGE_LINES = 200
 MAX_CONTEXT_LINES = 20
 
 
-class SearchArgs(Args):
+class SearchArgs(FileArgs):
     pattern: str = Field(max_length=10_000)
     path: str | None = None
     glob: str | None = None
@@ -26,23 +27,20 @@ class SearchArgs(Args):
     offset: int = 1
 
 
-class SearchDir(TypedTool[SearchArgs]):
+class SearchDir(FileTool[SearchArgs]):
     name = "search_dir"
     description = "Search file contents by ripgrep regex; (?i) ignores case."
     kind = "read"
     args = SearchArgs
 
-    async def access(self, args: SearchArgs, context: ToolContext) -> Access:
-        paths = context.files.starts(args.path)
-        return Access(self.name, self.kind, f"Search for {args.pattern}", reads=paths)
+    def locate(self, args: SearchArgs, files: Files) -> tuple[Path, ...]:
+        return files.starts(args.path)
 
-    async def plan(self, args: SearchArgs, context: ToolContext) -> Plan:
-        paths = context.files.starts(args.path)
-        return Plan(lambda _: self._search(paths, args, context))
+    def title(self, args: SearchArgs, names: list[str]) -> str:
+        return f"Search for {args.pattern}"
 
-    async def _search(
-        self, paths: tuple[Path, ...], args: SearchArgs, context: ToolContext
-    ) -> ToolResult:
+    async def run(self, args: SearchArgs, context: ToolContext) -> ToolResult:
+        paths = self.judged(args)
         files = context.files
         options = [f"--context={min(max(args.context, 0), MAX_CONTEXT_LINES)}"]
         options += ["--fixed-strings"] * args.literal

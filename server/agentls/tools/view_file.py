@@ -6,9 +6,10 @@ from pathlib import Path
 from pydantic import Field
 
 from agentls.models.types import Attachment
-from agentls.policy.access import Access
-from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.base import ToolContext, ToolError, ToolResult
+from agentls.tools.file_tool import FileArgs, FileTool
 from agentls.tools.paging import page
+from agentls.workspace.files import Files
 
 MAX_LINE_CHARS = 2000
 MAX_IMAGE_BYTES = 3_750_000
@@ -21,27 +22,26 @@ _IMAGE_TYPES = {
 }
 
 
-class ViewArgs(Args):
+class ViewArgs(FileArgs):
     path: str
     offset: int = Field(default=1, description="First line")
     limit: int | None = None
 
 
-class ViewFile(TypedTool[ViewArgs]):
+class ViewFile(FileTool[ViewArgs]):
     name = "view_file"
     description = "Read a text file, with line numbers, or an image."
     kind = "read"
     args = ViewArgs
 
-    async def access(self, args: ViewArgs, context: ToolContext) -> Access:
-        path = context.files.resolve(args.path)
-        return Access(self.name, self.kind, f"Read {context.files.show(path)}", reads=(path,))
+    def locate(self, args: ViewArgs, files: Files) -> tuple[Path, ...]:
+        return (files.resolve(args.path),)
 
-    async def plan(self, args: ViewArgs, context: ToolContext) -> Plan:
-        path = context.files.resolve(args.path)
-        return Plan(lambda _: self._view(path, args, context))
+    def title(self, args: ViewArgs, names: list[str]) -> str:
+        return f"Read {names[0]}"
 
-    async def _view(self, path: Path, args: ViewArgs, context: ToolContext) -> ToolResult:
+    async def run(self, args: ViewArgs, context: ToolContext) -> ToolResult:
+        [path] = self.judged(args)
         files = context.files
         _, content = await files.read(path, context.policy.hidden("find_file"))
         if media_type := _image_type(content.data):

@@ -3,10 +3,9 @@
 import asyncio
 from contextlib import suppress
 from itertools import accumulate
-from os.path import commonprefix
 
 from agentls.workspace.buffers import Buffer
-from agentls.workspace.diff import spans, split_lines
+from agentls.workspace.diff import shared_start, spans, split_lines
 from agentls.workspace.disk import Changed
 from agentls.workspace.editor import TextEdit
 from agentls.workspace.merge import Merged, merge
@@ -31,10 +30,10 @@ def minimal_edits(old: str, new: str) -> list[TextEdit]:
     for span in spans(lines, split_lines(new)):
         start, end = starts[span.start], starts[span.end]
         was, now = old[start:end], "".join(span.lines)
-        head = len(commonprefix([was, now]))
+        head = shared_start(was, now)
         # No position lies inside a CRLF.
         head -= was[:head].endswith("\r")
-        tail = len(commonprefix([was[head:][::-1], now[head:][::-1]]))
+        tail = shared_start(was[head:][::-1], now[head:][::-1])
         if tail and was[-tail] == "\n" and "\r" in (was[:-tail][-1:], now[:-tail][-1:]):
             tail -= 1
         edits.append(TextEdit(start + head, end - tail, now[head : len(now) - tail]))

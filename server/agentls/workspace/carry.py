@@ -20,9 +20,9 @@ def carry(
         return current, "It has been changed since." if base else "Another file is in its place."
     # A mode that the change left alone stays as it is now.
     mode = wanted.mode if base.mode != wanted.mode and current.mode == base.mode else current.mode
-    if current.data == wanted.data or base.data == wanted.data:
-        if current.is_file == base.is_file == wanted.is_file:
-            return Content(current.data, mode), None
+    same_kind = current.is_file == base.is_file == wanted.is_file
+    if same_kind and wanted.data in (current.data, base.data):
+        return Content(current.data, mode), None
     if current.data == base.data and current.is_file == base.is_file:
         return Content(
             wanted.data, mode if current.is_file == wanted.is_file else wanted.mode

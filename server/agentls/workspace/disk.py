@@ -247,9 +247,9 @@ def _overwrite(folder: int, name: str, old: Content, new: Content) -> None:
         # The growth goes first: a full disk then fails before any old byte is lost.
         size = len(old.data)
         try:
-            if growth := new.data[size:]:
-                if os.pwrite(file.fileno(), growth, size) < len(growth):
-                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            growth = new.data[size:]
+            if os.pwrite(file.fileno(), growth, size) < len(growth):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError:
             file.truncate(size)
             raise

@@ -85,7 +85,7 @@ class Files:
     def text_for_model(self, path: Path, content: Content) -> str:
         if is_binary(content.data):
             raise FileError(
-                f"{self.show(path)} is a binary file of {len(content.data):,} bytes, not UTF-8 text."
+                f"{self.show(path)} is binary ({len(content.data):,} bytes), not UTF-8 text."
             )
         text = decode(content.data)
         self.note_seen(path, text)
@@ -102,7 +102,7 @@ class Files:
         return (self.resolve(name),) if name else tuple(paths.outermost(self.roots))
 
     async def scope(self, path: Path, hidden: Hidden) -> Scope:
-        root = root_of(path, self.roots) or (path if path.is_dir() else path.parent)
+        root = root_of(path, self.roots) or path.parent
         overrides = await self.view.overrides([path])
         scope = Scope(root, path, overrides, hidden, self._commands.locations)
         if not scope.exists:

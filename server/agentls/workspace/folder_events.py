@@ -19,13 +19,14 @@ class FolderEvents:
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
         if sys.platform == "linux":
-            from inotify_simple import INotify, flags
+            import inotify_simple
 
+            flags = inotify_simple.flags
             self._mask = flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK | flags.ATTRIB
             self._mask |= flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE
             self._mask |= flags.MOVED_FROM | flags.MOVED_TO
             with suppress(OSError):
-                self._queue = INotify()
+                self._queue = inotify_simple.INotify()
 
     def watch(self, name: str, path: str) -> None:
         if self._queue is None:

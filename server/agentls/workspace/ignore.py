@@ -44,7 +44,7 @@ class _Rules:
 
 
 class Ignores:
-    """Names are relative to `root`. Rules are read once: make a new one when a file of them changes."""
+    """Names are relative to `root`. Rules are read once: make another when they change."""
 
     def __init__(self, root: Path, home: Path) -> None:
         self._root, self._home = root, home

@@ -111,10 +111,8 @@ async def _unmount_from_now(
         if document.buffer:
             await _write_through(live, document.path)
             document.buffer.mountable = False
-    notes.append(
-        f"The command could not replace {run.names([d.path for d in documents])} because of unsaved "
-        "edits in the editor. That is resolved now: run it again."
-    )
+    names = run.names([document.path for document in documents])
+    notes.append(f"Unsaved edits kept the command from replacing {names}. No longer: run it again.")
 
 
 async def _write_through(live: LiveFiles, path: Path) -> bool:

@@ -68,9 +68,9 @@ class Scope:
         ignores = Ignores(self.root, self.locations.home)
         anyway = self.ignored_too or (self.replaced and ignores.covers(self.start, folder=True))
         for name, content in self.replaced.items():
-            if content and content.is_file:
-                if anyway or name == self.start or not ignores.covers(name, folder=False):
-                    yield name, content
+            reached = anyway or name == self.start or not ignores.covers(name, folder=False)
+            if reached and content and content.is_file:
+                yield name, content
 
     def walk_options(self) -> list[str]:
         options = ["--hidden", "--no-ignore-dot", "--glob=!.git"]
