@@ -16,6 +16,8 @@ from agentls.models.names import NO_MODEL, PROVIDERS, ModelName, parse_name
 from agentls_protocol.errors import AgentlsError
 
 MAX_MODELS = 32
+LOCAL_STALL_SECONDS = 3600
+"""A CPU may read a long prompt for many minutes, and other agents may be ahead in the queue."""
 
 
 def check_model(name: str | None, settings: Settings) -> str:
@@ -57,10 +59,10 @@ class Models:
             self._models[key] = known
             return known
         async with self._building:
-            model = self._models.get(key) or await asyncio.wrap_future(
-                self._loader.submit(_build, parsed, endpoint, settings.retries)
-            )
-            self._models[key] = model
+            if key not in self._models:
+                building = self._loader.submit(_build, parsed, endpoint, settings.retries)
+                self._models[key] = await asyncio.wrap_future(building)
+            model = self._models[key]
             if len(self._models) > MAX_MODELS:
                 await self._models.pop(next(iter(self._models))).retire()
             return model
@@ -92,4 +94,5 @@ def _build(name: ModelName, endpoint: Endpoint, retries: Retries) -> Model:
     _import_sdk(name.provider)
     from agentls.models.backend import Backend
 
-    return Model(name, Backend(name, endpoint, retries.stall_timeout), retries)
+    patience = max(retries.stall_timeout, LOCAL_STALL_SECONDS if name.provider == "local" else 0)
+    return Model(name, Backend(name, endpoint, patience), retries)
