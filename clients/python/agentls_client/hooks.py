@@ -17,10 +17,9 @@ class Hook:
     function: HookFunction
 
     def wants(self, call: HookCall) -> bool:
-        pattern = self.spec.tool
-        return call.event == self.spec.event and (
-            pattern is None or fnmatchcase(call.tool or "", pattern)
-        )
+        globs = (self.spec.tool or "*").split("|")
+        matches = any(fnmatchcase(call.tool or "", glob.strip()) for glob in globs)
+        return matches and call.event == self.spec.event
 
 
 def hook(
