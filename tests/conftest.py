@@ -55,3 +55,12 @@ async def own_user(tmp_path_factory, model):
 async def editor(user, ws):
     """A native editor on `ws`, through the shared daemon."""
     return await user.editor(ws)
+
+
+@pytest.fixture
+async def client(user, ws):
+    """The Python client on `ws`, through the shared daemon."""
+    from agentls_client import Client, daemon
+
+    async with Client(daemon(env=user.env), roots=ws) as client:
+        yield client

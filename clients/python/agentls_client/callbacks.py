@@ -10,11 +10,10 @@ from agentls_client.connection import log
 from agentls_client.hooks import Hook, declare, run_hooks
 from agentls_client.tools import Tool, ToolCall, invoke
 from agentls_protocol import methods
-from agentls_protocol.approvals import Answer, Approval, ApprovalChanged, ApprovalQuery
+from agentls_protocol.approvals import Answer, Approval, ApprovalChanged
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.extensions import (
     HookCall,
-    OfferParams,
     ToolCallParams,
     ToolCallResult,
     ToolProgressParams,
@@ -52,17 +51,31 @@ class Callbacks:
         self._answering: dict[str, asyncio.Task[None]] = {}
         client.on(methods.APPROVAL_CHANGED, self._approval_changed)
 
-    async def announce(self, agent_id: str) -> None:
+    async def announce(self, agent_id: str, *, first: bool) -> None:
         """Serve an existing agent from this connection, and take up what already waits."""
-        offer = self.offers[agent_id]
+        offer, client = self.offers[agent_id], self._client
+        agent = client.agent(agent_id)
         if offer.tools or offer.hooks:
             tools, hooks = [tool.spec for tool in offer.tools], declare(offer.hooks)
-            params = OfferParams(agent_id=agent_id, tools=tools or None, hooks=hooks or None)
-            await self._client.call(methods.TOOL_OFFER, params)
+            await agent.call(methods.TOOL_OFFER, tools=tools or None, hooks=hooks or None)
+        if any(tool.spec.deferred for tool in offer.tools):
+            if first:  # The script that served it before has begun these.
+                offer.deferred_calls.update(call.approval_id for call in await agent.deferred())
+            await agent.call(methods.AGENT_SUBSCRIBE, after=await client.last_seq(agent_id))
+            await self.start_deferred(agent_id)
         if offer.on_approval:
-            query = ApprovalQuery(agent_id=agent_id)
-            for approval in (await self._client.call(methods.APPROVAL_LIST, query)).approvals:
+            for approval in await agent.approvals():
                 self._ask(offer.on_approval, approval)
+
+    async def start_deferred(self, agent_id: str) -> None:
+        """Asks what still waits, since the event that tells of a call may be a replay."""
+        for call in await self._client.agent(agent_id).deferred():
+            for offer in self._offers_for(call.agent_id):
+                if tool := offer.tool(call.tool):
+                    if call.approval_id not in offer.deferred_calls:
+                        offer.deferred_calls.add(call.approval_id)
+                        self._client.spawn(self._run_deferred(tool, call))
+                    break
 
     async def serve(self, method: str, params: Json) -> Json:
         if method == methods.HOOK_CALL.name:
@@ -104,15 +117,9 @@ class Callbacks:
             if task := self._answering.pop(approval.approval_id, None):
                 task.cancel()
             return
-        for offer in self._offers_for(approval.agent_id):
-            if approval.kind == "deferred" and (tool := offer.tool(approval.tool)):
-                if approval.approval_id not in offer.deferred_calls:
-                    offer.deferred_calls.add(approval.approval_id)
-                    self._client.spawn(self._run_deferred(tool, approval))
-                return
-            if offer.on_approval:
-                self._ask(offer.on_approval, approval)
-                return
+        approvers = (offer.on_approval for offer in self._offers_for(approval.agent_id))
+        if approver := next(filter(None, approvers), None):
+            self._ask(approver, approval)
 
     async def _run_deferred(self, tool: Tool, call: Approval) -> None:
         if result := await self._run(tool, call):
@@ -120,7 +127,7 @@ class Callbacks:
             await self._client.call(methods.TOOL_RESPOND, params)
 
     def _ask(self, approver: Approver, approval: Approval) -> None:
-        if approval.kind != "deferred" and approval.approval_id not in self._answering:
+        if approval.approval_id not in self._answering:
             answering = self._client.spawn(self._answer(approver, approval))
             self._answering[approval.approval_id] = answering
 

@@ -63,7 +63,7 @@ async def delete(session: Session) -> None:
 @actions.add(
     "configure",
     "Change an agent's options from its next request on, and print them",
-    "last --model openai:gpt-5 --effort high --max-cost 2",
+    "last --model openai:gpt-6.1-sol --effort high --max-cost 2",
     AGENT,
     arg(
         "--reset",

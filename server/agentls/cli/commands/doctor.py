@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
         "Check the model, the configuration, trust, ripgrep and the sandbox, for the current\n"
         "folder. The exit status is 1 if there is a problem."
     )
-    parser.epilog = "example:\n  agentls doctor --model anthropic:claude-sonnet-4-5"
+    parser.epilog = "example:\n  agentls doctor --model anthropic:claude-sonnet-5-5"
     add_common_flags(parser)
 
 

@@ -14,6 +14,7 @@ from agentls_client import Agent
 from agentls_protocol.agents import Options
 from agentls_protocol.content import Content, TextBlock
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.usage import Limits
 from agentls_protocol.wire import Json
 
 EPILOG = """\
@@ -107,7 +108,8 @@ async def _run_turn(session: Session, content: Content, schema: Json | None) -> 
     if args.resume:
         agent = await _resumed(session)
     else:
-        agent = await session.client.create(**flags.recipe_from(args))
+        lasting = options.limits and Options(limits=Limits(agent=options.limits.agent))
+        agent = await session.client.create(**flags.recipe_from(args), options=lasting)
     stdin_taken = args.stdin or args.prompt == ["-"]
     driver = Driver(session, agent, stdin_taken=stdin_taken, structured=schema is not None)
     if not content:

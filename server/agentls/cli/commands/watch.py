@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         "Run this workspace's triggers, and show what their agents do, until Ctrl-C.\n"
         "Approvals wait: press `a` to answer them, or use `agentls approvals`."
     )
-    parser.epilog = "example:\n  agentls watch --model anthropic:claude-haiku-4-5"
+    parser.epilog = "example:\n  agentls watch --model anthropic:claude-sonnet-5-5"
     parser.add_argument("--json", action="store_true", help="print one event a line")
     add_connection_flags(parser)
 
