@@ -1,0 +1,215 @@
+import * as vscode from "vscode";
+import { isBusy } from "../daemon/agents";
+import type { Daemon } from "../daemon/daemon";
+import type { Project } from "../daemon/projects";
+import { currentFolder } from "../editor/places";
+import { errorInfo } from "../errors";
+import type { AgentEvent, AgentInfo, Content, Options, Queued } from "../protocol.gen";
+import { setting } from "../settings";
+import { batched, inBackground } from "../ui";
+import type { Draft, ToWebview } from "./messages";
+
+const TURNS_AT_A_TIME = 50;
+const MAX_TURNS = 1000;
+const EVENT_BATCH_MS = 30;
+
+/** What the next agent is created with. */
+export interface Choices {
+  profile?: string;
+  workspace?: string;
+  draft?: boolean;
+}
+
+function contentOf({ text, attachments }: Draft): Content {
+  const blocks = attachments.map(({ block }) => block);
+  if (!blocks.length) return text;
+  return text.trim() ? [{ type: "text", text }, ...blocks] : blocks;
+}
+
+/** The agent that the chat shows, and the stream of its events. */
+export class Conversation {
+  agentId?: string;
+  choices: Choices = {};
+  options: Options = {};
+  queue: Queued[] = [];
+  private seq = 0;
+  private turns = TURNS_AT_A_TIME;
+  private loads = 0;
+  /** While a snapshot is on its way, events wait in `unsent`. */
+  private loading = false;
+  private unsent: AgentEvent[] = [];
+  private sending: Promise<unknown> = Promise.resolve();
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly posted = new vscode.EventEmitter<ToWebview>();
+  readonly onDidChange = this.changed.event;
+  readonly onMessage = this.posted.event;
+
+  constructor(
+    private readonly daemon: Daemon,
+    private readonly memento: vscode.Memento,
+  ) {
+    this.agentId = memento.get("agentId");
+    const flushSoon = batched(EVENT_BATCH_MS, () => this.flush());
+    daemon.connection.onReady(() => inBackground(this.reload()));
+    daemon.connection.on("agent/event", (event) => {
+      if (event.agentId !== this.agentId) return;
+      this.unsent.push(event);
+      flushSoon();
+    });
+    daemon.connection.on("agent/changed", ({ agent, deleted }) => {
+      if (deleted && agent.agentId === this.agentId) this.startNew();
+    });
+  }
+
+  get agent(): AgentInfo | undefined {
+    return this.daemon.agents.get(this.agentId);
+  }
+
+  get workspace(): string | undefined {
+    return this.agent?.workspace ?? this.choices.workspace ?? currentFolder()?.uri.toString();
+  }
+
+  get project(): Project | undefined {
+    return this.daemon.projects.get(this.workspace);
+  }
+
+  get profile(): string {
+    return this.agent?.profile ?? this.nextProfile;
+  }
+
+  get nextProfile(): string {
+    return this.choices.profile ?? setting("profile");
+  }
+
+  get model(): string | undefined {
+    const configuration = this.project?.configuration;
+    const profile = configuration?.profiles.find(({ name }) => name === this.profile);
+    return this.options.model ?? profile?.model ?? configuration?.model ?? this.agent?.model;
+  }
+
+  /** The options that carry over to the next agent. */
+  get modelOptions(): Options {
+    return { model: this.options.model, effort: this.options.effort };
+  }
+
+  startNew(choices: Choices = {}): void {
+    this.choices = { ...this.choices, draft: false, ...choices };
+    if (this.agentId) {
+      this.options = this.modelOptions;
+      this.switchTo(undefined);
+    }
+    this.posted.fire({ type: "reset", events: [], earlierTurns: 0 });
+    this.changed.fire();
+  }
+
+  async open(agentId: string): Promise<void> {
+    if (agentId === this.agentId) return;
+    this.switchTo(agentId);
+    await this.reload();
+  }
+
+  async loadEarlier(): Promise<void> {
+    this.turns = Math.min(this.turns + TURNS_AT_A_TIME, MAX_TURNS);
+    await this.reload();
+  }
+
+  /** Draws the conversation anew from a snapshot, and goes on from there. */
+  async reload(): Promise<void> {
+    const { agentId, turns } = this;
+    const { connection, agents } = this.daemon;
+    if (!agentId || connection.link.state !== "ready") return;
+    const load = ++this.loads;
+    this.loading = true;
+    try {
+      const snapshot = await connection.call("agent/snapshot", { agentId, turns });
+      const { items } = await connection.call("queue/list", { agentId });
+      if (load !== this.loads) return;
+      agents.remember(snapshot.agent);
+      [this.seq, this.options, this.queue] = [snapshot.seq, snapshot.options, items];
+      const events = snapshot.events as unknown as AgentEvent[];
+      const earlierTurns = turns < MAX_TURNS ? snapshot.earlierTurns : 0;
+      this.posted.fire({ type: "reset", agentId, events, earlierTurns });
+      this.changed.fire();
+    } catch (error) {
+      if (load !== this.loads) return;
+      if (["unknown_agent", "unknown_workspace"].includes(errorInfo(error).kind)) this.startNew();
+      throw error;
+    } finally {
+      if (load === this.loads) this.loading = false;
+    }
+    this.flush();
+    await connection.call("agent/subscribe", { agentId, after: this.seq });
+  }
+
+  async configure(options: Options): Promise<void> {
+    const { agentId } = this;
+    this.options = agentId
+      ? await this.daemon.connection.call("agent/configure", { agentId, options })
+      : { ...this.options, ...options };
+    this.changed.fire();
+  }
+
+  /** Messages go in order. One that the daemon does not take returns to the input box. */
+  send(draft: Draft, whileBusy = setting("whileBusy")): void {
+    this.sending = this.sending
+      .then(() => this.deliver(contentOf(draft), whileBusy))
+      .catch((error) => this.posted.fire({ type: "restore", draft, error: errorInfo(error) }));
+  }
+
+  private async deliver(content: Content, whileBusy: "steer" | "followUp"): Promise<void> {
+    const agentId = this.agentId ?? (await this.create());
+    const { agent } = this;
+    try {
+      if (!agent || !isBusy(agent)) return await this.startTurn(agentId, content);
+    } catch (error) {
+      if (errorInfo(error).kind !== "agent_busy") throw error;
+    }
+    await this.daemon.connection.call(`agent/${whileBusy}`, { agentId, content });
+  }
+
+  /** Returns once the turn has started. What becomes of it then is told by events. */
+  private async startTurn(agentId: string, content: Content): Promise<void> {
+    const { connection } = this.daemon;
+    let listener: vscode.Disposable | undefined;
+    await new Promise((resolve, reject) => {
+      listener = connection.on("agent/event", (event) => {
+        if (event.agentId === agentId && event.type === "turn.started") resolve(event);
+      });
+      connection.call("agent/prompt", { agentId, content }).then(resolve, reject);
+    }).finally(() => void listener?.dispose());
+  }
+
+  private async create(): Promise<string> {
+    const { workspace, profile, options, choices } = this;
+    const params = { workspace, profile, options, draft: choices.draft };
+    const { agentId } = await this.daemon.connection.call("agent/create", params);
+    await this.open(agentId);
+    return agentId;
+  }
+
+  private switchTo(agentId: string | undefined): void {
+    if (this.agentId) {
+      inBackground(this.daemon.connection.call("agent/unsubscribe", { agentId: this.agentId }));
+    }
+    this.loads++;
+    this.agentId = agentId;
+    [this.queue, this.unsent, this.turns, this.loading] = [[], [], TURNS_AT_A_TIME, false];
+    inBackground(this.memento.update("agentId", agentId));
+  }
+
+  private flush(): void {
+    if (this.loading) return;
+    const events: AgentEvent[] = [];
+    for (const event of this.unsent.splice(0)) {
+      if (event.seq <= this.seq) continue;
+      this.seq = event.seq;
+      events.push(event);
+      if (event.type === "queue.changed") this.queue = event.items;
+      else if (event.type === "agent.configured") this.options = event.options;
+      else continue;
+      this.changed.fire();
+    }
+    if (events.length) this.posted.fire({ type: "events", events });
+    if (events.some(({ type }) => type === "history.moved")) inBackground(this.reload());
+  }
+}

@@ -1,0 +1,90 @@
+// What the extension and its webview say to each other.
+
+import type { Link } from "../daemon/link";
+import type {
+  AgentEvent,
+  AgentInfo,
+  Approval,
+  Block,
+  Effort,
+  ErrorInfo,
+  Queued,
+  RespondParams,
+} from "../protocol.gen";
+
+export const MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024;
+export const MEDIA_TYPES: Record<string, string> = {
+  png: "image/png",
+  jpg: "image/jpeg",
+  jpeg: "image/jpeg",
+  gif: "image/gif",
+  webp: "image/webp",
+  pdf: "application/pdf",
+};
+
+export interface Attachment {
+  label: string;
+  block: Block;
+}
+
+export interface Draft {
+  text: string;
+  attachments: Attachment[];
+}
+
+export type ShownApproval = Omit<Approval, "changes"> & { canReview: boolean };
+
+export interface ChatState {
+  link: Link;
+  /** Absent until the first message of a new chat. */
+  agent?: AgentInfo;
+  parent?: AgentInfo;
+  profile: string;
+  description?: string;
+  model?: string;
+  needsModel: boolean;
+  effort?: Effort;
+  /** Only in a window with several folders. */
+  folder?: string;
+  isDraft: boolean;
+  wantsTrust: boolean;
+  approvals: ShownApproval[];
+  waitingElsewhere: number;
+  queue: Queued[];
+  recent: AgentInfo[];
+  whileBusy: "steer" | "followUp";
+  /** The active editor's file or selection. */
+  context?: Attachment & { automatic: boolean };
+}
+
+export type ToWebview =
+  | { type: "state"; state: ChatState }
+  | { type: "reset"; agentId?: string; events: AgentEvent[]; earlierTurns: number }
+  | { type: "events"; events: AgentEvent[] }
+  | { type: "attach"; attachments: Attachment[] }
+  | { type: "restore"; draft: Draft; error?: ErrorInfo }
+  | { type: "files"; query: string; files: Attachment[] }
+  | { type: "focus"; approvalId?: string };
+
+/** What a command acts on. The chat's own agent is the default. */
+export interface Target {
+  agentId?: string;
+  turnId?: string;
+  entryId?: number;
+  itemId?: string;
+  text?: string;
+}
+
+export type FromWebview =
+  | { type: "ready" }
+  | { type: "send"; draft: Draft; whileBusy: "steer" | "followUp" }
+  | { type: "command"; command: string; target?: Target }
+  | { type: "respond"; answer: RespondParams }
+  | { type: "review"; approvalId: string }
+  | { type: "follow"; target: string }
+  | { type: "findFiles"; query: string }
+  | { type: "drop"; uris: string[] }
+  | { type: "copy" | "insert"; text: string }
+  | { type: "save"; paths: string[] }
+  | { type: "openFolder" }
+  | { type: "loadEarlier" };

@@ -1,0 +1,53 @@
+// What was spent, and what was allowed for good.
+
+import * as vscode from "vscode";
+import { count, joined, spent, titleOf, usageDetail } from "../format";
+import { type Commands, inform } from "../ui";
+import type { Services } from "./services";
+
+const GROUPINGS = ["day", "model", "agent", "trigger", "turn"] as const;
+
+async function showUsage({ connection, conversation, agents }: Services): Promise<void> {
+  const grouping = await vscode.window.showQuickPick(
+    GROUPINGS.filter((by) => by !== "turn" || conversation.agentId).map((by) => ({
+      label: by === "turn" ? "This agent, by turn" : `By ${by}`,
+      by,
+    })),
+    { title: "Usage" },
+  );
+  if (!grouping) return;
+  const { by } = grouping;
+  const agentId = by === "turn" ? conversation.agentId : undefined;
+  const { rows, total } = await connection.call("usage/report", { by, agentId });
+  const items = [{ key: "Total", usage: total }, ...rows].map(({ key, usage }) => {
+    const agent = agents.get(key);
+    return {
+      label: agent ? titleOf(agent) : key || "(none)",
+      description: spent(usage),
+      detail: usageDetail(usage),
+    };
+  });
+  await vscode.window.showQuickPick(items, { title: `Usage by ${by}` });
+}
+
+async function manageGrants({ connection, agents }: Services): Promise<void> {
+  const { grants } = await connection.call("grant/list", {});
+  if (!grants.length) return void inform("No approval is remembered.");
+  const items = grants.map(({ grantId, tool, path, command, host, scope, agentId }) => {
+    const agent = agents.get(agentId);
+    return {
+      label: joined(tool, path, command, host),
+      description: scope === "agent" && agent ? `for ${titleOf(agent)}` : `for the ${scope}`,
+      grantId,
+    };
+  });
+  const options = { title: "Select the approvals to forget", canPickMany: true } as const;
+  const chosen = await vscode.window.showQuickPick(items, options);
+  if (!chosen?.length) return;
+  for (const { grantId } of chosen) await connection.call("grant/revoke", { grantId });
+  vscode.window.setStatusBarMessage(`Forgot ${count(chosen.length, "approval")}`, 5000);
+}
+
+export function recordCommands(services: Services): Commands {
+  return { usage: () => showUsage(services), grants: () => manageGrants(services) };
+}

@@ -1,0 +1,5 @@
+export interface Link {
+  state: "starting" | "ready" | "noFolder" | "missing" | "failed";
+  /** Why there is no connection. */
+  message?: string;
+}

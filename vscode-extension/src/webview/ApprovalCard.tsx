@@ -1,0 +1,135 @@
+import { useMemo, useState } from "preact/hooks";
+import type { ShownApproval } from "../chat/messages";
+import type { RespondParams } from "../protocol.gen";
+import { Button, Icon, IconButton, Link } from "./controls";
+import { Diff, parseDiff } from "./Diff";
+import { host } from "./host";
+import { Markdown } from "./Markdown";
+
+type Answer = (answer: Omit<RespondParams, "approvalId">) => void;
+
+function LineInput({ label, onEnter }: { label: string; onEnter: (text: string) => void }) {
+  return (
+    <input
+      placeholder={label}
+      aria-label={label}
+      onKeyDown={({ key, isComposing, currentTarget: { value } }) => {
+        if (key === "Enter" && !isComposing && value.trim()) onEnter(value.trim());
+      }}
+    />
+  );
+}
+
+function Question({ approval, answer }: { approval: ShownApproval; answer: Answer }) {
+  const say = (text: string): void => answer({ decision: "allow", answer: text });
+  return (
+    <>
+      <Markdown text={approval.title} />
+      <div class="buttons">
+        {approval.options?.map((option) => (
+          <Button onClick={() => say(option)}>{option}</Button>
+        ))}
+        <Link onClick={() => answer({ decision: "deny" })}>Skip</Link>
+      </div>
+      <LineInput label="Your answer" onEnter={say} />
+    </>
+  );
+}
+
+/** Shows the characters that could make a command look like another. */
+function visible(text: string): string {
+  return text.replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}]/gu,
+    (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`,
+  );
+}
+
+function Request({ approval, answer }: { approval: ShownApproval; answer: Answer }) {
+  const { approvalId, command, args, diff, reason, sandboxed, canRemember, canReview } = approval;
+  const files = useMemo(() => parseDiff(diff ?? ""), [diff]);
+  const [amended, amend] = useState<string | undefined>(undefined);
+  const allow = (remember?: "agent" | "workspace"): void =>
+    answer({
+      decision: "allow",
+      remember,
+      args:
+        amended !== undefined && amended !== command ? { ...args, command: amended } : undefined,
+    });
+  return (
+    <>
+      <div class="muted">{reason}</div>
+      {sandboxed === false && (
+        <div class="note">
+          <Icon name="warning" /> This runs outside the sandbox.
+        </div>
+      )}
+      <Diff files={files} />
+      {amended !== undefined ? (
+        <textarea
+          class="box"
+          aria-label="Command"
+          value={amended}
+          onInput={(event) => amend(event.currentTarget.value)}
+        />
+      ) : (
+        !files.length && (
+          <div class="code">
+            <pre class="box" tabIndex={0}>
+              {visible(command ?? JSON.stringify(args, null, 2))}
+            </pre>
+            {command && (
+              <div class="toolbar">
+                <IconButton icon="edit" label="Edit Command" onClick={() => amend(command)} />
+              </div>
+            )}
+          </div>
+        )
+      )}
+      <div class="buttons">
+        <Button primary onClick={() => allow()}>
+          {canReview ? "Accept" : "Allow"}
+        </Button>
+        {canReview && (
+          <Button
+            title="Decide hunk by hunk, or amend"
+            onClick={() => host.postMessage({ type: "review", approvalId })}
+          >
+            Review
+          </Button>
+        )}
+        <Button onClick={() => answer({ decision: "deny" })}>Refuse</Button>
+      </div>
+      <LineInput
+        label="Refuse, and say what to do instead"
+        onEnter={(text) => answer({ decision: "deny", reason: text })}
+      />
+      {canRemember && (
+        <div class="muted small">
+          Always allow for <Link onClick={() => allow("agent")}>this agent</Link> or{" "}
+          <Link onClick={() => allow("workspace")}>this workspace</Link>
+        </div>
+      )}
+    </>
+  );
+}
+
+export function ApprovalCard({ approval, isOwn }: { approval: ShownApproval; isOwn: boolean }) {
+  const { approvalId, agentName, kind, title, command } = approval;
+  const answer: Answer = (given) =>
+    host.postMessage({ type: "respond", answer: { approvalId, ...given } });
+  const isQuestion = kind === "question";
+  const heading = isQuestion ? "Question" : command ? "Run a command" : title;
+  return (
+    <section class="card approval" id={`approval-${approvalId}`} tabIndex={-1} aria-label={title}>
+      <h2>
+        <Icon name={isQuestion ? "question" : "shield"} />
+        <span>{isOwn ? heading : `${agentName}: ${heading}`}</span>
+      </h2>
+      {isQuestion ? (
+        <Question approval={approval} answer={answer} />
+      ) : (
+        <Request approval={approval} answer={answer} />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,124 @@
+import { render } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { ChatState } from "../chat/messages";
+import { count, spent, usageDetail } from "../format";
+import { ApprovalCard } from "./ApprovalCard";
+import { Banners } from "./Banners";
+import { Composer } from "./Composer";
+import { Icon, Link } from "./controls";
+import { command, host, useMessages } from "./host";
+import { Queue } from "./Queue";
+import { TurnView } from "./TurnView";
+import { useTranscript } from "./useTranscript";
+import { nextStep, Welcome } from "./Welcome";
+
+const NEAR_END_PX = 24;
+const UNKNOWN: ChatState = {
+  link: { state: "starting" },
+  profile: "",
+  needsModel: false,
+  isDraft: false,
+  wantsTrust: false,
+  approvals: [],
+  waitingElsewhere: 0,
+  queue: [],
+  recent: [],
+  whileBusy: "steer",
+};
+
+function Chat() {
+  const [state, setState] = useState(UNKNOWN);
+  const [focus, setFocus] = useState<{ approvalId?: string } | undefined>(undefined);
+  const { agentId, turns, earlierTurns } = useTranscript();
+  const scroller = useRef<HTMLElement>(null);
+  /** The view follows new text until the user scrolls up. */
+  const following = useRef({ isOn: true, top: 0 });
+
+  const { agent, approvals } = state;
+  const isBusy = agent?.status === "running" || agent?.status === "waiting";
+  const toEnd = (): void => {
+    const element = scroller.current;
+    if (!element) return;
+    element.scrollTop = element.scrollHeight;
+    following.current = { isOn: true, top: element.scrollTop };
+  };
+  const onScroll = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void => {
+    const { isOn, top } = following.current;
+    const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    following.current = { isOn: isAtEnd || (isOn && scrollTop >= top), top: scrollTop };
+  };
+
+  useMessages((message) => {
+    if (message.type === "state") setState(message.state);
+    if (message.type === "focus") setFocus(message);
+  });
+  useLayoutEffect(toEnd, [agentId]);
+  useLayoutEffect(() => {
+    if (following.current.isOn) toEnd();
+  }, [turns, state]);
+  useLayoutEffect(() => {
+    const id = focus?.approvalId ? `approval-${focus.approvalId}` : "message";
+    if (focus) document.getElementById(id)?.focus();
+  }, [focus]);
+
+  return (
+    <>
+      <main
+        ref={scroller}
+        aria-label="Conversation"
+        aria-busy={isBusy}
+        onScroll={(event) => onScroll(event.currentTarget)}
+      >
+        {earlierTurns > 0 && (
+          <Link onClick={() => host.postMessage({ type: "loadEarlier" })}>
+            Show more of {count(earlierTurns, "earlier turn")}
+          </Link>
+        )}
+        {turns.map((turn, index) => (
+          <TurnView
+            key={`${agentId} ${turn.key}`}
+            turn={turn}
+            isLast={index === turns.length - 1}
+            isIdle={!isBusy}
+          />
+        ))}
+        {turns.length || approvals.length ? nextStep(state) : <Welcome state={state} />}
+        {approvals.map((approval) => (
+          <ApprovalCard
+            key={approval.approvalId}
+            approval={approval}
+            isOwn={approval.agentId === agentId}
+          />
+        ))}
+      </main>
+      <div class="dock">
+        <Banners state={state} />
+        {agent && (
+          <div class="row status">
+            {isBusy && <Icon name={agent.status === "running" ? "loading" : "bell-dot"} />}
+            <span class="title" role="status">
+              {isBusy && (agent.step ?? (approvals.length ? "Waiting for you" : "Working"))}
+            </span>
+            <button
+              class="actions"
+              title={usageDetail(agent.usage)}
+              onClick={() => command("usage")}
+            >
+              {spent(agent.usage) && `${spent(agent.usage)} in all`}
+            </button>
+          </div>
+        )}
+        <Queue items={state.queue} />
+        <Composer
+          state={state}
+          isBusy={isBusy}
+          history={[...new Set(turns.flatMap((turn) => turn.start?.text || []))]}
+          onSend={toEnd}
+        />
+      </div>
+    </>
+  );
+}
+
+render(<Chat />, document.body.appendChild(document.createElement("div")));
+host.postMessage({ type: "ready" });
