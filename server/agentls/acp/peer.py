@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from pydantic import ValidationError
 
 from agentls.acp.sdk import RequestError, Rpc, schema
+from agentls.models.text import whole_json
 from agentls.transport.connection import Connection
 from agentls_protocol.errors import CODES, AgentlsError
 from agentls_protocol.wire import Json
@@ -59,7 +60,7 @@ class _Transport:
 def _decode(body: bytes) -> Json:
     """The engine takes a message's shape on trust."""
     try:
-        message = json.loads(body)
+        message = whole_json(json.loads(body))
     except (ValueError, RecursionError):
         raise AgentlsError("parse_error", "A line is not JSON.") from None
     if not (

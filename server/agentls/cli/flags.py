@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_connection_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", help="such as anthropic:claude-sonnet-4-5, or local")
+    parser.add_argument("--model", help="such as anthropic:claude-sonnet-5-5, or local")
     parser.add_argument(
         "--standalone", action="store_true", help="work in this process, not in the shared daemon"
     )

@@ -32,7 +32,7 @@ COMMANDS = {
 }
 EXAMPLES = """\
 examples:
-  agentls run --model anthropic:claude-sonnet-4-5 "What does this project do?"
+  agentls run --model anthropic:claude-sonnet-5-5 "What does this project do?"
   agentls serve      # what an editor starts
   agentls run --help"""
 FAILED, BAD_USAGE, LIMITED, INTERRUPTED = 1, 2, 4, 130

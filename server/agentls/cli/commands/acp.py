@@ -8,7 +8,7 @@ from agentls.cli.stdio import serve_stdio
 
 def configure(parser: ArgumentParser) -> None:
     parser.description = "Speak the Agent Client Protocol on stdin and stdout, for an editor."
-    parser.epilog = "example:\n  agentls acp --model anthropic:claude-sonnet-4-5"
+    parser.epilog = "example:\n  agentls acp --model anthropic:claude-sonnet-5-5"
     add_connection_flags(parser)
 
 
