@@ -15,7 +15,7 @@ def files(ws):
 
 
 async def begin(editor, model, *steps):
-    model.script(*steps, "done")
+    model.add(*steps, "done")
     agent = await editor.create(policy="workspace_only", name="coder")
     return editor.start("agent/prompt", agentId=agent, content="go")
 

@@ -10,13 +10,13 @@ from tests.support.rpc import RpcError
 async def edit(editor, model, path, old, new):
     """Returns what the model was told."""
     editor.approve_all()
-    model.script(ToolCalls.one("edit_file", path=path, old=old, new=new), "done")
+    model.add(ToolCalls.one("edit_file", path=path, old=old, new=new), "done")
     await editor.prompt(await editor.create(policy="workspace_only"), "edit")
     return model.requests[-1].results[0]
 
 
 async def view(editor, model, path):
-    model.script(ToolCalls.one("view_file", path=path), "done")
+    model.add(ToolCalls.one("view_file", path=path), "done")
     await editor.prompt(await editor.create(policy="read_only"), "read")
     return model.requests[-1].results[0]
 

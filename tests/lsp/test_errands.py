@@ -18,7 +18,7 @@ def files(ws):
 
 async def test_ask_about_unsaved_lines_read_the_answer_and_reply(plain, model):
     await plain.open("a.py", SOURCE.replace("2", "'unsaved'"))
-    model.script("It is **a string**.", "Because of the quotes.")
+    model.add("It is **a string**.", "Because of the quotes.")
     await plain.pick("Ask about the selection", "a.py", 2, 2)
     page = await plain.page()
     assert "a.py:2" in page.read_text()
@@ -44,7 +44,7 @@ async def test_ask_about_unsaved_lines_read_the_answer_and_reply(plain, model):
 
 async def test_with_no_window_the_answer_is_a_diagnostic_and_a_hover(bare, model):
     answer = "\n".join(f"Line {number}." for number in range(50))
-    model.script(answer)
+    model.add(answer)
     await bare.open("a.py")
     assert not any("…" in action["title"] for action in await bare.actions("a.py"))
     await bare.pick("Explain the selection", "a.py", 2, 3)
@@ -61,7 +61,7 @@ async def test_with_no_window_the_answer_is_a_diagnostic_and_a_hover(bare, model
 async def test_change_a_selection_then_undo_and_redo_it(plain, model):
     plain.handle("window/showMessageRequest", lambda _: {"title": "Allow"})
     await plain.open("a.py")
-    model.script(ToolCalls.one("edit_file", path="a.py", old="= 2", new="= 22"), "Doubled.", "No.")
+    model.add(ToolCalls.one("edit_file", path="a.py", old="= 2", new="= 22"), "Doubled.", "No.")
     await plain.pick("Change the selection as its comments ask", "a.py", 2)
     assert "not saved yet in a.py" in (await plain.message("Doubled."))["message"]
     await plain.command("agentls.change", "Anything else?")
@@ -80,7 +80,7 @@ async def test_change_a_selection_then_undo_and_redo_it(plain, model):
 
 async def test_another_servers_diagnostic_goes_with_the_request(plain, model):
     await plain.open("a.py")
-    model.script("Nothing to fix.")
+    model.add("Nothing to fix.")
     span = {"start": {"line": 1, "character": 0}, "end": {"line": 1, "character": 6}}
     problem = {"range": span, "message": "unused name", "source": "lint", "code": 7}
     place = {"textDocument": {"uri": plain.uri("a.py")}, "range": span}
@@ -103,7 +103,7 @@ async def test_review_the_file_and_the_uncommitted_changes_without_secrets(user,
     await plain.pick("Review the uncommitted changes", "a.py")
     await plain.message("no uncommitted changes")
 
-    model.script("The file is fine.", "The change is fine.")
+    model.add("The file is fine.", "The change is fine.")
     await plain.pick("Review this file", "a.py")
     await plain.message("The file is fine.")
     assert "third = 3" in model.requests[0].text
@@ -119,9 +119,9 @@ async def test_review_the_file_and_the_uncommitted_changes_without_secrets(user,
 
 async def test_cancel_and_failure_are_reported(plain, model):
     await plain.open("a.py")
-    model.script(Held(), HttpError(401, "wrong key"))
+    model.add(Held(), HttpError(401, "wrong key"))
     await plain.command("agentls.ask", "Slow?")
-    await model.wait_for_requests(1)
+    await model.request(1)
     await plain.command("agentls.cancel")
     await plain.message("Cancelled.")
     await plain.command("agentls.ask", "Again?")
@@ -130,11 +130,11 @@ async def test_cancel_and_failure_are_reported(plain, model):
 
 async def test_the_turn_outlives_the_editor_and_its_pages_do_not(user, plain, editor, model):
     await plain.open("a.py")
-    model.script("Quick.", held := Held("Late."))
+    model.add("Quick.", held := Held("Late."))
     await plain.command("agentls.ask", "One?")
     page = await plain.page()
     await plain.command("agentls.reply", "Two?")
-    await model.wait_for_requests(2)
+    await model.request(2)
     await plain.close()
     held.release()
     (agent,) = (await editor.call("agent/list"))["agents"]
@@ -149,7 +149,7 @@ async def test_a_client_that_declares_nothing_gets_commands_and_messages(user, w
     await editor.open("a.py")
     offered = editor.server["capabilities"]["executeCommandProvider"]["commands"]
     assert all(action["command"] in offered for action in await editor.actions("a.py"))
-    model.script("An assignment.")
+    model.add("An assignment.")
     await editor.pick("Explain the selection", "a.py")
     await editor.message("An assignment.")
     assert editor.requests == []

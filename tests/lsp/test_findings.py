@@ -21,7 +21,7 @@ def files(ws):
 
 
 async def review(editor, model):
-    model.script(ToolCalls.one("report_findings", findings=[FINDING]), "One fault.")
+    model.add(ToolCalls.one("report_findings", findings=[FINDING]), "One fault.")
     await editor.prompt(await editor.create(profile="review"), "review")
     return await editor.marks("a.py")
 
@@ -66,7 +66,7 @@ async def test_explain_then_dismiss_in_an_editor_that_came_later(user, editor, w
     late = await user.editor(ws, native=False)
     assert len(late.diagnostics["a.py"]) == 1
     await late.open("a.py")
-    model.script("It is wrong for three items.")
+    model.add("It is wrong for three items.")
     await late.pick("Explain: ", "a.py", 2)
     assert "three items" in (await late.page()).read_text()
     assert "Divides by 2." in model.requests[-1].text
@@ -96,7 +96,7 @@ async def test_diagnostics_use_the_clients_path_and_go_with_the_folder(user, ws,
 
 async def test_a_background_approval_waits_as_a_diagnostic_with_no_prompt(user, ws, model):
     editor = await watching(user, ws, "policy: workspace_only")
-    model.script(ToolCalls.one("create_file", path="notes.md", content="noted\n"), "Done.")
+    model.add(ToolCalls.one("create_file", path="notes.md", content="noted\n"), "Done.")
     await editor.type("a.py", SOURCE + "x = 1\r\n")
     await editor.save("a.py")
     (mark,) = await editor.marks("a.py")

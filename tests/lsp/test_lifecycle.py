@@ -125,13 +125,13 @@ async def test_r2_a_big_message_in_pieces_then_two_in_one_write(editor, ws, mode
     editor.channel.write(frame(request % b"one") + frame(request % b"two"))
     await editor.until(lambda: {"one", "two"} <= {m.get("id") for m in editor.messages})
 
-    model.script(ToolCalls.one("search_dir", pattern="the end"), "ok")
+    model.add(ToolCalls.one("search_dir", pattern="the end"), "ok")
     await editor.prompt(await editor.create(policy="read_only"), "go")
     assert "400001" in model.requests[1].results[0]
 
 
 async def test_cancel_request_cancels_the_turn_and_an_open_id_cannot_be_reused(editor, model):
-    model.script(Held())
+    model.add(Held())
     agent = await editor.create(policy="read_only")
     call = editor.start("agent/prompt", agentId=agent, content="go")
     await editor.event("turn.started")
@@ -155,7 +155,7 @@ async def test_folders_come_and_go(user, ws, tmp_path, model):
     folders = [{"uri": second.as_uri(), "name": "second"}, {"uri": "ssh://host/x", "name": "x"}]
     change = "workspace/didChangeWorkspaceFolders"
     await editor.notify(change, event={"added": folders, "removed": []})
-    model.script(ToolCalls.one("view_file", path="b.txt"), "ok")
+    model.add(ToolCalls.one("view_file", path="b.txt"), "ok")
     await editor.prompt(await editor.create(policy="read_only"), "go")
     assert "from the second folder" in model.requests[1].results[0]
     await editor.message("ssh://host/x is not a local folder")

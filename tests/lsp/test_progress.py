@@ -14,7 +14,7 @@ def kinds(editor):
 async def test_a_turn_reports_each_step_on_a_token_that_the_client_accepted(editor, ws, model):
     (ws / "a.txt").write_text("x\n")
     editor.hold(CREATE)
-    model.script(ToolCalls.one("view_file", path="a.txt"), "ok")
+    model.add(ToolCalls.one("view_file", path="a.txt"), "ok")
     await editor.prompt(await editor.create(policy="read_only", name="reader"), "go")
     assert editor.progress == []
 
@@ -29,7 +29,7 @@ async def test_a_turn_reports_each_step_on_a_token_that_the_client_accepted(edit
 
 
 async def test_a_work_done_token_is_used_instead_and_ends_before_the_reply(editor, model):
-    model.script("one", "two")
+    model.add("one", "two")
     agent = await editor.create(policy="read_only")
     for token in ("mine", 0):
         editor.progress.clear()
@@ -46,7 +46,7 @@ async def test_no_progress_unless_declared_and_accepted(user, editor, ws, model)
 
     silent = await user.editor(ws, capabilities=NO_CAPABILITIES)
     editor.handle(CREATE, refuse)
-    model.script("ok")
+    model.add("ok")
     await silent.prompt(await silent.create(policy="read_only"), "go")
     await editor.request(CREATE)
     await editor.sync()
@@ -55,7 +55,7 @@ async def test_no_progress_unless_declared_and_accepted(user, editor, ws, model)
 
 
 async def test_a_late_editor_sees_a_running_turn_and_can_cancel_it(user, editor, ws, model):
-    model.script(Held())
+    model.add(Held())
     call = editor.start("agent/prompt", agentId=await editor.create(profile="ask"), content="go")
     await editor.event("turn.started")
     late = await user.editor(ws, native=False)
@@ -66,7 +66,7 @@ async def test_a_late_editor_sees_a_running_turn_and_can_cancel_it(user, editor,
 
 
 async def test_progress_ends_when_its_folder_is_removed(editor, ws, model):
-    model.script(Held())
+    model.add(Held())
     editor.start("agent/prompt", agentId=await editor.create(profile="ask"), content="go")
     await editor.notification("$/progress")
     event = {"added": [], "removed": [{"uri": ws.as_uri(), "name": "ws"}]}

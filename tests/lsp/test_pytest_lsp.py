@@ -62,7 +62,7 @@ async def test_progress_approvals_a_cancel_and_a_trigger(client, ws, model):
 
         for answer, old, new in [("Allow", "old", "new"), ("Deny", "new", "newer")]:
             client.answers.append(answer)
-            model.script(ToolCalls.one("edit_file", path="a.txt", old=old, new=new), "Done.")
+            model.add(ToolCalls.one("edit_file", path="a.txt", old=old, new=new), "Done.")
             assert (await call("agent/prompt", prompt)).status == "completed"
             assert (await next_event(client, "approval.resolved")).decision == answer.lower()
             await next_event(client, "turn.ended")
@@ -71,15 +71,15 @@ async def test_progress_approvals_a_cancel_and_a_trigger(client, ws, model):
         assert (begin.kind, end.kind) == ("begin", "end")
         assert any("a.txt" in report.message for report in reports)
 
-        model.script(Held())
+        model.add(Held())
         running = call("agent/prompt", prompt)
-        await model.wait_for_requests(5)
+        await model.request(5)
         await call("agent/cancel", {"agentId": agent})
         assert (await running).status == "cancelled"
         await next_event(client, "turn.ended")
 
         finding = {"path": "a.py", "line": 1, "message": "Divides by zero.", "old": "1 / 0"}
-        model.script(ToolCalls.one("report_findings", findings=[finding]), "One fault.")
+        model.add(ToolCalls.one("report_findings", findings=[finding]), "One fault.")
         (ws / "a.py").write_text("x = 1 / 0\n")
         assert (await next_event(client, "turn.started")).trigger
         await next_event(client, "turn.ended")

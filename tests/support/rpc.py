@@ -5,9 +5,10 @@ import contextlib
 import inspect
 import itertools
 import json
+import os
 from dataclasses import dataclass
 
-PATIENCE = 60
+PATIENCE = int(os.environ.get("AGENTLS_TEST_PATIENCE", 60))
 
 
 class RpcError(Exception):
