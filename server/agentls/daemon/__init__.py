@@ -1,0 +1,1 @@
+"""Open workspaces, their agents, attached clients and subscriptions."""

@@ -1,24 +1,13 @@
 """What a front end gives the daemon for each client."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, Protocol
 
-from agentls.config.settings import SandboxMode
+from agentls.agents.host import Hello
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.wire import Json
 
-
-@dataclass(frozen=True, slots=True)
-class Hello:
-    """The flags and environment of the process that a client started. Held in memory only."""
-
-    cwd: Path
-    env: dict[str, str] = field(repr=False)
-    model: str | None = None
-    sandbox: SandboxMode | None = None
-    config_dir: Path | None = None
+__all__ = ["Hello", "Link"]
 
 
 class Link(Protocol):

@@ -80,6 +80,8 @@ class Tool(ABC, Generic[A]):
     """Run beside its neighbours although it is no `read`."""
     opt_in: bool = False
     """Offered only when the profile names it."""
+    resumable: bool = False
+    """After a crash it is run again, because it finds its earlier work and repeats none."""
     listed: bool = True
     """If not, the model can call it but is not told of it."""
 

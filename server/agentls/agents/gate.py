@@ -1,0 +1,285 @@
+"""The one gate that every tool call passes: validate, hooks, policy, approval, execute."""
+
+import asyncio
+import difflib
+import json
+from typing import Any, NamedTuple, NoReturn
+
+from agentls.agents.approvals import ask, withdraw
+from agentls.agents.grants import grants_of
+from agentls.agents.hooking import run_hooks
+from agentls.agents.records import new_id
+from agentls.agents.toolbox import gather_tools
+from agentls.agents.turn import Turn
+from agentls.models.text import whole_json
+from agentls.models.types import Call
+from agentls.policy.access import Access, Verdict
+from agentls.tools.base import Plan, Tool, ToolContext, ToolError, ToolResult
+from agentls.workspace.paths import FileError
+from agentls_protocol.approvals import Answer, Approval
+from agentls_protocol.events import ToolStarted
+from agentls_protocol.wire import Json
+
+MAX_STREAMED_CHARS = 2**20 + 2**19
+MAX_TITLE_CHARS = 200
+MAX_ARGUMENT_DEPTH = 64
+EDIT_GRACE_SECONDS = 2
+_ALLOW = Answer.model_construct(decision="allow")
+
+
+class Denied(Exception):
+    """The policy, a hook or a person said no. The message goes to the model."""
+
+
+class _Vetted(NamedTuple):
+    args: Any
+    access: Access
+    verdict: Verdict
+    plan: Plan
+
+
+class Gate:
+    """For one call."""
+
+    def __init__(self, turn: Turn, call: Call) -> None:
+        self.turn = turn
+        self.call = call
+        self.tool: Tool[Any] | None = None
+        self.arguments: Json = {}
+        self.access: Access | None = None
+        reply, _ = turn.agent.history.round()
+        self._key = f"{reply.id if reply else 0} {call.id}"
+        self._asked_before = call.id in turn.record.announced and call.id not in turn.record.begun
+        self._streamed = 0
+
+    async def run(self) -> ToolResult:
+        """Raises `Denied`, `ToolError` or `FileError` if the call fails."""
+        self.arguments = parse_arguments(self.call.arguments)
+        tool = self.tool = await self._find_tool()
+        self._context = self._make_context()
+        approved: tuple[Json, Verdict] | None = None
+        answer = _ALLOW
+        while True:
+            tool.parse(self.arguments)
+            hooked = await run_hooks(
+                self.turn, "before_tool", tool=tool.rule_name, args=self.arguments
+            )
+            if hooked.deny:
+                raise Denied(f"A hook denied this call: {hooked.deny}")
+            if hooked.result is not None:
+                return ToolResult(hooked.result)
+            self.arguments = self.arguments if hooked.args is None else hooked.args
+            vetted = await self._vet(tool)
+            # Arguments that the approver wrote need no second yes, unless more is at stake.
+            settled = approved and approved[0] == self.arguments
+            if approved and settled and vetted.verdict.needs_person <= approved[1].needs_person:
+                answer = Answer(decision="allow", reason=answer.reason)
+                break
+            # A grant that came with a stored answer must not hide the rest of that answer.
+            stored = self._asked_before and not (vetted.plan.question or vetted.plan.deferred)
+            if vetted.verdict.action != "ask" and not stored:
+                break
+            answer = await self._approve(vetted.access, vetted.verdict, vetted.plan)
+            if answer.args is None or answer.args == self.arguments:
+                if await tool.access(vetted.args, self._context) != vetted.access:
+                    raise Denied("A path led somewhere else by the time this was approved.")
+                break
+            self.arguments, self._asked_before = answer.args, False
+            approved = answer.args, vetted.verdict
+        if vetted.plan.question or vetted.plan.deferred:
+            answer = await self._await_answer(vetted.access, vetted.plan)
+        result = await self._execute(vetted, answer)
+        notes = [result.text]
+        if approved:
+            notes.append(f"[The user changed the arguments to {json.dumps(self.arguments)}]")
+        if answer.reason:
+            notes.append(f"[The user's comment: {answer.reason}]")
+        return ToolResult(
+            "\n".join(notes), result.is_error, result.diff, result.attachments, result.spent
+        )
+
+    def announcement(self) -> list[ToolStarted]:
+        """What to commit so that clients know of the call; nothing if they do."""
+        if self.call.id in self.turn.record.announced:
+            return []
+        self.turn.record.announced.append(self.call.id)
+        access = self.access or Access(
+            self.call.name, self.tool.kind if self.tool else "other", self.call.name
+        )
+        started = ToolStarted(
+            turn_id=self.turn.id,
+            call_id=self.call.id,
+            tool=self.call.name,
+            args=self.arguments,
+            title=_one_line(access.title),
+            kind=access.kind,
+            uris=list(dict.fromkeys(p.as_uri() for p in (*access.reads, *access.writes))) or None,
+        )
+        return [started]
+
+    async def _find_tool(self) -> Tool[Any]:
+        setup, name = await self.turn.prepare(), self.call.name
+        tools = setup.tools or await gather_tools(self.turn)
+        if name in tools:
+            return tools[name]
+        if known := next((tool for tool in self.turn.runtime.tools if tool.name == name), None):
+            self.tool = known
+            verdict = await setup.policy.judge(Access(name, known.kind, name), ())
+            reason = verdict.reason if verdict.action == "deny" else "This agent lacks that tool."
+            raise Denied(f"Denied: {reason}")
+        if name in self.turn.runtime.tool_names:
+            raise Denied("Denied: This agent lacks that tool.")
+        near = difflib.get_close_matches(name, tools, n=3) or [n for n in tools if tools[n].listed]
+        raise ToolError(f"No tool is named {name[:100]}. Use one of: {', '.join(near)}.")
+
+    async def _vet(self, tool: Tool[Any]) -> _Vetted:
+        args = tool.parse(self.arguments)
+        access = self.access = await tool.access(args, self._context)
+        verdict = await self._judge(access)
+        try:
+            plan = await tool.plan(args, self._context)
+        except (ToolError, FileError) as error:
+            paths = (*access.reads, *access.writes)
+            if verdict.action != "ask" or not any(map(self._context.files.is_secret, paths)):
+                raise
+            plan = _failing_with(error)  # The error may quote the secret.
+        return _Vetted(args, access, verdict, plan)
+
+    async def _judge(self, access: Access) -> Verdict:
+        policy = self._context.policy
+        verdict = await policy.judge(access, ())
+        if verdict.action == "ask" and (grants := await grants_of(self.turn.agent)):
+            verdict = await policy.judge(access, grants)
+        if verdict.action == "deny":
+            raise Denied(f"Denied: {verdict.reason}")
+        return verdict
+
+    async def _approve(self, access: Access, verdict: Verdict, plan: Plan | None) -> Answer:
+        approval = self._approval(
+            access,
+            reason=verdict.reason,
+            diff=plan.diff if plan else None,
+            changes=(plan.changes or None) if plan else None,
+            command=access.command,
+            sandboxed=verdict.sandboxed,
+            needs_person=verdict.needs_person,
+            can_remember=bool(verdict.remember),
+        )
+        answer = await self._ask(approval, verdict, again=self._asked_before and plan is not None)
+        if answer.decision == "deny":
+            raise Denied(_with_reason("The user denied this call.", answer))
+        return answer
+
+    async def _await_answer(self, access: Access, plan: Plan) -> Answer:
+        kind = "deferred" if plan.deferred else "question"
+        approval = self._approval(access, kind=kind, options=plan.options)
+        approval.title = plan.question or approval.title
+        answer = await self._ask(approval, Verdict("ask"), again=self._asked_before)
+        if answer.decision == "deny":
+            raise Denied(_with_reason("The user gave no answer.", answer))
+        return answer
+
+    async def _ask(self, approval: Approval, verdict: Verdict, *, again: bool) -> Answer:
+        if started := self.announcement():
+            await self.turn.agent.commit(*started)
+        key = f"{self._key} {approval.kind}"
+        return await ask(self.turn, key, approval, verdict.remember, again=again)
+
+    def _approval(self, access: Access, **details: Any) -> Approval:
+        return Approval(
+            approval_id=new_id("approval"),
+            agent_id=self.turn.agent.id,
+            agent_name=self.turn.agent.spec.name,
+            turn_id=self.turn.id,
+            call_id=self.call.id,
+            tool=self.call.name,
+            args=self.arguments,
+            title=_one_line(access.title),
+            background=self.turn.record.background,
+            **details,
+        )
+
+    async def _execute(self, vetted: _Vetted, answer: Answer) -> ToolResult:
+        turn, call = self.turn, self.call
+        if call.id not in turn.record.begun:
+            turn.record.begun.append(call.id)
+        stale = withdraw(turn.agent, "It is no longer needed.", call.id)
+        stored = turn.agent.commit(*self.announcement(), *stale)
+        turn.set_step(_one_line(vetted.access.title))
+        await stored
+        for extension in turn.runtime.extensions:
+            extension.before_call(turn, vetted.access)
+        if vetted.access.kind != "edit":
+            return await vetted.plan.run(answer)
+        # An edit takes a moment. Letting it land spares the model an unknown outcome.
+        editing = asyncio.ensure_future(vetted.plan.run(answer))
+        try:
+            return await asyncio.shield(editing)
+        except asyncio.CancelledError:
+            await asyncio.wait([editing], timeout=EDIT_GRACE_SECONDS)
+            if editing.cancel():
+                raise
+            return editing.result()
+
+    def _make_context(self) -> ToolContext:
+        setup = self.turn.setup
+        return ToolContext(
+            agent_id=self.turn.agent.id,
+            turn_id=self.turn.id,
+            call_id=self.call.id,
+            files=setup.files,
+            policy=setup.policy,
+            config=setup.config,
+            env=setup.hello.env,
+            output=self.stream,
+            permit=self._permit,
+        )
+
+    def stream(self, text: str) -> None:
+        running = self.turn.gates.get(self.call.id) is self
+        if running and (text := text[: MAX_STREAMED_CHARS - self._streamed]):
+            self._streamed += len(text)
+            self.turn.agent.log.delta("tool.output", self.turn.id, text, self.call.id)
+
+    async def _permit(self, access: Access) -> None:
+        if (verdict := await self._judge(access)).action == "ask":
+            await self._approve(access, verdict, None)
+
+
+def parse_arguments(arguments: str) -> Json:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        parsed = json.loads(arguments.strip() or "{}", parse_constant=refuse, strict=False)
+        if "\\u" in arguments:
+            parsed = whole_json(parsed)
+        json.dumps(parsed, allow_nan=False)  # 1e999 parses, yet could not be sent on.
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"The arguments are not valid JSON ({error}). Send them again.") from None
+    if not isinstance(parsed, dict):
+        raise ToolError("The arguments must be one JSON object.")
+    if _deeper_than(parsed, MAX_ARGUMENT_DEPTH):
+        raise ToolError(f"The arguments are nested over {MAX_ARGUMENT_DEPTH} deep.")
+    return parsed
+
+
+def _deeper_than(value: object, depth: int) -> bool:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(inner, list) and (not depth or any(_deeper_than(v, depth - 1) for v in inner))
+
+
+def _failing_with(error: Exception) -> Plan:
+    async def fail(answer: Answer) -> ToolResult:
+        raise error
+
+    return Plan(fail)
+
+
+def _with_reason(message: str, answer: Answer) -> str:
+    return f"{message} Reason: {answer.reason}" if answer.reason else message
+
+
+def _one_line(title: str) -> str:
+    line = "".join(c if c.isprintable() else " " for c in title[: MAX_TITLE_CHARS + 1])
+    return line if len(line) <= MAX_TITLE_CHARS else f"{line[: MAX_TITLE_CHARS - 1]}…"

@@ -1,0 +1,105 @@
+"""What is stored of an agent beside its history and events. These shapes are a storage format."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from pydantic import Field
+
+from agentls_protocol.agents import Options, TurnResult
+from agentls_protocol.extensions import ClientHook, ClientTool
+from agentls_protocol.usage import Caps, Usage
+from agentls_protocol.wire import Json, Preset, Wire
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}-{os.urandom(6).hex()}"
+
+
+def stored_path(uri: str) -> Path:
+    """Links are not followed: a root that has become one must not move the agent."""
+    return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
+
+
+class Spec(Wire):
+    """What seldom changes. Replace it, never mutate it: that is how a change is noticed."""
+
+    name: str
+    named: bool = False
+    """Somebody chose the name; otherwise the first prompt supplies it."""
+    created_at: float
+    roots: list[str]
+    """URIs, as is `config_dir`."""
+    config_dir: str | None = None
+    profile: str | Json
+    policy: Preset | None = None
+    """Replaces the profile's own."""
+    ceilings: list[Json] = []
+    """The profiles that it came from, as they were then. Each must permit a call too."""
+    options: Options = Field(default_factory=Options)
+    tools: list[ClientTool] = []
+    hooks: list[ClientHook] = []
+    trigger: str | None = None
+    draft: str | None = None
+    """The agent whose draft it works in."""
+    profile_name: str
+    preset: Preset
+    model: str | None = None
+    caps: Caps = Field(default_factory=Caps)
+    """This and the three above are as last resolved, for lists and for descendants."""
+
+
+class Budget(Wire):
+    """The caps of a turn that this one descends from."""
+
+    agent_id: str
+    turn_id: str
+    caps: Caps
+    deadline: float | None = None
+
+
+class TurnRecord(Wire):
+    turn_id: str
+    base: int
+    """The head before the turn."""
+    prompt: str | None = None
+    """The start of the prompt's text; absent for a retry."""
+    options: Options | None = None
+    output_schema: Json | None = None
+    trigger: str | None = None
+    background: bool = False
+    budgets: list[Budget] = []
+    usage: Usage = Field(default_factory=Usage)
+    seconds: float = 0
+    opened: bool = False
+    """The hooks that precede the turn have run."""
+    announced: list[str] = []
+    """The open calls that clients were told of."""
+    begun: list[str] = []
+    """The open calls that may have had an effect."""
+    failures: dict[str, int] = {}
+    """By call, how often it failed since the last call that succeeded."""
+    counts: dict[str, int] = {}
+    """Whatever else is bounded in a turn, by name."""
+    result: TurnResult | None = None
+    """Absent while the turn is open."""
+
+    def count(self, name: str) -> int:
+        self.counts[name] = self.counts.get(name, 0) + 1
+        return self.counts[name]
+
+
+class Progress(Wire):
+    """What is written with every commit."""
+
+    head: int = 0
+    entries: int = 0
+    usage: Usage = Field(default_factory=Usage)
+    seconds: float = 0
+    started: bool = False
+    turn: TurnRecord | None = None
+    """The open turn, or else the last one."""
+
+    @property
+    def open_turn(self) -> TurnRecord | None:
+        return self.turn if self.turn and not self.turn.result else None

@@ -1,0 +1,155 @@
+"""One model request: what is sent, what is streamed back, and what is done when it fails."""
+
+import json
+from dataclasses import replace
+
+from agentls.agents.compaction import compact, overflow_error
+from agentls.agents.history import text_tokens
+from agentls.agents.hooking import run_hooks
+from agentls.agents.instructions import system_prompt
+from agentls.agents.ledger import spend
+from agentls.agents.limits import check_limits
+from agentls.agents.toolbox import gather_tools, tool_specs
+from agentls.agents.turn import Turn
+from agentls.models.errors import is_outage
+from agentls.models.model import Model
+from agentls.models.types import Message, Reply, Request
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.events import RequestEnded, RequestRetried
+from agentls_protocol.usage import Usage
+from agentls_protocol.wire import ErrorInfo
+
+MAX_OVERFLOWS = 3
+TOKENS_PER_TOOL = 150
+"""A generous guess, good enough to see that a history is far from full."""
+
+
+class _Stream:
+    def __init__(self, turn: Turn, model: str) -> None:
+        self._turn = turn
+        self._model = model
+        self._delta = turn.agent.log.delta
+
+    def text(self, delta: str) -> None:
+        self._delta("text.delta", self._turn.id, delta)
+        if not self._turn.streamed:
+            self._turn.set_step("Writing")
+        self._turn.streamed.append(delta)
+
+    def reasoning(self, delta: str) -> None:
+        self._delta("reasoning.delta", self._turn.id, delta)
+
+    async def retry(self, attempt: int, delay: float, error: AgentlsError) -> None:
+        turn = self._turn
+        turn.streamed.clear()
+        why = ErrorInfo(kind=error.kind, message=error.message)
+        await turn.agent.commit(
+            RequestRetried(
+                turn_id=turn.id, attempt=attempt, delay=delay, model=self._model, error=why
+            )
+        )
+        turn.set_step(f"Retrying {self._model}")
+
+
+async def ask_model(turn: Turn) -> None:
+    """Adds the model's reply to the history."""
+    last = turn.agent.history.last
+    hooked = await run_hooks(turn, "before_request", text=last.message.text if last else "")
+    if hooked.deny:
+        raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
+    if hooked.result is not None:
+        _Stream(turn, "hook").text(hooked.result)
+        await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()))
+        return
+    overflows = 0
+    while True:
+        model = await turn.model()
+        request = await _build(turn, model)
+        try:
+            request = await _fitted(turn, model, request)
+            turn.set_step("Thinking")
+            reply = await model.ask(request, _Stream(turn, model.name))
+            break
+        except AgentlsError as error:
+            if error.kind == "context_overflow":
+                overflows += 1
+                await _shrink(turn, model, request, error, overflows)
+            else:
+                await _fall_back(turn, model, error)
+    await _keep(turn, model.name, reply, request)
+
+
+async def _build(turn: Turn, model: Model) -> Request:
+    options, profile = turn.setup.options, turn.setup.profile
+    tools = tool_specs(turn, await gather_tools(turn), small=model.small)
+    wanted = profile.features if options.features is None else options.features
+    return Request(
+        instructions=await system_prompt(turn, small=model.small),
+        messages=turn.agent.history.messages,
+        tools=tools,
+        settings=profile.model_settings | (options.model_settings or {}),
+        effort=options.effort or profile.effort,
+        features=turn.setup.policy.features(wanted),
+        cache_key=turn.agent.id,
+    )
+
+
+def _overhead(request: Request) -> int:
+    tools = json.dumps([(t.name, t.description, t.parameters) for t in request.tools])
+    return text_tokens(request.instructions) + text_tokens(tools)
+
+
+async def _fitted(turn: Turn, model: Model, request: Request) -> Request:
+    """The request, after a compaction if it fills its share of the context window."""
+    history = turn.agent.history
+    room = int((model.context_window or 0) * turn.setup.profile.compaction.at)
+    used = history.tokens + history.unseen_tokens
+    if not room or used < room / 4:
+        return request
+    room -= _overhead(request)
+    if used <= room or not await compact(turn, min(room, history.tokens)):
+        return request
+    await check_limits(turn)
+    return replace(request, messages=history.messages)
+
+
+async def _shrink(
+    turn: Turn, model: Model, request: Request, error: AgentlsError, overflows: int
+) -> None:
+    history, overhead = turn.agent.history, _overhead(request)
+    if overflows > MAX_OVERFLOWS or not await compact(turn, history.tokens // 2):
+        raise overflow_error(turn, overhead, error)
+    await _Stream(turn, model.name).retry(overflows, 0, error)
+    await check_limits(turn)
+
+
+async def _fall_back(turn: Turn, model: Model, error: AgentlsError) -> None:
+    setup = turn.setup
+    fallback = setup.options.fallback_model or setup.profile.fallback_model
+    if turn.on_fallback or fallback in (None, model.name) or not is_outage(error):
+        raise error
+    assert fallback
+    turn.on_fallback = True
+    await _Stream(turn, fallback).retry(1, 0, error)
+    await check_limits(turn)
+
+
+async def _keep(turn: Turn, model: str, reply: Reply, request: Request | None = None) -> None:
+    agent, message = turn.agent, reply.message
+    if request:
+        estimate = agent.history.tokens + text_tokens(request.instructions)
+        estimate += TOKENS_PER_TOOL * len(request.tools)
+        agent.history.unseen_tokens = max(reply.usage.input_tokens - estimate, 0)
+    if turn.setup.hooks:
+        # Stored now, so that a cancel during the hook does not lose what was spent.
+        await agent.commit(spend(agent, model, reply.usage))
+        hooked = await run_hooks(turn, "after_request", text=message.text)
+        if hooked.result is not None:
+            message = Message("assistant", hooked.result, calls=message.calls)
+    spent = [] if turn.setup.hooks else [spend(agent, model, reply.usage)]
+    entry = agent.history.add(
+        "response", message, turn.id, {"cutOff": True} if reply.cut_off else {}
+    )
+    turn.streamed.clear()
+    ended = RequestEnded(turn_id=turn.id, model=model, usage=reply.usage, entry_id=entry.id)
+    await agent.commit(ended, *spent)

@@ -1,0 +1,91 @@
+"""Opens a conversation without a replay: the latest turns of its branch, with deltas merged."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from agentls.agents.agent import Agent
+from agentls.agents.entries import ANCESTRY
+from agentls.agents.records import Progress
+from agentls.agents.summaries import LAST_SEQ
+from agentls.store.database import decode
+from agentls.tools.truncate import truncate
+from agentls_protocol.agents import Snapshot
+from agentls_protocol.wire import Json
+
+MAX_CHARS = 16 * 2**20
+"""Turns before those that add up to this are left out."""
+_DELTAS = ("text.delta", "reasoning.delta", "tool.output")
+_BETWEEN_TURNS = ("files.reverted", "history.compacted")
+
+
+async def take_snapshot(agent: Agent, turns: int) -> Snapshot:
+    events, earlier, seq = await agent.runtime.db.scan(lambda db: _read(db, agent.id, turns))
+    return Snapshot.model_construct(
+        agent=agent.info(),
+        events=events,
+        earlier_turns=earlier,
+        approvals=[pending.approval for pending in agent.pending.values()],
+        options=agent.spec.options,
+        seq=seq,
+    )
+
+
+def _read(connection: sqlite3.Connection, agent_id: str, most: int) -> tuple[list[Json], int, int]:
+    select = f"SELECT progress, {LAST_SEQ} FROM agents WHERE id = ?"
+    if not (row := connection.execute(select, (agent_id,)).fetchone()):
+        return [], 0, 0
+    progress, seq = Progress.model_validate_json(row[0]), row[1]
+    # By turn: the last event that belongs to this branch, if the branch leaves the turn midway.
+    cuts: dict[str, int | None] = dict(
+        connection.execute(
+            f"""{ANCESTRY} SELECT turn_id, (
+                SELECT last.seq FROM entries AS later WHERE later.agent_id = :agent
+                AND later.id = last.id + 1 AND later.turn_id = last.turn_id
+                AND later.kind NOT IN ('steer', 'follow_up')
+            ) FROM (
+                SELECT turn_id, max(id) AS id, seq FROM branch WHERE turn_id NOT NULL GROUP BY 1
+            ) AS last ORDER BY last.id""",
+            {"agent": agent_id, "head": progress.head, "stop": ""},
+        ).fetchall()
+    )
+    if progress.turn:
+        cuts.setdefault(progress.turn.turn_id, None)
+    shown: list[list[Json]] = []
+    size = 0
+    for turn_id in list(cuts)[: -most - 1 : -1]:
+        if size > MAX_CHARS:
+            break
+        rows = connection.execute(
+            """SELECT data FROM turns, events WHERE id = :turn AND events.agent_id = :agent
+            AND seq >= first_seq AND seq < coalesce((
+                SELECT min(first_seq) FROM turns AS next
+                WHERE agent_id = :agent AND next.first_seq > turns.first_seq
+            ), :end) ORDER BY seq""",
+            {"agent": agent_id, "turn": turn_id, "end": seq + 1},
+        ).fetchall()
+        events = (decode(data) for (data,) in rows)
+        shown.append(_merged(e for e in events if _belongs(e, turn_id, cuts[turn_id])))
+        size += len(str(shown[-1]))
+    return [event for turn in reversed(shown) for event in turn], len(cuts) - len(shown), seq
+
+
+def _belongs(event: Json, turn_id: str, cut: int | None) -> bool:
+    if event.get("turnId") != turn_id:
+        return event["type"] in _BETWEEN_TURNS
+    return cut is None or event["seq"] <= cut or event["type"] == "turn.ended"
+
+
+def _merged(events: Iterable[Json]) -> list[Json]:
+    runs: list[list[Json]] = []
+    for event in events:
+        last = runs[-1][-1] if runs else {}
+        same = (last.get("type"), last.get("callId")) == (event["type"], event.get("callId"))
+        if same and event["type"] in _DELTAS:
+            runs[-1].append(event)
+        else:
+            runs.append([event])
+    for run in runs:
+        if run[-1]["type"] in _DELTAS:
+            text = "".join(event["text"] for event in run)
+            run[-1]["text"] = truncate(text) if run[-1]["type"] == "tool.output" else text
+    return [run[-1] for run in runs]

@@ -1,0 +1,57 @@
+"""Gathers the tools that a turn may call: built in, from extensions, clients and MCP servers."""
+
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from agentls.agents.turn import Turn
+from agentls.models.types import ToolSpec
+from agentls.policy.offers import JOB_TOOLS, asks_for
+from agentls.tools.base import Tool, ToolError
+from agentls.tools.catalog import EXTRAS
+from agentls.tools.client_tool import ClientTool
+from agentls.tools.mcp.launch import wanted_servers
+from agentls_protocol.wire import Json
+
+
+async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
+    agent, runtime, setup = turn.agent, turn.runtime, turn.setup
+
+    def chosen(name: str) -> bool:
+        globs = setup.options.tools
+        name = "run_command" if name in JOB_TOOLS else name
+        return globs is None or any(fnmatchcase(name, glob) for glob in globs)
+
+    own = [
+        *(tool for tool in runtime.tools if tool.name != "load_skill" or setup.config.skills),
+        *(tool for extension in runtime.extensions for tool in extension.tools(turn)),
+        *(ClientTool(offered, partial(_call_client, turn)) for offered in agent.spec.tools),
+    ]
+    served = await runtime.mcp.tools(
+        agent_id=agent.id,
+        servers={**wanted_servers(setup.profile, setup.config), **setup.hello.mcp_servers},
+        config=setup.config,
+        env=setup.hello.env,
+        roots=setup.files.roots,
+        offers=lambda name: chosen(name) and setup.policy.offers(name, "mcp"),
+        warn=turn.warn,
+    )
+    offered = [t for t in own if chosen(t.name) and setup.policy.offers(t.name, t.kind, t.opt_in)]
+    setup.tools = {tool.name: tool for tool in offered}
+    for tool in served:
+        setup.tools.setdefault(tool.name, tool)
+    return setup.tools
+
+
+def tool_specs(turn: Turn, tools: dict[str, Tool[Any]], *, small: bool) -> list[ToolSpec]:
+    """Those that the model is told of."""
+    left_out = {name for name in EXTRAS if small and not asks_for(turn.setup.profile, name)}
+    if not turn.runtime.jobs.has_any(turn.agent.id):
+        left_out |= JOB_TOOLS
+    return [tool.spec for tool in tools.values() if tool.listed and tool.name not in left_out]
+
+
+async def _call_client(turn: Turn, params: Json) -> Json:
+    if not (client := turn.runtime.host.provider(turn.agent.id)):
+        raise ToolError("The client that runs this tool is not connected.")
+    return await client.request("tool/call", params)

@@ -1,0 +1,204 @@
+"""Starts, resumes, retries and cancels turns."""
+
+import asyncio
+import sqlite3
+from collections.abc import Sequence
+
+from agentls.agents.agent import Agent
+from agentls.agents.approvals import offer
+from agentls.agents.content import Prompt, plain_prompt, read_prompt
+from agentls.agents.creation import require_idle
+from agentls.agents.ending import abandon, see_through
+from agentls.agents.host import Client
+from agentls.agents.limits import budgets_below, check_price
+from agentls.agents.records import TurnRecord, new_id
+from agentls.agents.state import clear_turn_state
+from agentls.agents.summaries import family_ids
+from agentls.agents.turn import Turn
+from agentls.models.types import Message
+from agentls.store.database import Write
+from agentls.tools.schemas import check_schema
+from agentls_protocol.agents import Options, TurnResult
+from agentls_protocol.content import Content
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.events import TurnResumed, TurnStarted
+from agentls_protocol.wire import Json
+
+MAX_NAME_CHARS = 60
+MAX_SHOWN_CHARS = 200_000
+_BUSY = "Add to its turn with agent/steer or agent/followUp, or cancel it."
+_GO_ON = "Go on from where you stopped."
+
+
+async def start_turn(
+    agent: Agent,
+    content: Content,
+    starter: Client | None,
+    *,
+    options: Options | None = None,
+    output_schema: Json | None = None,
+    trigger: str | None = None,
+    cause: Turn | None = None,
+    turn_id: str | None = None,
+    writes: Sequence[Write] = (),
+) -> Turn:
+    """Returns once the prompt is stored, together with `writes`.
+
+    With no `starter`, nobody is prompted. A turn takes its client, trigger and budgets from its
+    `cause`, the turn of another agent, and is undone with it.
+    """
+    if output_schema is not None:
+        await asyncio.to_thread(check_schema, output_schema, "outputSchema")
+    async with agent.controlled():
+        await _make_way(agent)
+        record = TurnRecord(
+            turn_id=turn_id or new_id("turn"),
+            base=agent.progress.head,
+            options=options,
+            output_schema=output_schema,
+            trigger=trigger or (cause.record.trigger if cause else None),
+            background=cause.record.background if cause else starter is None,
+            budgets=budgets_below(cause) if cause else [],
+        )
+        turn = Turn(agent, record, cause.starter if cause else starter)
+        turn.client = cause.client if cause else turn.client
+        if isinstance(content, str) and not turn.client:
+            prompt = plain_prompt(content)
+        else:
+            prompt = await read_prompt(content, await turn.prepare())
+            await check_price(turn)
+        await _begin(turn, prompt, cause, writes)
+        return turn
+
+
+async def retry_turn(agent: Agent, starter: Client) -> Turn:
+    """A new turn that goes on from one that failed, was limited or was cancelled."""
+    async with agent.controlled():
+        await _make_way(agent)
+        last = agent.progress.turn
+        refused = last and last.prompt is not None and agent.progress.head == last.base
+        if not last or not last.result or last.result.status == "completed" or refused:
+            raise AgentlsError("conflict", "There is no unfinished turn to go on from. Prompt it.")
+        record = TurnRecord(
+            turn_id=new_id("turn"),
+            base=agent.progress.head,
+            options=last.options,
+            output_schema=last.output_schema,
+            opened=last.opened,
+        )
+        turn = Turn(agent, record, starter)
+        await turn.prepare()
+        await check_price(turn)
+        await _begin(turn, None, None, ())
+        return turn
+
+
+async def resume_turn(agent: Agent, client: Client | None) -> Turn | TurnResult:
+    """The running turn, or the interrupted one set going again, or else the last result."""
+    async with agent.controlled():
+        if turn := agent.turn:
+            if client and (turn.starter is None or turn.starter.gone):
+                turn.starter = client
+                for pending in agent.pending.values():
+                    offer(turn, pending)
+            return turn
+        if not (record := agent.progress.turn):
+            raise AgentlsError("not_found", f"The agent {agent.id} has no turn to resume.")
+        if record.result:
+            return record.result
+        turn = Turn(agent, record, client)
+        if turn.client:
+            await turn.prepare()  # A client that lacks a model must not end the turn.
+        await _launch(turn, TurnResumed(turn_id=turn.id))
+        for extension in agent.runtime.extensions:
+            extension.resumed(turn)
+        return turn
+
+
+async def cancel_turns(agent: Agent, *, graceful: bool = False) -> None:
+    """Of the agent and all its descendants. Unless `graceful`, returns once they have ended."""
+    runtime, done = agent.runtime, set[str]()
+    for extension in runtime.extensions:
+        await extension.cancelling(agent)
+    # All at once first, so that none reacts to the end of another.
+    for turn in runtime.running.values():
+        if agent in turn.agent.lineage:
+            _signal(turn, graceful)
+    members = [agent.id]
+    while members:
+        for member in members:
+            await _cancel_one(await runtime.agent(member), graceful)
+        done.update(members)
+        members = [member for member in await family_ids(runtime, agent.id) if member not in done]
+
+
+def _signal(turn: Turn, graceful: bool) -> None:
+    turn.stopping = True
+    if not graceful:
+        turn.cancelled = True
+        turn.interrupt()
+
+
+async def _cancel_one(agent: Agent, graceful: bool) -> None:
+    async with agent.controlled():
+        if turn := agent.turn:
+            _signal(turn, graceful)
+        elif agent.progress.open_turn:
+            await abandon(agent, "It was cancelled.")
+    if not graceful:
+        await agent.runtime.jobs.stop_all(agent.id)
+        if turn:
+            await turn.over.wait()
+
+
+async def _make_way(agent: Agent) -> None:
+    require_idle(agent, _BUSY, interrupted_too=False)
+    if agent.progress.open_turn:
+        await abandon(agent, "A new turn began.")
+
+
+async def _begin(
+    turn: Turn, prompt: Prompt | None, cause: Turn | None, writes: Sequence[Write]
+) -> None:
+    agent, record, history = turn.agent, turn.record, turn.agent.history
+    if agent.runtime.closing:
+        raise AgentlsError("disconnected", "The daemon is stopping.")
+    if prompt:
+        record.prompt = prompt.text[:MAX_NAME_CHARS]
+        history.add("prompt", prompt.message, turn.id)
+        if not agent.spec.named and (name := _name_from(prompt.text)):
+            turn.rename(name)
+    elif history.last and history.last.kind == "response":
+        history.add("note", Message("user", _GO_ON), turn.id)
+    agent.progress.turn, agent.archived = record, False
+    row = (turn.id, agent.id, cause and cause.id, agent.log.next_seq(1))
+
+    def insert(connection: sqlite3.Connection) -> None:
+        connection.execute("INSERT INTO turns VALUES (?, ?, ?, ?, NULL)", row)
+
+    started = TurnStarted(
+        turn_id=turn.id,
+        text=prompt.text[:MAX_SHOWN_CHARS] if prompt else "",
+        attachments=prompt.attachments or None if prompt else None,
+        parent_entry_id=record.base,
+        model=turn.setup.model_name if turn.prepared else "",
+        agent_name=agent.spec.name,
+        parent_id=agent.parent.id if agent.parent else None,
+        trigger=record.trigger,
+    )
+    await _launch(turn, started, insert, clear_turn_state(agent), *writes)
+
+
+async def _launch(turn: Turn, event: TurnStarted | TurnResumed, *writes: Write) -> None:
+    agent = turn.agent
+    stored = asyncio.ensure_future(agent.commit(event, *writes))
+    agent.turn = agent.runtime.running[agent.id] = turn
+    agent.starter = turn.starter or agent.starter
+    agent.hold()
+    see_through(turn, stored)
+    await asyncio.shield(stored)
+
+
+def _name_from(prompt: str) -> str:
+    words = " ".join("".join(filter(str.isprintable, word)) for word in prompt[:500].split())
+    return words if len(words) <= MAX_NAME_CHARS else f"{words[: MAX_NAME_CHARS - 1].rstrip()}…"

@@ -1,0 +1,139 @@
+"""Gives agents what native editors know, and tells them of the errors that their edits bring."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from agentls.agents.extension import Extension
+from agentls.agents.turn import Turn
+from agentls.daemon.clients import Clients
+from agentls.policy.access import Access
+from agentls.tools.base import Tool, ToolError
+from agentls.tools.editor_tools import (
+    Diagnostics,
+    FindSymbol,
+    GetDiagnostics,
+    describe_diagnostics,
+    may_show,
+)
+from agentls.workspace.paths import root_of, uri_to_path
+from agentls_protocol.editor import DiagnosticsParams, EditorDiagnostic
+from agentls_protocol.wire import Json
+
+if TYPE_CHECKING:
+    from agentls.daemon.session import Session
+
+MAX_FILES = 5000
+"""For each client; past this, the file that was reported longest ago is forgotten."""
+SETTLE_SECONDS = 0.75
+"""How long a request waits for a language server to react to an edit of an open file."""
+
+Listener = Callable[[Path, Sequence[EditorDiagnostic], Sequence[EditorDiagnostic]], None]
+
+
+@dataclass(slots=True)
+class _Edits:
+    known: dict[Path, Sequence[EditorDiagnostic]] = field(default_factory=dict)
+    """By edited file, the diagnostics that are no news."""
+    awaited: set[Path] = field(default_factory=set)
+
+
+def new_among(
+    now: Sequence[EditorDiagnostic], before: Sequence[EditorDiagnostic]
+) -> list[EditorDiagnostic]:
+    """Lines move as text is edited, so only the messages are compared."""
+    old = Counter((d.severity, d.message) for d in before)
+    fresh = []
+    for diagnostic in now:
+        old[diagnostic.severity, diagnostic.message] -= 1
+        if old[diagnostic.severity, diagnostic.message] < 0:
+            fresh.append(diagnostic)
+    return fresh
+
+
+class EditorKnowledge(Extension):
+    tool_names = ("get_diagnostics", "find_definition", "find_references")
+
+    def __init__(self, clients: Clients) -> None:
+        self.listeners: list[Listener] = []
+        """Told a file with its diagnostics, now and before, whenever a client forwards them."""
+        self._clients = clients
+        self._reported: WeakKeyDictionary[Session, dict[Path, list[EditorDiagnostic]]] = (
+            WeakKeyDictionary()
+        )
+        self._edits: WeakKeyDictionary[Turn, _Edits] = WeakKeyDictionary()
+
+    def take(self, session: "Session", params: DiagnosticsParams) -> None:
+        if not (path := uri_to_path(params.uri)) or not root_of(path, session.roots):
+            return
+        reported = self._reported.setdefault(session, {})
+        before = reported.pop(path, [])
+        if params.diagnostics:
+            reported[path] = params.diagnostics
+        if len(reported) > MAX_FILES:
+            del reported[next(iter(reported))]
+        for edits in self._edits.values():
+            edits.awaited.discard(path)
+        session.runtime.stirred()
+        for listener in self.listeners:
+            listener(path, params.diagnostics, before)
+
+    def tools(self, turn: Turn) -> Sequence[Tool[Any]]:
+        """None in a draft, whose files the editor does not see."""
+        editors = [] if turn.agent.spec.draft else self._clients.attached(turn.agent.workspace)
+        tools: list[Tool[Any]] = []
+        if any(editor.options.diagnostics for editor in editors):
+            tools.append(GetDiagnostics(lambda _: self._current(turn)))
+        if any(editor.options.navigation for editor in editors):
+            for what in ("definition", "references"):
+                ask = partial(self._navigate, turn, f"editor/{what}")
+                tools.append(FindSymbol(f"find_{what}", what, ask))
+        return tools
+
+    def before_call(self, turn: Turn, access: Access) -> None:
+        editors = self._clients.attached(turn.agent.workspace)
+        if not access.writes or turn.agent.spec.draft:
+            return
+        if any(editor.options.diagnostics for editor in editors):
+            edits, current = self._edits.setdefault(turn, _Edits()), self._current(turn)
+            for path in access.writes:
+                edits.known.setdefault(path, current.get(path, ()))
+                if turn.runtime.files.buffers.get(path):
+                    edits.awaited.add(path)
+
+    async def before_request(self, turn: Turn) -> None:
+        if not (edits := self._edits.get(turn)):
+            return
+        with suppress(TimeoutError):
+            await asyncio.wait_for(turn.runtime.until(lambda: not edits.awaited), SETTLE_SECONDS)
+        edits.awaited.clear()
+        files, hidden = turn.setup.files, turn.setup.policy.hidden("get_diagnostics")
+        current, news = self._current(turn), {}
+        for path, known in edits.known.items():
+            edits.known[path] = current.get(path, ())
+            if may_show(path, files, hidden):
+                news[path] = [
+                    d for d in new_among(edits.known[path], known) if d.severity == "error"
+                ]
+        if listed := describe_diagnostics(news, files):
+            await turn.note(f"Since your edits, the editor reports new errors:\n{listed}")
+
+    def _current(self, turn: Turn) -> Diagnostics:
+        sessions = self._clients.attached(turn.agent.workspace)
+        return {p: found for s in sessions for p, found in self._reported.get(s, {}).items()}
+
+    async def _navigate(self, turn: Turn, method: str, path: Path, place: Json) -> Json:
+        able = [
+            session
+            for session in self._clients.attached(turn.agent.workspace)
+            if session.options.navigation and root_of(path, session.roots)
+        ]
+        if not able:
+            raise ToolError("No editor that has this file is attached. Use search_dir.")
+        return await (turn.starter if turn.starter in able else able[-1]).request(method, place)

@@ -1,0 +1,14 @@
+"""The methods that clients call. Each converts its params, makes a call below, and replies."""
+
+from agentls.daemon.handlers import (  # noqa: F401  Importing one fills the table.
+    agents,
+    approvals,
+    configuration,
+    conversation,
+    extensions,
+    files,
+    turns,
+)
+from agentls.daemon.handlers.table import HANDLERS
+
+__all__ = ["HANDLERS"]

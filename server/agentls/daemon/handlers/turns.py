@@ -1,0 +1,136 @@
+"""Running turns, and adding to them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from agentls.agents import queues
+from agentls.agents.agent import Agent
+from agentls.agents.content import plain_prompt, read_prompt
+from agentls.agents.records import new_id
+from agentls.agents.setup import make_setup
+from agentls.agents.turn import Turn
+from agentls.agents.turns import cancel_turns, resume_turn, retry_turn, start_turn
+from agentls.daemon.handlers.table import handles
+from agentls.models.types import Message
+from agentls_protocol import agents, control, methods
+from agentls_protocol.content import Content
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.wire import AgentRef, Empty
+
+if TYPE_CHECKING:
+    from agentls.daemon.session import Session
+
+ELSEWHERE_POLL_SECONDS = 0.25
+
+
+async def _to_the_end(
+    session: Session, agent: Agent, starting: Coroutine[Any, Any, Turn | agents.TurnResult]
+) -> agents.TurnResult:
+    """Cancelling the request cancels the turn; losing the connection does not."""
+    session.subscriptions.follow(agent.id)
+    try:
+        turn = await starting
+        return await turn.result() if isinstance(turn, Turn) else turn
+    except asyncio.CancelledError:
+        if not session.gone and agent.turn and agent.turn.starter is session:
+            session.runtime.spawn(cancel_turns(agent))
+        raise
+
+
+@handles(methods.AGENT_PROMPT)
+async def prompt(session: Session, params: agents.PromptParams) -> agents.TurnResult:
+    agent = await session.agent(params.agent_id)
+    starting = start_turn(
+        agent, params.content, session, options=params.options, output_schema=params.output_schema
+    )
+    return await _to_the_end(session, agent, starting)
+
+
+@handles(methods.AGENT_RESUME)
+async def resume(session: Session, params: agents.ResumeParams) -> agents.TurnResult:
+    agent = await session.agent(params.agent_id)
+    return await _to_the_end(session, agent, resume_turn(agent, session))
+
+
+@handles(methods.AGENT_RETRY)
+async def retry(session: Session, params: agents.ResumeParams) -> agents.TurnResult:
+    agent = await session.agent(params.agent_id)
+    return await _to_the_end(session, agent, retry_turn(agent, session))
+
+
+@handles(methods.AGENT_CANCEL)
+async def cancel(session: Session, params: agents.CancelParams) -> Empty:
+    await cancel_turns(await session.agent(params.agent_id), graceful=params.graceful)
+    return Empty()
+
+
+@handles(methods.AGENT_WAIT)
+async def wait(session: Session, params: agents.WaitParams) -> agents.AgentInfo:
+    agent, runtime = await session.current_agent(params.agent_id), session.runtime
+
+    def idle() -> bool:
+        if agent.turn or agent.pending:
+            return False
+        return not params.team or not (
+            any(agent in turn.agent.lineage for turn in runtime.running.values())
+            or any(extension.busy(agent) for extension in runtime.extensions)
+        )
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(params.timeout):
+            while runtime.leases.held_elsewhere(agent.id):  # noqa: ASYNC110
+                await asyncio.sleep(ELSEWHERE_POLL_SECONDS)
+            await agent.refresh()
+            await runtime.until(idle)
+        return agent.info()
+    raise AgentlsError("timeout", f"{agent.id} was still busy after {params.timeout:g} seconds.")
+
+
+async def _message(session: Session, agent: Agent, content: Content) -> Message:
+    if isinstance(content, str):
+        return plain_prompt(content).message
+    setup = await make_setup(agent, session.hello, new_id("turn"))
+    return (await read_prompt(content, setup)).message
+
+
+async def _enqueue(
+    session: Session, params: control.EnqueueParams, kind: control.QueueKind
+) -> control.Queued:
+    agent = await session.agent(params.agent_id)
+    async with agent.controlled():
+        return await queues.enqueue(agent, kind, await _message(session, agent, params.content))
+
+
+@handles(methods.AGENT_STEER)
+async def steer(session: Session, params: control.EnqueueParams) -> control.Queued:
+    return await _enqueue(session, params, "steer")
+
+
+@handles(methods.AGENT_FOLLOW_UP)
+async def follow_up(session: Session, params: control.EnqueueParams) -> control.Queued:
+    return await _enqueue(session, params, "follow_up")
+
+
+@handles(methods.QUEUE_LIST)
+async def list_queue(session: Session, params: AgentRef) -> control.Queue:
+    return control.Queue(items=queues.waiting(await session.current_agent(params.agent_id)))
+
+
+@handles(methods.QUEUE_EDIT)
+async def edit_queued(session: Session, params: control.EditQueuedParams) -> Empty:
+    agent = await session.agent(params.agent_id)
+    async with agent.claimed():
+        await queues.replace(agent, params.item_id, await _message(session, agent, params.content))
+    return Empty()
+
+
+@handles(methods.QUEUE_REMOVE)
+async def remove_queued(session: Session, params: control.QueueItemRef) -> Empty:
+    agent = await session.agent(params.agent_id)
+    async with agent.claimed():
+        await queues.replace(agent, params.item_id, None)
+    return Empty()
