@@ -27,6 +27,7 @@ from agentls_protocol.wire import Json, explain
 MAX_TOOLS = 2000
 MAX_PAGES = 200
 MIN_LIST_SECONDS = 60
+MAX_TIMEOUTS_IN_A_ROW = 2
 CLOSE_SECONDS = 3
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class Connection:
         self._failure = ""
         self._tools: list[Listed] = []
         self._fresh_until = 0.0
+        self._timeouts = 0
         self._task = asyncio.create_task(self._run())
 
     @property
@@ -87,6 +89,7 @@ class Connection:
                 result = await self._client.call_tool(name, args, progress_callback=report)
         except Exception as error:
             raise await self._failed(error) from None
+        self._timeouts = 0
         return tool_result(result.model_dump(mode="json", by_alias=True, exclude_none=True))
 
     async def aclose(self) -> None:
@@ -171,11 +174,12 @@ class Connection:
         cursor = None
         for _ in range(MAX_PAGES):
             page = await self._client.list_tools(cursor=cursor)
-            tools += [listed_tool(t.name, t.description, t.input_schema) for t in page.tools]
+            callable_ = filter(_is_callable, page.tools)
+            tools += [listed_tool(t.name, t.description, t.input_schema) for t in callable_]
             if len(tools) > MAX_TOOLS:
                 break
             if not (cursor := page.next_cursor):
-                if not offered.list_changed:
+                if self._client.session.discover_result and not offered.list_changed:
                     lifetime = max(MIN_LIST_SECONDS, (page.ttl_ms or 0) / 1000)
                     self._fresh_until = min(self._fresh_until, time.monotonic() + lifetime)
                 return tools
@@ -188,7 +192,9 @@ class Connection:
         ):
             await self.aclose()
             return SessionLost("it no longer knows the session")
-        if isinstance(error, ConnectionClosedError) or not self.alive:
+        self._timeouts = self._timeouts + 1 if isinstance(error, TimeoutError) else 0
+        stuck = self._timeouts >= MAX_TIMEOUTS_IN_A_ROW
+        if isinstance(error, ConnectionClosedError) or stuck or not self.alive:
             await self.aclose()
             return ToolError(self._failure or self._explain(error))
         return ToolError(self._explain(error))
@@ -213,6 +219,11 @@ class Connection:
     def _with_stderr(self, text: str) -> str:
         last = self._clues.stderr.strip()
         return f"{text}. Its last output: {last}" if last else text
+
+
+def _is_callable(tool: types.Tool) -> bool:
+    """A tool that runs only as a task refuses a plain call."""
+    return not (tool.execution and tool.execution.task_support == "required")
 
 
 def _first(error: BaseException) -> BaseException:
