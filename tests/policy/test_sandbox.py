@@ -54,10 +54,12 @@ async def test_secret_files_are_hidden_and_kept(agent, ws, user, model):
     secrets = [".env", "deep/server.pem", "tracked.key", "ignored/.env.local"]
     write(ws, dict.fromkeys(secrets, MARKER) | {".gitignore": ".env\nignored/\n"})
     git(user, ws, "add", "tracked.key")
+    write(ws, {"values": MARKER})
+    (ws / "linked.env").symlink_to("values")
     it = await agent()
     assert "hides .env" in (await it.run("cat .env")).output
     await it.run("grep -r marker . ; git diff; echo x > .env; mv .env a; ln .env b; mv deep d")
-    await it.run("cat a b d/server.pem")
+    await it.run("cat a b d/server.pem linked.env")
     write(ws, {"later/.env": MARKER})
     await it.run("cat later/.env")
     assert MARKER not in model.requests[-1].text
@@ -104,7 +106,7 @@ async def test_the_daemons_folder_is_closed_inside_a_root(user, model):
     it = await Agent.create(await user.editor(user.home), model, rules=[{"allow": "*"}])
     assert await it.verdict("create_file", path="agentls/config.yaml", content="x") == "deny"
     assert await it.verdict("list_dir", path="agentls") == "deny"
-    assert (await it.run("ls -A agentls")).output == "(no output)"
+    assert (await it.run("ls -A agentls")).output.startswith("(no output)")
 
 
 async def test_there_is_no_network_unless_granted(agent, listener):

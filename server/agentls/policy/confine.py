@@ -1,7 +1,7 @@
 """From a chain of profiles to what one command may touch."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -13,6 +13,9 @@ from agentls.policy.places import Places
 from agentls.policy.sandbox import Confinement
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.secrets import Secrets
+
+# A `ca.pem` may be a link to the system's certificates.
+_PUBLIC_FOLDERS = ("/usr/", "/etc/ssl/", "/etc/pki/", "/proc/", "/sys/")
 
 
 def confine(
@@ -35,7 +38,7 @@ def confine(
             # A command must not be the one to create it.
             if places.is_inside(folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        hidden += [*places.private, *(path for path in view.secrets if not path.is_symlink())]
+        hidden += [*places.private, *_behind_links(view.secrets)]
         protected += places.configuration
         for root in roots:
             top = repository.top_of(root, home)
@@ -62,6 +65,16 @@ def confine(
         borrowed=view.borrowed,
         unconfined=not grants,
     )
+
+
+def _behind_links(secrets: Sequence[Path]) -> Iterator[Path]:
+    """A link cannot be mounted over, so the file that it leads to is hidden in its place."""
+    for path in secrets:
+        real = os.path.realpath(path)
+        if not path.is_symlink():
+            yield path
+        elif os.path.isfile(real) and not real.startswith(_PUBLIC_FOLDERS):
+            yield Path(real)
 
 
 def _granted(names: Sequence[str], config: Configuration, places: Places) -> list[Path]:
