@@ -10,7 +10,7 @@ from agentls.workspace.files import Files
 from agentls.workspace.ignore import Ignores
 from agentls.workspace.listing import entries
 from agentls.workspace.paths import printable, relative
-from agentls.workspace.search import Scope
+from agentls.workspace.scope import Scope
 
 PAGE_ENTRIES = 500
 _MARKS = {"file": "", "folder": "/", "link": "@"}

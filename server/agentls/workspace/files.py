@@ -12,7 +12,8 @@ from agentls.workspace.draft import Draft
 from agentls.workspace.listing import Hidden, nearest_names
 from agentls.workspace.paths import FileError, root_of
 from agentls.workspace.run import Run
-from agentls.workspace.search import Scope, list_files
+from agentls.workspace.scope import Scope
+from agentls.workspace.search import list_files
 from agentls.workspace.secrets import Secrets
 from agentls.workspace.seen import Seen
 from agentls.workspace.text import decode, is_binary

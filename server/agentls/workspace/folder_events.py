@@ -10,7 +10,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from inotify_simple import INotify
+    from inotify_simple import INotify  # type: ignore[import-untyped]
+
+
+_WATCH_ENDED = 0x8000  # IN_IGNORED
 
 
 class FolderEvents:
@@ -55,6 +58,9 @@ class FolderEvents:
         while events := self._queue.read(timeout=0):
             for event in events:
                 complete &= event.wd >= 0
+                if event.mask & _WATCH_ENDED:
+                    # Only the root has no folder above to report that it was replaced.
+                    complete &= self._folders.pop(event.wd, None) != ""
                 if event.name and event.wd in self._folders:
                     touched.add((self._folders[event.wd], event.name))
             if len(events) < 100:

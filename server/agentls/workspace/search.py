@@ -5,26 +5,23 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from agentls.config.locations import Locations
 from agentls.workspace import disk
-from agentls.workspace.globs import compile_globs
-from agentls.workspace.ignore import ALWAYS_IGNORED, Ignores, repository_top
-from agentls.workspace.listing import Hidden, Overrides
-from agentls.workspace.paths import FileError, relative
 from agentls.workspace.ripgrep import ripgrep
+from agentls.workspace.scope import Scope, Stillness
 from agentls.workspace.text import decode, is_binary
 
 MAX_MATCHES = 10_000
 MAX_NAMES = 200_000
 MAX_NAMES_WHEN_QUICK = 20_000
 MAX_LINE_BYTES = 300
-_LINE = re.compile(rb"([^\0]*)\0(\d+)([:-])([^\n]*)\n")
-_BINARY_NOTICE = re.compile(rb"[^\0]*(?:binary file|WARNING: stopped searching)[^\n]*\n")
+# Its notice about a binary file has no NUL, and so stands before the next name.
+_LINE = re.compile(rb"(?:[^\0]*: (?:binary file|WARNING)[^\n\0]*\n)?([^\0]*)\0(\d+)([:-])(.*)\n")
+_CUT = re.compile(r" \[\.\.\. [^]]*\]$")
 
 
 class Line(NamedTuple):
@@ -35,77 +32,27 @@ class Line(NamedTuple):
     matches: bool
 
 
-@dataclass(frozen=True)
-class Scope:
-    root: Path
-    path: Path
-    """The file or folder to look in."""
-    overrides: Overrides
-    hidden: Hidden
-    locations: Locations
-    ignored_too: bool = False
-
-    @cached_property
-    def start(self) -> str:
-        return relative(self.path, self.root) or "."
-
-    @property
-    def exists(self) -> bool:
-        return bool(self.overrides.get(self.path, self.path.exists() or self.overrides))
-
-    @property
-    def is_folder(self) -> bool:
-        own = self.overrides.get(self.path)
-        return own.is_folder if own else not self.path.exists() or self.path.is_dir()
-
-    @cached_property
-    def replaced(self) -> dict[str, disk.Content | None]:
-        names = {relative(path, self.root) or "": new for path, new in self.overrides.items()}
-        return {name: new for name, new in names.items() if not (new and new.is_folder)}
-
-    def added(self) -> Iterator[tuple[str, disk.Content]]:
-        """Blocking. The overrides that a walk would have come to."""
-        ignores = Ignores(self.root, self.locations.home)
-        anyway = self.ignored_too or (self.replaced and ignores.covers(self.start, folder=True))
-        for name, content in self.replaced.items():
-            reached = anyway or name == self.start or not ignores.covers(name, folder=False)
-            if reached and content and content.is_file:
-                yield name, content
-
-    def walk_options(self) -> list[str]:
-        options = ["--hidden", "--no-ignore-dot", "--glob=!.git"]
-        options.append(f"--glob=!{disk.TEMPORARY_PREFIX}*")
-        if self.ignored_too:
-            return [*options, "--no-ignore"]
-        options += [f"--glob=!{name}/" for name in ALWAYS_IGNORED]
-        if repository_top(self.root, self.locations.home) is None:
-            # Rules above the root would be those of an unrelated repository.
-            options += ["--no-require-git", "--no-ignore-parent"]
-            if (rules := self.root / ".gitignore").is_file():
-                options.append(f"--ignore-file={rules}")
-        return options
-
-    def filter(self, glob: str | None) -> Callable[[str], bool]:
-        """A glob may be written from the root, or from the folder that is searched."""
-        try:
-            pattern = compile_globs((glob,), glob.islower()) if glob else None
-        except ValueError as error:
-            raise FileError(f"{error}.") from None
-        prefix = f"{self.start}/"
-
-        def wanted(name: str) -> bool:
-            if pattern and not (pattern.match(name) or pattern.match(name.removeprefix(prefix))):
-                return False
-            return not (self.hidden and self.hidden(self.root / name))
-
-        return wanted
-
-
 async def list_files(
     scope: Scope, glob: str | None, *, quick: bool = False
 ) -> tuple[list[str], bool]:
     """The sorted names from the root, and whether they are all."""
-    wanted, limit = scope.filter(glob), MAX_NAMES_WHEN_QUICK if quick else MAX_NAMES
+    return await asyncio.to_thread(_list, scope, glob, MAX_NAMES_WHEN_QUICK if quick else MAX_NAMES)
+
+
+async def search(
+    scope: Scope, pattern: str, options: Sequence[str], glob: str | None
+) -> tuple[list[Line], bool]:
+    """The lines in order of name and number, and whether they are all."""
+    arguments = [
+        *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf"),
+        *("--no-context-separator", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
+        *(*options, f"--regexp={pattern}"),
+    ]
+    return await asyncio.to_thread(_search, scope, arguments, glob)
+
+
+def _list(scope: Scope, glob: str | None, limit: int) -> tuple[list[str], bool]:
+    wanted, stillness, complete = scope.filter(glob), Stillness(scope.root), True
     names: list[str] = []
 
     def take(data: bytes) -> int | None:
@@ -114,79 +61,69 @@ async def list_files(
         names.extend(name for name in found if name not in scope.replaced and wanted(name))
         return len(data) - len(rest) if len(names) < limit else None
 
-    def run() -> tuple[list[str], bool]:
-        complete = True
-        if scope.path.exists():
-            options = ["--files", "--null", *scope.walk_options(), *_narrowing(glob)]
-            complete = ripgrep(
-                [*options, "--", f"./{scope.start}".removesuffix("/.")],
-                scope.root,
-                scope.locations.home,
-                take,
-            )
-        names.extend(name for name, _ in scope.added() if wanted(name))
-        return sorted(names), complete
-
-    return await asyncio.to_thread(run)
+    if start := scope.walk_start():
+        arguments = ["--files", "--null", *scope.walk_options(), *_narrowing(glob), "--", start]
+        complete = ripgrep(arguments, scope.root, scope.locations.home, take)
+    names = [name for name in names if stillness.above(name) or disk.status_of(scope.root / name)]
+    names += (name for name, _ in scope.added() if wanted(name))
+    return sorted(names), complete
 
 
-async def search(
-    scope: Scope, pattern: str, options: Sequence[str], glob: str | None
-) -> tuple[list[Line], bool]:
-    """The lines in order of name and number, and whether they are all."""
-    return await asyncio.to_thread(_search, scope, pattern, options, glob)
-
-
-def _search(
-    scope: Scope, pattern: str, options: Sequence[str], glob: str | None
-) -> tuple[list[Line], bool]:
-    wanted = scope.filter(glob)
-    lines: list[Line] = []
-    common = [
-        *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf"),
-        *("--no-context-separator", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
-        *(*options, f"--regexp={pattern}"),
-    ]
-
-    def run(arguments: list[str], folder: Path, name_of: Callable[[str], str | None]) -> bool:
-        names: dict[bytes, str | None] = {}
-
-        def take(data: bytes) -> int | None:
-            done = 0
-            while match := _LINE.match(data, done):
-                done = match.end()
-                if (raw := _without_notices(match[1])) not in names:
-                    names[raw] = name_of(os.fsdecode(raw).removeprefix("./"))
-                if name := names[raw]:
-                    text = decode(match[4]).removesuffix("\r")
-                    lines.append(Line(name, int(match[2]), text, match[3] == b":"))
-            return done if len(lines) < MAX_MATCHES else None
-
-        return ripgrep([*common, *arguments], folder, scope.locations.home, take)
+def _search(scope: Scope, arguments: list[str], glob: str | None) -> tuple[list[Line], bool]:
+    wanted, stillness, home = scope.filter(glob), Stillness(scope.root), scope.locations.home
 
     def on_disk(name: str) -> str | None:
         return name if name not in scope.replaced and wanted(name) else None
 
-    added = [(n, c) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]
+    lines: list[Line] = []
     complete = True
-    if added:
+    if start := scope.walk_start():
+        walk = [*arguments, *scope.walk_options(), *_narrowing(glob), "--", start]
+        found, complete = _matches(walk, scope.root, home, on_disk)
+        for name, group in groupby(found, key=lambda line: line.name):
+            lines += group if stillness.above(name) else _confirmed(scope.root / name, list(group))
+    if added := [(n, c) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]:
         scope.locations.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="search-", dir=scope.locations.state) as folder:
             for index, (_, content) in enumerate(added):
                 Path(folder, str(index)).write_bytes(content.data)
-            complete = run(["--no-ignore", "."], Path(folder), lambda n: added[int(n)][0])
-    if scope.path.exists():
-        start = f"./{scope.start}".removesuffix("/.")
-        complete &= run(
-            [*scope.walk_options(), *_narrowing(glob), "--", start], scope.root, on_disk
-        )
+            walk = [*arguments, "--no-ignore", "."]
+            found, whole = _matches(walk, Path(folder), home, lambda name: added[int(name)][0])
+        lines, complete = lines + found, complete and whole
     return sorted(lines), complete
 
 
-def _without_notices(name: bytes) -> bytes:
-    """ripgrep's notices about binary files have no NUL, so they end up before the next name."""
-    notice = _BINARY_NOTICE.match(name) if b"\n" in name else None
-    return name[notice.end() :] if notice else name
+def _matches(
+    arguments: list[str], folder: Path, home: Path, name_of: Callable[[str], str | None]
+) -> tuple[list[Line], bool]:
+    lines: list[Line] = []
+    names: dict[bytes, str | None] = {}
+
+    def take(data: bytes) -> int | None:
+        done = 0
+        while match := _LINE.match(data, done):
+            done = match.end()
+            if match[1] not in names:
+                names[match[1]] = name_of(os.fsdecode(match[1]).removeprefix("./"))
+            if name := names[match[1]]:
+                text = decode(match[4]).removesuffix("\r")
+                lines.append(Line(name, int(match[2]), text, match[3] == b":"))
+        return done if len(lines) < MAX_MATCHES else None
+
+    return lines, ripgrep(arguments, folder, home, take)
+
+
+def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
+    """Those that the file really has, when it is opened without following a link."""
+    found = {line.number: line for line in lines}
+    with (
+        suppress(OSError),
+        disk.open_folder(path.parent) as folder,
+        disk.open_file(folder, path.name) as file,
+    ):
+        for number, data in zip(range(1, max(found) + 1), file, strict=False):
+            if (line := found.get(number)) and decode(data).startswith(_CUT.sub("", line.text)):
+                yield line
 
 
 def _narrowing(glob: str | None) -> list[str]:

@@ -13,6 +13,8 @@ from agentls.workspace.folder_events import FolderEvents
 from agentls.workspace.ignore import ALWAYS_IGNORED
 
 MAX_ENTRIES = 500_000
+ALWAYS_WALKED_FILES = 1000
+"""A walk also sees what the kernel does not report, such as another host's write to a share."""
 GENERATED_MARKS = frozenset(("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"))
 COARSE_CLOCK_NS = 2 * 10**9
 
@@ -69,7 +71,7 @@ class Tree:
             self.folders[""], touched = Folder(identity), None
         pending: deque[str] = deque()
         started = time.time_ns()
-        if touched is None:
+        if touched is None or self._size < ALWAYS_WALKED_FILES:
             pending.append("")
         for name, entry in sorted(touched or ()):
             if (folder := self.folders.get(name)) and folder.closed:

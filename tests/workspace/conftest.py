@@ -1,0 +1,42 @@
+import errno
+
+import pytest
+
+from tests.workspace.driver import Driver
+from tests.workspace.in_process import InProcess
+
+
+@pytest.fixture
+async def agent(editor, model):
+    return await Driver.create(editor, model)
+
+
+@pytest.fixture
+async def plain_agent(user, ws, model):
+    """In an editor that speaks only LSP, and so cannot be asked to save."""
+    return await Driver.create(await user.editor(ws, native=False), model)
+
+
+@pytest.fixture(params=["native", "plain"])
+async def any_agent(request, user, ws, model):
+    return await Driver.create(await user.editor(ws, native=request.param == "native"), model)
+
+
+@pytest.fixture
+async def local(tmp_path):
+    files = InProcess(tmp_path.resolve())
+    yield files
+    await files.service.aclose()
+
+
+@pytest.fixture(params=["events", "walks"])
+def tracking(request, monkeypatch):
+    """Each way alone: the kernel's events as in a large tree, or walks as when it has no watches."""
+
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if request.param == "events":
+        monkeypatch.setattr("agentls.workspace.tree.ALWAYS_WALKED_FILES", 0)
+    else:
+        monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
