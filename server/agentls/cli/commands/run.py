@@ -108,7 +108,7 @@ async def _run_turn(session: Session, content: Content, schema: Json | None) -> 
     if args.resume:
         agent = await _resumed(session)
     else:
-        lasting = options.limits and Options(limits=Limits(agent=options.limits.agent))
+        lasting = Options(limits=Limits(agent=options.limits.agent)) if options.limits else None
         agent = await session.client.create(**flags.recipe_from(args), options=lasting)
     stdin_taken = args.stdin or args.prompt == ["-"]
     driver = Driver(session, agent, stdin_taken=stdin_taken, structured=schema is not None)
