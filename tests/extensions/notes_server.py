@@ -8,7 +8,10 @@ import os
 import sys
 import time
 
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8"
+    "z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
 NAMES = ["echo", "pid", "env", "crash", "hang", "grow", "reply", "reject", "flood"]
 ECHO = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 PAGE = 4

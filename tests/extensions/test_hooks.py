@@ -62,7 +62,7 @@ def answering(event, **reply):
 
 
 async def test_every_event_is_told_in_order(hooked, editor, model, ws):
-    write(ws, "a.txt", "CONTENT")
+    write(ws, "a.txt", "CONTENT\n" * 300)
     agent = await hooked(**dict.fromkeys(get_args(HookEvent)))
     views = ToolCalls.one("view_file", path="a.txt"), ToolCalls.one("view_file", path="absent")
     model.play([*views, "ANSWER"], default="SUMMARY")
@@ -115,14 +115,14 @@ async def test_a_result_stands_for_the_real_one(hooked, editor, model, ws):
     for event, path in {"before_tool": "a.txt", "after_tool": "a.txt", "tool_error": "b"}.items():
         agent = await hooked(**{event: {"result": "STAND-IN"}})
         await call_tool(editor, model, agent, "view_file", path=path)
-        assert model.requests[1].results == ["STAND-IN"]
+        assert "STAND-IN" in model.requests[1].results[0] and "REAL" not in model.requests[1].text
     for event, requests in {"before_request": 0, "after_request": 1}.items():
         model.play(["REAL"])
         result = await editor.prompt(await hooked(**{event: {"result": "STAND-IN"}}), "go")
         assert (result["text"], len(model.requests)) == ("STAND-IN", requests)
 
     agent = await hooked(compaction={"result": "STAND-IN"})
-    model.play([], default="REAL")
+    model.play([], default="REAL " * 300)
     await editor.prompt(agent, "go")
     await editor.call("agent/compact", agentId=agent)
     await editor.prompt(agent, "go")

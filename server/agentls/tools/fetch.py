@@ -68,10 +68,10 @@ def _parse(url: str, base: "httpx2.URL | None" = None) -> "httpx2.URL":
         raise ToolError(f"A URL has at most {MAX_URL_CHARS} characters.")
     try:
         parsed = base.join(url) if base else httpx2.URL(url)
-        usable = parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16
+        named = re.fullmatch(r"[\w.:-]+", parsed.raw_host.decode()) and parsed.host
     except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"{url!r} is not a valid URL: {error}") from None
-    if not usable:
+    if parsed.scheme not in ("http", "https") or not named or not 0 <= (parsed.port or 0) < 2**16:
         raise ToolError(f"{url!r} is not a URL that starts with http:// or https:// and a host.")
     if parsed.userinfo:
         # In `https://example.com@other.test`, a person sees the wrong host.

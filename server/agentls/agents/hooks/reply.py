@@ -22,13 +22,17 @@ class HookFailed(Exception):
     """The message completes a sentence that starts with the hook's name."""
 
 
+def bad_reply(error: ValidationError) -> HookFailed:
+    known = ", ".join(HookReply.model_fields)
+    return HookFailed(f"gave a bad reply: {explain(error)}. A reply may have: {known}")
+
+
 def parse_reply(value: object) -> HookReply:
     try:
         reply = HookReply.model_validate({} if value is None else value)
         reply.model_dump_json()
     except ValidationError as error:
-        known = ", ".join(HookReply.model_fields)
-        raise HookFailed(f"gave a bad reply: {explain(error)}. A reply may have: {known}") from None
+        raise bad_reply(error) from None
     except ValueError as error:
         raise HookFailed(f"gave a reply that is not JSON: {error}") from None
     return reply

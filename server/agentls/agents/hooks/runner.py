@@ -8,9 +8,11 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from agentls.agents.hooks.command import run_command
 from agentls.agents.hooks.plugin import run_plugin
-from agentls.agents.hooks.reply import EFFECTS, HookFailed, for_event
+from agentls.agents.hooks.reply import EFFECTS, HookFailed, bad_reply, for_event
 from agentls.config.configuration import Configuration
 from agentls.config.profile import GATES, Hook
 from agentls_protocol.errors import AgentlsError
@@ -123,6 +125,8 @@ async def _ask(step: _Step, call: HookCall) -> HookReply:
         raise HookFailed(f"timed out after {step.timeout:g} s") from None
     except HookFailed:
         raise
+    except ValidationError as error:
+        raise bad_reply(error) from None
     except AgentlsError as error:
         raise HookFailed(f"failed: {error}") from None
     except Exception as error:

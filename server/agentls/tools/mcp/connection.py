@@ -33,6 +33,18 @@ CLOSE_SECONDS = 3
 log = logging.getLogger(__name__)
 
 
+class _Quietly(logging.Handler):
+    """The SDK logs a server's failures with tracebacks, which may quote a URL and its key."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log.info("%s", record.getMessage()[:500])
+
+
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).propagate = False
+    logging.getLogger(_name).addHandler(_Quietly())
+
+
 class Connection:
     """The SDK's client must be entered and left in one task, so it has a task of its own."""
 
@@ -117,7 +129,7 @@ class Connection:
                 except Exception as group:
                     error = _first(group)
                     failure = failure or self._explain(error)
-                    log.debug("An MCP session ended", exc_info=True)
+                    log.debug("An MCP session ended: %s", failure)
                     if self._client or not self._was_turned_down(error):
                         return
                     self._clues = Clues(asyncio.Event())
@@ -186,10 +198,7 @@ class Connection:
         raise ToolError(f"it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages of them")
 
     async def _failed(self, error: Exception) -> ToolError:
-        # The specification asks for 404 for an unknown session, but many servers say 400.
-        if isinstance(error, SessionNotFoundError) or (
-            self._clues.http_status == 400 and "session" in str(error).lower()
-        ):
+        if isinstance(error, SessionNotFoundError):
             await self.aclose()
             return SessionLost("it no longer knows the session")
         self._timeouts = self._timeouts + 1 if isinstance(error, TimeoutError) else 0

@@ -148,6 +148,11 @@ class _Watched(httpx2.AsyncBaseTransport):
         is_stream = "text/event-stream" in response.headers.get("content-type", "")
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Body(response.stream, self._clues, is_stream, is_lifeline and is_stream)
+        if response.status_code == 400 and "mcp-session-id" in request.headers and not is_stream:
+            # The specification asks for 404 for an unknown session, but many servers say 400.
+            body = await response.aread()
+            status = 404 if b"session" in body.lower() else 400
+            return httpx2.Response(status, headers=response.headers, content=body)
         return response
 
     async def aclose(self) -> None:
