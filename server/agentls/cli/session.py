@@ -8,7 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from pydantic import ValidationError
 
@@ -40,6 +40,7 @@ class Session:
         except FileNotFoundError:
             raise AgentlsError("unknown_workspace", "The current folder is gone.") from None
         self.args = args
+        self.stdout = _take_stdout() if args.standalone else sys.stdout
         self.err = open_screen(sys.stderr)
         self.client = Client(
             streams(partial(open_streams, args)),
@@ -52,7 +53,7 @@ class Session:
 
     @cached_property
     def out(self) -> Screen:
-        return open_screen(sys.stdout)
+        return open_screen(self.stdout)
 
     def run(self, work: Callable[["Session"], Awaitable[int | None]]) -> int:
         """Connect, do the work, and return the exit status."""
@@ -96,7 +97,7 @@ class Session:
     def report(self, result: Wire, lines: Sequence[Line] = (), empty: str = "") -> None:
         """The result as JSON if that was asked for; else its lines, or a word on stderr."""
         if self.args.json:
-            print_json(result.to_json())
+            self.print_json(result.to_json())
         elif lines:
             self.out.show(lines)
         elif empty:
@@ -116,10 +117,15 @@ class Session:
 
         return self.out.show(table(head, rows, right=right), fit="crop")
 
+    def print_json(self, value: object, indent: int | None = None) -> None:
+        """In ASCII, so that it holds no control code."""
+        print(json.dumps(value, indent=indent), file=self.stdout, flush=True)
+
     def print_exact(self, text: str, *, diff: bool = False) -> None:
         """A patch or an export, which only a terminal gets altered."""
-        if not sys.stdout.isatty():
-            sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        if not self.stdout.isatty():
+            self.stdout.buffer.write(text.encode(errors="surrogateescape"))
+            self.stdout.flush()
         else:
             self.out.show(diff_lines(text) if diff else [[text]])
 
@@ -136,9 +142,11 @@ class Session:
         raise AgentlsError("disconnected", "The daemon was stopped.")
 
 
-def print_json(value: object) -> None:
-    """One line of ASCII, so that it holds no control code."""
-    print(json.dumps(value), flush=True)
+def _take_stdout() -> TextIO:
+    """Keep it for results: what a plugin prints in this process goes to stderr."""
+    results = os.dup(1)
+    os.dup2(2, 1)
+    return open(results, "w", errors="backslashreplace", closefd=False)
 
 
 def daemon_runs() -> bool:

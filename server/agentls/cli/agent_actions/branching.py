@@ -28,7 +28,7 @@ async def history(session: Session) -> None:
             (str(entry.entry_id), "cyan"),
             (str(entry.parent_id or 0), "dim"),
             entry.kind,
-            (one_line(entry.text), "" if entry.entry_id in current else "dim"),
+            (one_line(entry.text) or "(no text)", "" if entry.entry_id in current else "dim"),
         ]
         for entry in found.entries
     ]

@@ -2,7 +2,7 @@
 
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import json_or_text, words
-from agentls.cli.session import Session, print_json
+from agentls.cli.session import Session
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import compact_json
 from agentls.cli.turn.flags import (
@@ -112,4 +112,4 @@ async def state(session: Session) -> None:
         return session.report_table(stored, ("SCOPE", "KEY", "VALUE"), rows, "The state is empty.")
     if not entries:
         raise AgentlsError("not_found", f"The state has no key `{args.key}`.")
-    return print_json(entries[0][2])
+    return session.print_json(entries[0][2])

@@ -4,7 +4,7 @@ import asyncio
 
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import words
-from agentls.cli.session import Session, first_of, print_json
+from agentls.cli.session import Session, first_of
 from agentls.cli.terminal.agent_tree import HEAD, NUMBERS, agent_rows
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import counted, one_line, spent
@@ -82,7 +82,7 @@ async def follow(session: Session) -> None:
         snapshot.events, snapshot.seq = [], args.after
     if args.json:
         for past in snapshot.events:
-            print_json(past)
+            session.print_json(past)
     transcript = None if args.json else _draw(session, snapshot)
     deleted = session.client.spawn(_until_deleted(session, agent.id), report=False)
 
@@ -95,7 +95,7 @@ async def follow(session: Session) -> None:
             if transcript:
                 transcript.add(event)
             else:
-                print_json(event.to_json())
+                session.print_json(event.to_json())
 
     if transcript is None:
         return await first_of(read(), deleted, session.until_stopped())

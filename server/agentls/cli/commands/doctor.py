@@ -1,6 +1,9 @@
 """`agentls doctor`."""
 
+import shutil
+import sys
 from argparse import ArgumentParser, Namespace
+from textwrap import wrap
 
 from agentls.cli.actions import add_common_flags
 from agentls.cli.session import Session, daemon_runs
@@ -26,11 +29,23 @@ def run(args: Namespace) -> int:
 
 async def _check(session: Session) -> int:
     found = await session.call(methods.DAEMON_DOCTOR)
+    width = shutil.get_terminal_size().columns if session.out.is_terminal else sys.maxsize
+    indent = 8 + max((len(check.name) for check in found.checks), default=0) + 2
     lines: list[Line] = []
     for check in found.checks:
-        lines.append([(f"{check.status:<8}", STATUS_STYLES[check.status]), (check.name, "bold")])
-        lines += [[" " * 8 + line] for line in lines_of(check.detail)]
-        for number, line in enumerate(lines_of(check.fix or "")):
-            lines.append([" " * 8, ("     " if number else "fix: ", "cyan"), line])
+        margin: Line = [
+            (f"{check.status:<8}", STATUS_STYLES[check.status]),
+            (check.name.ljust(indent - 8), "bold"),
+        ]
+        for text, style in ((check.detail, ""), (f"Fix: {check.fix}" if check.fix else "", "cyan")):
+            for paragraph in lines_of(text):
+                for line in wrap(
+                    paragraph,
+                    max(20, width - indent),
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                ):
+                    lines.append([*margin, (line, style)])
+                    margin = [" " * indent]
     session.report(found, lines)
     return int(any(check.status == "problem" for check in found.checks))

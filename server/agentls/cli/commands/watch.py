@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from agentls.cli.flags import add_connection_flags
-from agentls.cli.session import Session, first_of, print_json
+from agentls.cli.session import Session, first_of
 from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.keyboard import Keyboard, open_keyboard
 from agentls.cli.terminal.screen import Line
@@ -121,7 +121,7 @@ class Watch:
     def _event(self, event: Event) -> None:
         try:
             if self._session.args.json:
-                print_json(event.to_json())
+                self._session.print_json(event.to_json())
             else:
                 self._transcript.add(event)
         except BrokenPipeError:  # As in `agentls watch | head`.

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agentls.cli.terminal.screen import Line
-from agentls.cli.terminal.text import ago, money, one_line
+from agentls.cli.terminal.text import ago, one_line, price
 from agentls.cli.terminal.transcript import status_span
 from agentls_protocol.agents import AgentInfo
 
-HEAD = ("ID", "STATUS", "PROFILE", "ACTIVE", "TOKENS", "COST", "NAME")
-NUMBERS = ("TOKENS", "COST")
+HEAD = ("ID", "STATUS", "PROFILE", "ACTIVE", "SPENT", "NAME")
+NUMBERS = ("SPENT",)
 
 
 def agent_rows(agents: Sequence[AgentInfo]) -> list[Line]:
@@ -35,7 +35,6 @@ def _row(agent: AgentInfo, branch: str) -> Line:
         status_span(agent.status),
         one_line(agent.profile, 20) + (" (draft)" if agent.draft else ""),
         (ago(agent.updated_at), "dim"),
-        f"{agent.usage.tokens:,}",
-        money(agent.usage.cost),
+        price(agent.usage),
         branch + one_line(agent.name, 40 if step else 200) + step,
     ]

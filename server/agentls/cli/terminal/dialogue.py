@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentls.cli.terminal.diffs import diff_lines, hunk_lines
 from agentls.cli.terminal.keyboard import Keyboard
 from agentls.cli.terminal.screen import Line, Screen
-from agentls.cli.terminal.text import lines_of, one_line, readable_json
+from agentls.cli.terminal.text import compact_json, lines_of, one_line, readable_json
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.changes import FileChange
 
@@ -19,14 +19,15 @@ def describe(approval: Approval, *, named: bool) -> list[Line]:
         for number, text in enumerate(approval.options or (), 1):
             question.append([(f"  {number}. ", "cyan"), one_line(text, 1000)])
         return question
-    lines: list[Line] = [
-        [("? ", "bold yellow"), (who, "magenta"), (one_line(approval.title), "bold")]
-    ]
+    title = one_line(approval.title) if approval.command is None else "Run a command"
+    lines: list[Line] = [[("? ", "bold yellow"), (who, "magenta"), (title, "bold")]]
     if approval.reason:
         lines.append([(f"  {one_line(approval.reason, 1000)}", "dim")])
     if approval.command is not None:
         for number, line in enumerate(lines_of(approval.command)):
             lines.append([("  > " if number else "  $ ", "dim"), line])
+        if others := {key: value for key, value in approval.args.items() if key != "command"}:
+            lines.append([(f"  with {compact_json(others)}", "dim")])
         if not approval.sandboxed:
             lines.append([("  It would run outside the sandbox.", "bold red")])
     elif approval.diff:
@@ -48,11 +49,11 @@ class Dialogue:
         if approval.kind == "question":
             return await self._answer(approval.options or [], can_skip)
         changes = approval.changes or []
-        choices = {"y": "yes", "n": "no", "c": "no, with a comment"}
+        choices = {"y": "yes", "n": "no", "c": "comment"}
         if sum(len(change.hunks) for change in changes) > 1:
             choices["h"] = "by hunk"
         if approval.can_remember:
-            choices |= {"a": "always for this agent", "w": "always in this workspace"}
+            choices |= {"a": "always (agent)", "w": "always (workspace)"}
         if can_skip:
             choices["s"] = "skip"
         match await self.choose("Allow?", choices):

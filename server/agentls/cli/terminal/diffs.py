@@ -7,12 +7,13 @@ from agentls.cli.terminal.text import lines_of
 from agentls_protocol.changes import FileChange, Hunk
 
 CONTEXT_LINES = 3
+_HEADERS = ("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")
 _STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 
 
 def diff_lines(diff: str) -> list[Line]:
     return [
-        [(line, "bold" if line.startswith(("--- ", "+++ ")) else _STYLES.get(line[:1], ""))]
+        [(line, "bold" if line.startswith(_HEADERS) else _STYLES.get(line[:1], ""))]
         for line in lines_of(diff)
     ]
 

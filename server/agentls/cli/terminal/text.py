@@ -33,6 +33,11 @@ def money(cost: float | None) -> str:
     return "-" if cost is None else f"${cost:,.{4 if 0 < cost < 1 else 2}f}"
 
 
+def price(usage: Usage) -> str:
+    """The cost, or the tokens of a model with no known price."""
+    return f"{usage.tokens:,} tok" if usage.cost is None and usage.tokens else money(usage.cost)
+
+
 def spent(usage: Usage) -> str:
     parts = [counted(usage.requests, "request"), counted(usage.tokens, "token")]
     return ", ".join(parts if usage.cost is None else [*parts, money(usage.cost)])
@@ -43,7 +48,7 @@ def ago(moment: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= length:
             return f"{seconds // length:.0f}{unit} ago"
-    return "just now"
+    return "now"
 
 
 def readable_json(value: object) -> str:

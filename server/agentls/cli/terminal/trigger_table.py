@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from agentls.cli.terminal.screen import Line, Span
-from agentls.cli.terminal.text import ago, money, one_line
+from agentls.cli.terminal.text import ago, one_line, price
 from agentls.cli.terminal.transcript import status_span
 from agentls_protocol.triggers import TriggerInfo
 
-HEAD = ("TRIGGER", "STATE", "LAST RUN", "RUNS/H", "TOKENS", "COST", "FIRES ON")
-NUMBERS = ("RUNS/H", "TOKENS", "COST")
+HEAD = ("TRIGGER", "STATE", "LAST RUN", "RUNS/H", "TODAY", "FIRES ON")
+NUMBERS = ("RUNS/H", "TODAY")
 
 
 def trigger_rows(triggers: Sequence[TriggerInfo]) -> list[Line]:
@@ -18,8 +18,7 @@ def trigger_rows(triggers: Sequence[TriggerInfo]) -> list[Line]:
             _state(trigger),
             _last_run(trigger),
             str(trigger.runs_last_hour),
-            f"{trigger.usage_today.tokens:,}",
-            money(trigger.usage_today.cost),
+            price(trigger.usage_today),
             one_line(trigger.blocked or trigger.description, 500),
         ]
         for trigger in triggers

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agentls.cli.main import FAILED, INTERRUPTED, LIMITED, exit_status
-from agentls.cli.session import Session, print_json
+from agentls.cli.session import Session
 from agentls.cli.terminal.keyboard import open_keyboard
 from agentls.cli.terminal.text import counted, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, finding_lines
@@ -39,8 +39,8 @@ class Driver:
             self._shows_progress
             and self._screen.is_terminal
             and not (structured or args.format)
-            and os.isatty(1)
-            and os.path.sameopenfile(1, 2)
+            and session.stdout.isatty()
+            and os.path.sameopenfile(session.stdout.fileno(), 2)
         )
         self._transcript = Transcript(self._screen, agent.id, text=self._streams_text, whole=False)
         keyboard = open_keyboard(stdin_taken=stdin_taken)
@@ -108,7 +108,7 @@ class Driver:
     def _handle(self, event: events.Event) -> None:
         self._begin()
         if self._args.json:
-            print_json(event.to_json())
+            self._session.print_json(event.to_json())
         elif self._shows_progress or isinstance(event, _WARNINGS):
             self._transcript.add(event)
         match event:
@@ -201,7 +201,7 @@ class Driver:
                 self._screen.say(text)
         elif result.output is not None or (self._structured and result.status == "completed"):
             self._screen.show(line for finding in findings for line in finding_lines(finding))
-            print_json(result.output)
+            session.print_json(result.output)
         else:
             if text and not self._streamed.removesuffix("\n").endswith(text):
                 session.out.say(text)

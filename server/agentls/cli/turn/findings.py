@@ -1,6 +1,5 @@
 """Findings as text, JSON or SARIF 2.1.0."""
 
-import json
 from collections.abc import Sequence
 from typing import get_args
 
@@ -31,4 +30,4 @@ def print_findings(
         from agentls.cli.turn.sarif import sarif
 
         document = sarif(findings, session.client.roots[0], complete=complete)
-    print(json.dumps(document, indent=2))
+    session.print_json(document, indent=2)
