@@ -17,7 +17,7 @@ from agentls_protocol import agents, methods
 from agentls_protocol.approvals import ApprovalQuery
 from agentls_protocol.content import Block
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.wire import AgentRef, Json, WorkspaceRef
+from agentls_protocol.wire import Json, WorkspaceRef
 
 MAX_REPLAYED_TURNS = 1000
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "limited": "max_turn_requests"}
@@ -66,9 +66,9 @@ class Conversation:
             )
         if not is_new:
             with suppress(AgentlsError):  # Only an agent with a board has tasks.
-                board = await self.session.call(methods.TASK_LIST, AgentRef(agent_id=self.agent_id))
-                if board.tasks:
-                    self._transcript.plan(task.to_json() for task in board.tasks)
+                board = await self.session.dispatch("task/list", {"agentId": self.agent_id})
+                if board and board["tasks"]:
+                    self._transcript.plan(board["tasks"])
             await self._adopt_turn()
 
     async def prompt(self, blocks: list[Block]) -> Json:

@@ -1,0 +1,219 @@
+"""Loading, listing, modes, MCP servers, the plan, and losing the daemon."""
+
+import json
+import os
+import signal
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from agentls.acp.roots import Roots
+from agentls.acp.transcript import Transcript
+from tests.acp.client import PARAMS, conform
+from tests.support.model_server import Text, ToolCalls
+from tests.support.rpc import RpcError
+
+CREATE = ToolCalls.one("create_file", path="new.txt", content="made\n")
+MCP_SERVER = """
+import json, os, sys
+results = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                   "serverInfo": {"name": "test", "version": "1"}},
+    "tools/list": {"tools": [{"name": "measure", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": f"{len(os.environ['KEY'])} letters"}]},
+}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        result = results.get(message["method"])
+        outcome = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **outcome}), flush=True)
+"""
+
+
+async def test_load_replays_before_its_reply_and_resume_does_not(user, connect, acp, model):
+    model.play([ToolCalls.one("list_dir", path="."), Text.numbered(9), "Second.", "Third."])
+    session = await acp.new()
+    await acp.prompt(session, "One")
+    await acp.prompt(session, "Two")
+    await acp.disconnect()
+    loader, resumer = await connect(user), await connect(user)
+
+    await loader.open("session/load", sessionId=session)
+    await resumer.open("session/resume", sessionId=session)
+
+    reply = max(n for n, message in enumerate(loader.messages) if "result" in message)
+    kinds = [m["params"]["update"]["sessionUpdate"] for m in loader.messages[1:reply]]
+    said = ["user_message_chunk", "agent_message_chunk"]
+    assert kinds == [said[0], "tool_call", "tool_call_update", said[1], *said]
+    assert loader.text() == Text.numbered(9).whole + "Second."
+    await resumer.prompt(session, "Three")
+    assert resumer.text() == "Third." and len(model.requests[-1].prompts) == 3
+
+
+async def test_commands_are_offered_after_the_session_is_known(acp):
+    await acp.new()
+
+    commands = (await acp.update("available_commands_update"))["availableCommands"]
+
+    assert "undo" in [command["name"] for command in commands]
+    assert "sessionId" in acp.messages[1]["result"]
+
+
+async def test_a_turn_outlives_its_editor_and_asks_the_next(user, connect, acp, model, ws):
+    model.play([CREATE, ToolCalls.one("create_file", path="more.txt", content=""), "Made."])
+    session = await acp.new()
+    acp.prompt(session, "Go")
+    await acp.permission()
+    await acp.kill()
+    later = await connect(user)
+
+    await later.open("session/load", sessionId=session)
+    request = await later.permission()
+    with pytest.raises(RpcError, match="/resume"):
+        await later.prompt(session, "Something else")
+    later.choose(request)
+    later.choose(await later.permission())
+
+    assert (await later.prompt(session, "/resume"))["stopReason"] == "end_turn"
+    assert later.text() == "Made." and (ws / "new.txt").exists()
+
+
+async def test_list_fork_close_and_delete(acp, model, ws):
+    elsewhere = ws.parent / "elsewhere"
+    elsewhere.mkdir()
+    model.play([], default="Fine.")
+    session, _ = await acp.new(), await acp.new()
+    await acp.prompt(session, "Name me")
+
+    (listed,) = (await acp.call("session/list"))["sessions"]
+    assert (listed["sessionId"], listed["cwd"], listed["title"]) == (session, str(ws), "Name me")
+    await acp.update("session_info_update", title="Name me")
+    assert (await acp.call("session/list", cwd=str(elsewhere)))["sessions"] == []
+    fork = await acp.new(method="session/fork", sessionId=session)
+    await acp.prompt(fork, "Forked")
+    assert len(model.requests[-1].prompts) == 2
+    await acp.call("session/close", sessionId=session)
+    assert (await acp.error("session/close", sessionId=session)).code == -32002
+    with pytest.raises(RpcError) as foreign:
+        await acp.open("session/load", sessionId=session, cwd=str(elsewhere))
+    assert foreign.value.code == -32002
+    for gone in (session, fork, fork):
+        await acp.call("session/delete", sessionId=gone)
+    assert (await acp.call("session/list", cwd=str(ws)))["sessions"] == []
+
+
+async def test_each_session_is_confined_to_its_own_folders(acp, model, ws):
+    other = ws.parent / "other"
+    other.mkdir()
+    (other / "a.txt").write_text("the other folder\n")
+    model.play([ToolCalls.one("view_file", path=str(other / "a.txt")), "Over."] * 2)
+    wide, narrow = await acp.new(additionalDirectories=[str(other)]), await acp.new()
+
+    await acp.prompt(narrow, "Read")
+    await acp.prompt(wide, "Read")
+
+    assert "the other folder" not in model.requests[1].results[0]
+    assert "the other folder" in model.requests[3].results[0]
+
+
+async def test_profiles_are_modes_and_the_model_can_be_chosen(acp, model):
+    model.play([], default="Fine.")
+    opened = await acp.open()
+    session, modes = opened["sessionId"], opened["modes"]
+    assert modes["currentModeId"] == "code"
+    assert {mode["id"] for mode in modes["availableModes"]} == {"ask", "code", "review"}
+
+    await acp.call("session/set_mode", sessionId=session, modeId="ask")
+    await acp.prompt(session, "One")
+    for key, value in {"mode": "code", "model": "openai-chat:other"}.items():
+        state = await acp.call(
+            "session/set_config_option", sessionId=session, configId=key, value=value
+        )
+    await acp.prompt(session, "Two")
+
+    assert [option["currentValue"] for option in state["configOptions"]] == ["code", value]
+    seen = [("edit_file" in request.tools, request.json["model"]) for request in model.requests]
+    assert seen == [(False, "scripted"), (True, "other")]
+    refusal = await acp.error("session/set_mode", sessionId=session, modeId="none")
+    assert refusal.kind == "unknown_profile"
+
+
+async def test_an_untrusted_project_is_named_and_never_asked_about(acp, ws):
+    (ws / ".agentls/agents").mkdir(parents=True)
+    (ws / ".agentls/agents/docs.yaml").write_text("policy: workspace_only\n")
+    acp.allow_all()
+    session = await acp.new()
+
+    assert "agentls trust" in (await acp.update("agent_message_chunk"))["content"]["text"]
+    assert (
+        await acp.error("session/set_mode", sessionId=session, modeId="docs")
+    ).kind == "untrusted"
+
+
+async def test_the_clients_mcp_server_passes_the_gate_and_its_key_is_not_stored(user, acp, model):
+    def call_it(request):
+        return ToolCalls.one(next(name for name in request.tools if "measure" in name))
+
+    key = {"name": "KEY", "value": "the-mcp-servers-key"}
+    server = {
+        "name": "my/tools",
+        "command": sys.executable,
+        "args": ["-c", MCP_SERVER],
+        "env": [key],
+    }
+    model.play([call_it, "Done."])
+    turn = acp.prompt(await acp.new(mcpServers=[server]), "Measure")
+
+    acp.choose(await acp.permission())
+    await turn
+
+    assert "19 letters" in model.requests[1].results[0]
+    for path in filter(lambda path: path.is_file(), user.home.rglob("*")):
+        assert key["value"].encode() not in path.read_bytes(), path
+
+
+async def test_the_relay_reopens_its_sessions_on_a_new_daemon(own_user, connect, model, ws):
+    model.play(["Before.", CREATE, "After."])
+    acp = await connect(own_user)
+    session = await acp.new()
+    await acp.prompt(session, "One")
+    turn = acp.prompt(session, "Two")
+    lost = await acp.permission()
+    status = json.loads((await own_user.run("daemon", "status", "--json")).stdout)
+
+    os.kill(status["pid"], signal.SIGKILL)
+
+    with pytest.raises(RpcError, match="resumed"):
+        await turn
+    again = await acp.permission()
+    acp.choose(lost, "reject_once")  # A late answer to the lost daemon counts for nothing.
+    acp.choose(again)
+    await acp.until(lambda: "After." in acp.text())
+    assert lost.withdrawn and acp.text() == "Before.After."
+    assert (ws / "new.txt").read_text() == "made\n"
+
+
+def test_the_board_is_sent_whole_as_the_plan(ws):
+    sent = []
+    transcript = Transcript(
+        SimpleNamespace(connection=SimpleNamespace(send=sent.append)), "a", Roots([str(ws)])
+    )
+    changes = [
+        ("1", "pending"),
+        ("2", "pending"),
+        ("3", "pending"),
+        ("1", "completed"),
+        ("2", "cancelled"),
+    ]
+
+    for seq, (key, status) in enumerate(changes, 1):
+        task = {"taskId": key, "title": f"Task {key}", "status": status}
+        transcript.draw({"type": "task.changed", "agentId": "a", "seq": seq, "task": task})
+
+    conform(PARAMS["session/update"], sent[-1]["params"])
+    entries = sent[-1]["params"]["update"]["entries"]
+    assert [(e["content"], e["status"]) for e in entries] == [
+        ("Task 1", "completed"),
+        ("Task 3", "pending"),
+    ]
