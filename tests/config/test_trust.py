@@ -84,7 +84,7 @@ async def test_nothing_of_an_untrusted_project_runs(editor, model, ws):
     write(ws, ".agentls/config.yaml", "hooks: [{event: before_turn, command: touch ran}]")
     write(ws, ".mcp.json", '{"mcpServers": {"a": {"command": "touch", "args": ["ran"]}}}')
     await first_request(editor, model, policy="workspace_only")
-    assert not (ws / "ran").exists()
+    assert not (ws / "ran").exists() and "is not trusted" in notices(editor)
     status = await editor.call("trust/status")
     assert status["state"] == "untrusted"
     assert [line.endswith("outside the sandbox: touch ran") for line in status["asks"]] == [
@@ -112,7 +112,7 @@ async def test_a_changed_gate_script_does_not_run_and_its_gate_stays_shut(editor
 
     script.write_text("echo new >> ran\n")
     ended = await call_tool(editor, model, agent, "list_dir", path=".")
-    assert ended["status"] == "denied" and "agentls trust" in notices(editor)
+    assert ended["status"] == "denied" and "gate.sh has changed" in notices(editor)
     assert (await editor.call("trust/status"))["asks"] == ["runs the script gate.sh as it is now"]
 
     await trust(editor)

@@ -49,6 +49,8 @@ async def _open(turn: Turn) -> None:
     if record.opened:
         return
     if not agent.progress.started:
+        for caveat in turn.setup.config.caveats():
+            turn.warn(caveat)
         await run_hooks(turn, "agent_start")
         agent.progress.started = True
     last = agent.history.last

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from agentls.config.document import Document, printable, suggest
 from agentls.config.fields import profile_name, snake
@@ -71,6 +72,17 @@ class Configuration:
             where = document.path or "The profile"
             raise AgentlsError("no_policy", f"{where} has no policy. {NO_POLICY}")
         return resolved.profile
+
+    def caveats(self) -> list[str]:
+        """What the user wrote and may rely on, but is not in force although agents can run."""
+        if self.trust.state in ("untrusted", "changed"):
+            why = "is not trusted" if self.trust.state == "untrusted" else "needs trust again"
+            return [f"The project's configuration is not in force: it {why}. Run `agentls trust`."]
+        return [
+            f"{unquote(problem.uri).removeprefix('file://')}:{problem.line}: {problem.message}"
+            for problem in self.problems
+            if problem.severity == "error" and problem.uri.lower().endswith("mcp.json")
+        ]
 
     def changed_script(self, scripts: Collection[Path]) -> Path | None:
         """One of these that is no longer as the user trusted it. Reads the files."""
