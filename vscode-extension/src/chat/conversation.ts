@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { isBusy } from "../daemon/agents";
 import type { Daemon } from "../daemon/daemon";
 import type { Project } from "../daemon/projects";
 import { currentFolder } from "../editor/places";
@@ -158,9 +157,9 @@ export class Conversation {
 
   private async deliver(content: Content, whileBusy: "steer" | "followUp"): Promise<void> {
     const agentId = this.agentId ?? (await this.create());
-    const { agent } = this;
+    // Only the daemon knows whether the turn is still running when the message arrives.
     try {
-      if (!agent || !isBusy(agent)) return await this.startTurn(agentId, content);
+      return await this.startTurn(agentId, content);
     } catch (error) {
       if (errorInfo(error).kind !== "agent_busy") throw error;
     }

@@ -138,7 +138,7 @@ export class Connection {
       this.watch(client);
       return { state: "ready" };
     } catch (error) {
-      return { state: "failed", message: `agentls did not start: ${errorInfo(error).message}` };
+      return { state: "failed", message: errorInfo(error).message };
     }
   }
 

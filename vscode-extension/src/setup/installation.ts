@@ -43,6 +43,7 @@ async function runTask(program: string, ...args: string[]): Promise<void> {
 export class Installation {
   private readonly venv: string;
   private readonly source: string;
+  private installing?: Promise<void>;
 
   constructor(context: vscode.ExtensionContext) {
     this.venv = join(context.globalStorageUri.fsPath, "venv");
@@ -64,7 +65,11 @@ export class Installation {
       : "The agentls server is not installed.";
   }
 
-  async install(): Promise<void> {
+  install(): Promise<void> {
+    return (this.installing ??= this.fillVenv().finally(() => (this.installing = undefined)));
+  }
+
+  private async fillVenv(): Promise<void> {
     const uv = await findProgram("uv");
     if (uv) {
       await runTask(uv, "venv", "--clear", "--python", ">=3.11", this.venv);

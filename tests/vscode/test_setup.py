@@ -1,0 +1,81 @@
+"""First run, a lost daemon, and help in profile files."""
+
+import json
+import os
+import signal
+
+from tests.support.model_server import ToolCalls
+from tests.vscode.window import IN_THE_WINDOW, expect
+
+pytestmark = IN_THE_WINDOW
+
+
+async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window):
+    try:
+        window.configure(path="/no/such/agentls", model="")
+        await expect(window.chat.locator(".step")).to_contain_text("/no/such/agentls")
+        await expect(window.button("Install Server")).to_be_visible()
+
+        window.configure(model="")
+        await expect(window.button("Set Up a Model")).to_be_visible()
+        await window.send("Hello?")
+        problem = window.chat.get_by_role("alert")
+        await expect(problem).to_contain_text("No model is set")
+        await expect(window.message).to_have_value("Hello?")
+
+        await problem.get_by_role("button", name="Set Up a Model").click()
+        await window.pick("Another endpoint")
+        await window.answer("Base URL", f"{window.model.url}/v1")
+        await window.answer("Model name", " scripted ")
+        await window.answer("OPENAI_API_KEY", "typed-secret ")
+        await window.is_connected()
+        await window.ask("Hello?", "Hello.")
+        await window.ends()
+        assert window.model.requests[0].headers["Authorization"] == "Bearer typed-secret"
+        for settings in window.data.glob("*/settings.json"):
+            assert "typed-secret" not in settings.read_text()
+    finally:
+        window.configure()
+    await window.command("Reconnect")
+    await window.is_connected()
+
+
+async def test_an_approval_outlasts_a_killed_daemon(window):
+    create = ToolCalls.one("create_file", path="after.txt", content="kept\n")
+    await window.ask("Write it", create, "Written.")
+    await expect(window.approval).to_contain_text("after.txt")
+
+    status = await window.user.run("daemon", "status", "--json")
+    os.kill(json.loads(status.stdout)["pid"], signal.SIGKILL)
+    await window.button("Accept").click()
+    await window.ends()
+    await expect(window.turn.locator(".markdown")).to_have_text("Written.")
+    assert (window.ws / "after.txt").read_text() == "kept\n"
+
+
+async def test_profile_files_complete_keys_and_values(window):
+    path = window.write("examples/agentls/agents/new.yaml", "triggers:\n  - prompt: x\n    ")
+    await window.open(str(path.relative_to(window.ws)))
+    suggestion = window.page.locator(".suggest-widget.visible .monaco-list-row.focused")
+    await window.keyboard.press("Control+End")
+    for typed, offered in [("age", "agent"), ("con", "continue")]:
+        await window.keyboard.type(typed)
+        await window.keyboard.press("Control+Space")
+        await expect(suggestion.locator(".label-name")).to_have_text(offered)
+        await window.keyboard.press("Enter")
+    await window.shows("triggers:", "  - prompt: x", "    agent: continue")
+
+
+async def test_the_model_gets_the_editors_diagnostics_and_definitions(window):
+    window.write("site.css", ":root { --ink: red; }\na { color: var(--ink); }\nb { colr: red; }\n")
+    await window.open("site.css")
+    await expect(window.page.locator(".squiggly-warning")).to_be_visible()
+    calls = [
+        ("find_definition", {"path": "site.css", "line": 2, "symbol": "--ink"}),
+        ("get_diagnostics", {}),
+    ]
+    await window.ask("Look", ToolCalls(calls), "Seen.")
+    await window.ends()
+    definition, diagnostics = window.model.requests[1].results
+    assert "site.css:1" in definition
+    assert "site.css:3" in diagnostics and "colr" in diagnostics
