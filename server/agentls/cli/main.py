@@ -106,5 +106,8 @@ def _dispatch(arguments: list[str]) -> int:
 
         protocol = "acp" if first == "acp" else "lsp"
         return serve_stdio(make_hello(os.environ, protocol=protocol), standalone=False)
-    args = build_parser(arguments[:1]).parse_args(arguments)
+    from agentls.cli.collector import paused_collector
+
+    with paused_collector():
+        args = build_parser(arguments[:1]).parse_args(arguments)
     return int(args.run_command(args))

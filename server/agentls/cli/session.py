@@ -85,7 +85,7 @@ class Session:
         else:
             known += await self.client.agents(archived=True)
             found = [a for a in known if a.name.casefold() == given.casefold()]
-            found = found or [a for a in known if given and a.agent_id.startswith(given)]
+            found = found or [a for a in known if abbreviates(given, a.agent_id)]
         if len(found) == 1:
             return self.client.agent(found[0].agent_id)
         if found:
@@ -147,6 +147,11 @@ def _take_stdout() -> TextIO:
     results = os.dup(1)
     os.dup2(2, 1)
     return open(results, "w", errors="backslashreplace", closefd=False)
+
+
+def abbreviates(given: str, whole: str) -> bool:
+    """`3f` and `agent-3f` both stand for `agent-3fa2`."""
+    return bool(given) and (whole.startswith(given) or whole.partition("-")[2].startswith(given))
 
 
 def daemon_runs() -> bool:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from agentls.cli.actions import Actions, add_actions, arg
 from agentls.cli.actions import run_action as run
 from agentls.cli.inputs import message, numbers, parse_object, read_text, words
-from agentls.cli.session import Session
+from agentls.cli.session import Session, abbreviates
 from agentls.cli.terminal.dialogue import describe
 from agentls.cli.terminal.diffs import numbered_hunks
 from agentls.cli.terminal.screen import Line
@@ -167,7 +167,7 @@ async def _pending(session: Session, agent: str | None = None) -> list[Approval]
 
 async def _named(session: Session) -> Approval:
     given = session.args.approval.strip()
-    found = [a for a in await _pending(session) if given and a.approval_id.startswith(given)]
+    found = [a for a in await _pending(session) if abbreviates(given, a.approval_id)]
     found = [a for a in found if a.approval_id == given] or found
     if len(found) > 1:
         raise AgentlsError("invalid_params", f"`{given}` fits {len(found)} approvals.")

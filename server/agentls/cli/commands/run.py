@@ -6,7 +6,6 @@ from functools import partial
 from agentls.cli.flags import add_connection_flags
 from agentls.cli.inputs import parse_object, read_text, words
 from agentls.cli.session import Session
-from agentls.cli.terminal.text import counted
 from agentls.cli.turn import flags
 from agentls.cli.turn.driver import Driver
 from agentls.cli.turn.findings import print_findings
@@ -118,17 +117,12 @@ async def _run_turn(session: Session, content: Content, schema: Json | None) -> 
         await agent.descendants()
     turn = agent.prompt(content, options=options, output_schema=schema, team=True)
     try:
-        status = await driver.follow(turn)
+        return await driver.follow(turn)
     except AgentlsError as error:
         # A refused prompt would leave an empty agent, which `last` would then name.
         if not args.resume and error.kind != "disconnected" and not driver.began:
             await agent.delete()
         raise
-    if args.draft and (changes := (await agent.draft_diff()).changes):
-        session.err.say(f"The draft changes {counted(len(changes), 'file')}.")
-        for action in ("diff", "merge", "discard"):
-            session.err.say((f"  agentls agents {action} {agent.id}", "dim"))
-    return status
 
 
 async def _resumed(session: Session) -> Agent:

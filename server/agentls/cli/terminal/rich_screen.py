@@ -92,6 +92,7 @@ class RichScreen(Screen):
             redirect_stderr=False,
         )
         self._live.start(refresh=True)
+        self._console.show_cursor()  # Hidden, it would stay so after Ctrl-Z or a kill.
 
     def _stop(self) -> None:
         if self._live is not None:

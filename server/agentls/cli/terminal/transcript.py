@@ -117,7 +117,7 @@ class Transcript:
             case events.ToolEnded():
                 return self._tool(event)
             case events.ApprovalRequested() if self._whole:
-                hint = f"  (approval {event.approval_id})"
+                hint = f"  ({event.approval_id})"
                 return [[("? ", "bold yellow"), one_line(event.title), (hint, "dim")]]
             case events.FindingsReported() if self._whole:
                 found = [line for finding in event.findings for line in finding_lines(finding)]

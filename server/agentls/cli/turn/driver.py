@@ -49,6 +49,7 @@ class Driver:
         self._streamed = ""
         self._usage = Usage()
         self._reviewers: set[str] = set()
+        self._has_draft = False
         self._signal = 0
         self.began = False
         """The daemon took the request."""
@@ -131,6 +132,7 @@ class Driver:
         agent = change.agent
         if self._agent.id not in self._session.client.lineage(agent.agent_id):
             return
+        self._has_draft |= agent.draft and agent.agent_id == self._agent.id
         _, before = self._steps.pop(agent.agent_id, ("", ""))
         if agent.step:
             self._steps[agent.agent_id] = agent.name, agent.step
@@ -161,6 +163,8 @@ class Driver:
             self._print_answer(result, findings)
         if result.unsaved:
             screen.warn(f"These edits are still unsaved in an editor: {', '.join(result.unsaved)}")
+        if not args.json:
+            await self._point_to_draft()
         if self._shows_progress and screen.is_terminal and self._usage.requests:
             screen.say((spent(self._usage), "dim"))
         if result.error:
@@ -177,6 +181,12 @@ class Driver:
             screen.say(f"agentls: Failing on {counted(len(failing), 'finding')}.")
             return FAILED
         return REFUSED if self._answering.refused else 0
+
+    async def _point_to_draft(self) -> None:
+        if self._has_draft and (changes := (await self._agent.draft_diff()).changes):
+            self._screen.say(f"The draft changes {counted(len(changes), 'file')}.")
+            for action in ("diff", "merge", "discard"):
+                self._screen.say((f"  agentls agents {action} {self._agent.id}", "dim"))
 
     async def _findings(self) -> list[Finding]:
         if self._args.format or self._args.fail_on:
