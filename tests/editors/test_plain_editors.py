@@ -11,7 +11,7 @@ import pytest
 from tests.support.model_server import ToolCalls
 from tests.support.programs import program, require
 from tests.support.rpc import PATIENCE
-from tests.support.terminal import Terminal, documented
+from tests.support.terminal import GUIDE, Terminal, documented
 
 pytestmark = pytest.mark.editor
 
@@ -41,7 +41,7 @@ class Helix(Terminal):
         await self.shows("Undo the agents")
         lines = self.screen.splitlines()
         wanted = next(n for n, line in enumerate(lines) if title in line)
-        first = next(n for n, line in enumerate(lines) if re.search("Fix:|Show the|Explain", line))
+        first = next(n for n, line in enumerate(lines) if re.search("Fix:|Show the|Change", line))
         self.press(*["Down"] * (wanted - first), "Enter")
 
     async def read(self, text):
@@ -83,6 +83,8 @@ class Emacs(Terminal):
     async def open(self):
         probe = [program("emacs"), "--batch", "-f", "package-initialize", "-l", "eglot"]
         require(subprocess.run(probe, capture_output=True).returncode == 0, "eglot")
+        # With a new HOME, Emacs would compile its packages on each run.
+        self.write(".emacs.d/early-init.el", "(setq native-comp-deferred-compilation nil)")
         self.start(".emacs.d/init.el", "elisp", program("emacs"), "-nw", "--no-splash", "a.py")
 
     async def insert_first_line(self):
@@ -159,11 +161,31 @@ async def test_a_change_is_approved_and_undone_and_an_answer_is_read(terminal, w
         await terminal.shows(terminal.mark)
         await terminal.act("Allow (")
     await terminal.shows(r"', 0\.5\)")
-    await terminal.told("Folded it")
+    await terminal.shows("Folded it")
     assert (ws / "a.py").read_text() == START
 
     await terminal.act("Undo the agents")
-    await terminal.told("Undid")
+    await terminal.shows("Undid")
     await terminal.shows("1 / 2")
     await terminal.act("Explain the selection")
     await terminal.read("It prints a half")
+
+    model.add("It is not slow.")
+    example = re.search(f"\\| {type(terminal).__name__} \\| `(M-: )?(.*)` \\|", GUIDE.read_text())
+    terminal.press(*(example[1] or "").split())
+    terminal.enter(example[2])
+    assert "Why is this slow?" in (await model.request(4)).prompts[0]
+    await terminal.shows("It is not slow")
+
+
+@pytest.mark.parametrize("terminal", [Neovim], indirect=True)
+async def test_a_request_is_typed_in_a_file(terminal, model):
+    model.play(["It prints a half."])
+    await terminal.act("Ask about the selection")
+    await terminal.shows("Type above this line")
+    terminal.type("iWhat is it?")
+    terminal.press("Escape")
+    terminal.save()
+    await terminal.shows("It prints a half")
+    assert "What is it?" in model.requests[0].prompts[0]
+    assert "1 / 2" in model.requests[0].text

@@ -41,7 +41,8 @@ async def test_whole_and_incremental_changes_mix_in_one_notification(editor, ws,
     (ws / "a.txt").write_text("disk\n")
     await editor.open("a.txt")
     at = {"line": 1, "character": 0}
-    changes = [{"text": "a\fb\u2028c\r\nd\r\n"}, {"range": {"start": at, "end": at}, "text": "X"}]
+    whole = {"range": None, "text": "a\fb\u2028c\r\nd\r\n"}
+    changes = [{"text": ""}, whole, {"range": {"start": at, "end": at}, "text": "X"}]
     document = {"uri": editor.uri("a.txt"), "version": 2}
     await editor.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
     assert "Xd" in await view(editor, model, "a.txt")

@@ -51,7 +51,8 @@ async def test_with_no_window_the_answer_is_a_diagnostic_and_a_hover(bare, model
     (mark,) = await bare.marks("a.py")
     assert (mark["range"]["start"]["line"], mark["range"]["end"]["line"]) == (1, 2)
     assert mark["message"].startswith("Line 0.\nLine 1.")
-    place = {"textDocument": {"uri": bare.uri("a.py")}, "position": {"line": 2, "character": 1}}
+    await bare.type("a.py", "\n\n" + SOURCE)
+    place = {"textDocument": {"uri": bare.uri("a.py")}, "position": {"line": 4, "character": 1}}
     assert (await bare.call("textDocument/hover", **place))["contents"]["value"] == answer
     await bare.pick("Hide the answer", "a.py")
     await bare.no_marks("a.py")
@@ -82,7 +83,7 @@ async def test_another_servers_diagnostic_goes_with_the_request(plain, model):
     await plain.open("a.py")
     model.add("Nothing to fix.")
     span = {"start": {"line": 1, "character": 0}, "end": {"line": 1, "character": 6}}
-    problem = {"range": span, "message": "unused name", "source": "lint", "code": 7}
+    problem = {"range": span, "message": "unused name", "source": "lint", "severity": 0}
     place = {"textDocument": {"uri": plain.uri("a.py")}, "range": span}
 
     async def actions(**context):

@@ -96,11 +96,18 @@ async def test_faulty_notifications_are_logged_and_unknown_ones_ignored(editor):
     await editor.notify("made/up")
     await editor.notify("$/cancelRequest", id=12345)
     await editor.notify("textDocument/didSave")
-    await editor.notify("agent/cancel", agentId="x")
+    await editor.notify("$/cancelRequest", id=[1])
     await editor.sync()
     first, second = (params["message"] for params in editor.received("window/logMessage"))
     assert "didSave" in first
-    assert "needs an `id`" in second
+    assert "Invalid parameters" in second
+
+
+async def test_a_request_sent_as_a_notification_is_carried_out(editor):
+    await editor.notify("agent/create", policy="read_only", agentId=editor.ws.parent.name)
+    await editor.notification("agent/changed")
+    await editor.notify("agent/cancel", agentId="ghost")
+    await editor.message("ghost")
 
 
 async def test_odd_keys_and_a_nested_jsonrpc_member_arrive_as_sent(editor):

@@ -19,7 +19,7 @@ async def test_a_turn_reports_each_step_on_a_token_that_the_client_accepted(edit
     assert editor.progress == []
 
     request = await editor.request(CREATE)
-    editor.reply(request, None)
+    editor.send(id=request.id)  # A null result, left out.
     await editor.until(lambda: "end" in kinds(editor))
     assert {params["token"] for params in editor.progress} == {request.params["token"]}
     begin, *reports, _ = (params["value"] for params in editor.progress)

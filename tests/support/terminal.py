@@ -23,10 +23,13 @@ class Terminal:
         self._env = user.env | {"HOME": str(folder), "SHELL": "/bin/sh"}
         self._tmux = [program("tmux"), "-S", str(folder / "tmux"), "-u", "-f", "/dev/null"]
 
-    def start(self, config, language, *command):
-        path = self._folder / config
+    def write(self, name, text):
+        path = self._folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(documented(language))
+        path.write_text(text)
+
+    def start(self, config, language, *command):
+        self.write(config, documented(language))
         self._run("new-session", "-d", "-x", "160", "-y", "40", shlex.join(command))
 
     def press(self, *keys):
@@ -45,9 +48,6 @@ class Terminal:
 
     async def shows(self, pattern):
         return await self.until(lambda: re.search(pattern, self.screen, re.MULTILINE), pattern)
-
-    async def told(self, message):
-        await self.shows(message)
 
     async def until(self, condition, what):
         """A terminal has no events to wait for, so it is polled."""

@@ -20,7 +20,7 @@ NOTE_LINES = 30
 NOTE_CHARACTERS = 4000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Note:
     """An answer, on the lines (from 0) that it is about."""
 
@@ -82,6 +82,16 @@ class Diagnostics:
         if self.note and self.note.path == path and not self._documents.at(path):
             self.note = None
         self._publish([*moved, path] if opened_or_closed else moved)
+
+    def document_edited(self, path: Path, span: types.Range, new: str) -> None:
+        """An answer stays with its lines."""
+        if (note := self.note) and note.path == path:
+            growth = new.count("\n") - (span.end.line - span.start.line)
+            note.first, note.last = (
+                line + growth if span.end <= types.Position(line, 0) else line
+                for line in (note.first, note.last)
+            )
+            note.last = max(note.first, note.last)
 
     def approvals_in(self, path: Path) -> Iterator[tuple[Approval, types.Diagnostic]]:
         for approval_id, line in self._approval_lines.get(path, {}).items():

@@ -21,9 +21,6 @@ from agentls_protocol.methods import EDITOR_SAVE
 logger = logging.getLogger(__name__)
 
 MAX_DOCUMENTS = 10_000
-EDIT_SECONDS = 120
-"""Some editors ask their user before they apply an edit."""
-SAVE_SECONDS = 30
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +37,7 @@ class Documents:
         self.can_edit, self.can_save = can.apply_edit, can_save
         self.on_switch: Callable[[Path, bool], None] = lambda *_: None
         """Called when a document becomes the active one; with True if it opened or closed."""
+        self.on_edit: Callable[[Path, types.Range, str], None] = lambda *_: None
         self._peer, self._buffers, self._can = peer, buffers, can
         self._by_uri: dict[str, Document] = {}
         self._by_path: dict[Path, Document] = {}
@@ -99,6 +97,7 @@ class Documents:
         for change in parsed.content_changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 document.text.replace(change.range, change.text)
+                self.on_edit(document.path, change.range, change.text)
             else:
                 document.text = Text(change.text, self._can.encoding)
         document.version = parsed.text_document.version
@@ -138,17 +137,17 @@ class Documents:
 
     async def apply(self, edit: types.WorkspaceEdit) -> bool:
         params = types.ApplyWorkspaceEditParams(edit, label="agentls")
-        return await self._confirmed(types.WORKSPACE_APPLY_EDIT, params, "applied", EDIT_SECONDS)
+        return await self._confirmed(types.WORKSPACE_APPLY_EDIT, params, "applied")
 
     async def save(self, path: Path, version: int) -> bool:
         if (document := self.at(path)) is None:
             return False
         params = SaveParams(uri=document.uri, version=version).to_json()
-        return await self._confirmed(EDITOR_SAVE.name, params, "saved", SAVE_SECONDS)
+        return await self._confirmed(EDITOR_SAVE.name, params, "saved")
 
-    async def _confirmed(self, method: str, params: object, field: str, seconds: float) -> bool:
+    async def _confirmed(self, method: str, params: object, field: str) -> bool:
         try:
-            return lookup(await self._peer.ask(method, params, seconds), field) is True
+            return lookup(await self._peer.ask(method, params), field) is True
         except AgentlsError as error:  # That is how eglot refuses a stale edit.
             logger.info("%s failed: %s", method, error.message)
             return False

@@ -24,21 +24,46 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Id = int | str
+_Change = types.TextDocumentContentChangePartial | types.TextDocumentContentChangeWholeDocument
 Serve = Callable[[str, Any], Awaitable[object]]
 
 MAX_OPEN_REQUESTS = 4096
 _KINDS = {code: kind for kind, code in CODES.items()}
 
 
-def _exactly(value: object, kind: type[T]) -> T:
+def _structure_text(value: object, kind: type[str]) -> str:
     """cattrs would turn a null into the text "None"."""
-    if type(value) is not kind:
+    if not isinstance(value, str):
+        raise TypeError
+    return kind(value)
+
+
+def _structure_id(value: object, _: object) -> Id:
+    if not isinstance(value, Id):
         raise TypeError
     return value
 
 
+def _structure_change(value: Json, _: object) -> _Change:
+    """Some editors write `"range": null` for the whole text."""
+    if value.get("range") is None:
+        return _converter.structure(value, types.TextDocumentContentChangeWholeDocument)
+    return _converter.structure(value, types.TextDocumentContentChangePartial)
+
+
 _converter = converters.get_converter()
-_converter.register_structure_hook_func(lambda kind: kind in (str, int), _exactly)
+_converter.register_structure_hook(str, _structure_text)
+_converter.register_structure_hook(Id, _structure_id)
+_converter.register_structure_hook(_Change, _structure_change)
+# Other servers' diagnostics come back in a code action's context, in whatever shape they had.
+_converter.register_structure_hook(
+    types.Diagnostic,
+    lambda value, _: types.Diagnostic(
+        _converter.structure(value["range"], types.Range),
+        str(value.get("message")),
+        source=str(value.get("source") or "") or None,
+    ),
+)
 
 
 def parse_params(params: object, kind: type[T]) -> T:
@@ -94,18 +119,22 @@ class Peer(JsonRPCProtocol):
     def start_request(self, request_id: Id, method: str, params: object) -> None:
         if request_id in self._request_futures:
             raise AgentlsError("invalid_request", "Another open request has this id.")
-        if len(self._request_futures) >= MAX_OPEN_REQUESTS:
-            raise AgentlsError("limit", f"At most {MAX_OPEN_REQUESTS} requests may be open.")
+        self.check_room()
         self.handle_message(JsonRPCRequestMessage(request_id, method, self.VERSION, params))
+
+    def check_room(self) -> None:
+        if len(self._request_futures) + len(self._background) >= MAX_OPEN_REQUESTS:
+            raise AgentlsError("limit", f"At most {MAX_OPEN_REQUESTS} requests may be open.")
 
     def cancel_request(self, request_id: Id) -> None:
         if isinstance(task := self._request_futures.get(request_id), asyncio.Task):
             task.cancel()
 
-    def take_reply(self, message: Json) -> None:
+    def awaits(self, request_id: Id | None) -> bool:
         # Both directions share one table of ids, and only ours are plain futures.
-        if not isinstance(self._request_futures.get(message["id"]), Future):
-            return
+        return request_id is not None and isinstance(self._request_futures.get(request_id), Future)
+
+    def take_reply(self, message: Json) -> None:
         if (error := message.get("error")) is None:
             reply = JsonRPCResponseMessage(message["id"], self.VERSION, message.get("result"))
             self.handle_message(reply)

@@ -44,9 +44,10 @@ class _Server:
     async def _accept(self, message: Json) -> None:
         method, params = message.get("method"), message.get("params")
         request_id = message["id"] if type(message.get("id")) in (int, str) else None
-        if method is None and ("result" in message or "error" in message):
-            if request_id is not None:
-                self._peer.take_reply(message)
+        if method is None and self._peer.awaits(request_id):
+            self._peer.take_reply(message)  # Some editors leave out a null result.
+        elif method is None and ("result" in message or "error" in message):
+            logger.debug("Ignored a reply that nothing waits for")
         elif fault := _fault(message, request_id):
             self._peer.refuse(request_id, AgentlsError("invalid_request", fault))
         elif request_id is None:

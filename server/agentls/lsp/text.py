@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from itertools import accumulate
 
 from lsprotocol.types import Position, Range, TextEdit
+
+from agentls.workspace.text import plain
 
 CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 # `str.splitlines`, which pygls uses, also breaks at a form feed and at U+2028.
@@ -62,17 +63,19 @@ class Text:
         return self.range(starts[first] + indent, starts[first] + len(covered))
 
     def find(self, quote: str, line: int) -> tuple[int, int] | None:
-        """Where `quote`, which has LF line ends, starts on this line (from 0)."""
+        """Where `quote` starts on this line (from 0), whatever the line ends of either."""
         if not quote or not 0 <= line < len(self._lines):
             return None
         start = self._line_starts()[line]
         window = "".join(self._lines[line : line + quote.count("\n") + 1])
-        match = re.search(r"\r?\n".join(map(re.escape, quote.split("\n"))), window)
-        return (start + match.start(), start + match.end()) if match else None
+        match = re.search(r"\r?\n".join(map(re.escape, plain(quote).split("\n"))), window)
+        if match is None or match.start() >= len(self._lines[line]):
+            return None
+        return start + match.start(), start + match.end()
 
     def line_end(self, line: int) -> str:
         """How this line ends, or else the one above."""
-        near: Sequence[str] = self._lines[max(line - 1, 0) : line + 1]
+        near = self._lines[max(line - 1, 0) : line + 1]
         ended = [each for each in near if each.endswith("\n")]
         return "\r\n" if ended and ended[-1].endswith("\r\n") else "\n"
 
