@@ -1,10 +1,16 @@
 import json
 import sys
+from types import SimpleNamespace
 
+from agentls.config.loader import ConfigLoader
+from agentls.config.locations import locate
+from agentls.config.profile import McpServer
+from agentls.tools.mcp import pool
 from tests.config.project import call_tool, events, first_request, notices, trust, write
 from tests.extensions.notes_server import PIXEL
 from tests.extensions.servers import NOTES, exited, journal, notes, with_servers
 from tests.support.model_server import ToolCalls
+from tests.support.user import clean_env
 
 
 def mcp_tools(request):
@@ -25,6 +31,13 @@ async def test_a_server_from_mcp_json_starts_on_first_use_and_is_shared(editor, 
     assert len(mcp_tools(model.requests[0])) == 9
     assert len(events(editor, "approval.requested")) == 2
     assert len(journal(ws, "start")) == 1 and len(journal(ws, "tools/list")) == 3
+
+
+async def test_a_broken_entry_in_mcp_json_is_told_and_spares_the_others(editor, model, ws):
+    write(ws, ".mcp.json", json.dumps({"mcpServers": {"bad": {"args": []}, "notes": notes()}}))
+    await trust(editor)
+    assert "notes__echo" in (await first_request(editor, model, policy="workspace_only")).tools
+    assert ".mcp.json:1: an MCP server has either a `command` or a `url`" in notices(editor)
 
 
 async def test_no_call_reaches_a_server_past_the_gate(editor, model, ws):
@@ -183,3 +196,22 @@ async def test_x3_a_wrapped_server_ends_with_the_standalone_process(user, model,
         await (editor.disconnect() if leave == "close" else user.kill_server(editor))
         await exited(journal(ws, "start")[-1]["pid"])
     assert len(journal(ws, "start")) == 2
+
+
+async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monkeypatch):
+    env, servers = clean_env(ws.parent / "home"), pool.McpPool()
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
+    try:
+        (tool,) = await servers.tools(
+            agent_id="a",
+            servers={"notes": McpServer(**notes())},
+            config=ConfigLoader(locate(env), ()).load(ws),
+            env=env,
+            roots=[ws],
+            offers=lambda name: name == "notes/echo",
+            warn=print,
+        )
+        await exited(journal(ws, "start")[0]["pid"])
+        assert (await tool.run({"text": "late"}, SimpleNamespace(output=print))).text == "late"
+    finally:
+        await servers.aclose()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +56,12 @@ class McpPool:
             return []
         problems: list[str] = []
 
-        async def listing(name: str) -> list[tuple[str, Server, Listed]]:
+        def server(name: str) -> Server:
+            return self._server(name, servers[name], config, env, roots)
+
+        async def listing(name: str) -> list[tuple[str, Listed]]:
             try:
-                server = self._server(name, servers[name], config, env, roots)
-                return [(name, server, own) for own in await server.tools()]
+                return [(name, own) for own in await server(name).tools()]
             except ToolError as error:
                 problems.append(f"The MCP server {name} is not available: {error}")
                 return []
@@ -66,7 +69,7 @@ class McpPool:
         tools: dict[str, McpTool] = {}
         reserved = {*config.tool_names, SearchTools.name}
         for listed in await asyncio.gather(*map(listing, servers)):
-            for name, server, own in listed:
+            for name, own in listed:
                 if not (_passes(own.name, servers[name]) and offers(f"{name}/{own.name}")):
                     continue
                 shown = servers[name].rename.get(own.name) or model_name(name, own.name)
@@ -74,7 +77,7 @@ class McpPool:
                     if own.name in servers[name].rename:
                         problems.append(f"{name}/{own.name} is not renamed: {shown} is taken.")
                     shown = model_name(name, own.name, distinct=True)
-                tools[shown] = McpTool(shown, name, server, own)
+                tools[shown] = McpTool(shown, name, partial(server, name), own)
 
         seen = self._seen(agent_id)
         for problem in problems:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 
 from agentls.models.types import ToolSpec
 from agentls.policy.access import Access
@@ -25,7 +26,10 @@ def model_name(server: str, tool: str, *, distinct: bool = False) -> str:
 class McpTool(Tool[Json]):
     kind = "mcp"
 
-    def __init__(self, name: str, server_name: str, server: Server, own: Listed) -> None:
+    def __init__(
+        self, name: str, server_name: str, server: Callable[[], Server], own: Listed
+    ) -> None:
+        """`server` is asked at each call: while an approval waits, an idle one may be ended."""
         self.name, self.description = name, own.description
         self.server_name, self.own = server_name, own
         self._server = server
@@ -59,6 +63,6 @@ class McpTool(Tool[Json]):
 
     async def run(self, args: Json, context: ToolContext) -> ToolResult:
         try:
-            return await self._server.call(self.own.name, args, context.output)
+            return await self._server().call(self.own.name, args, context.output)
         except ToolError as error:
             raise ToolError(f"The MCP server {self.server_name} failed: {error}") from None
