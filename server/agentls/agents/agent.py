@@ -55,6 +55,16 @@ def read_agent(connection: sqlite3.Connection, agent_id: str) -> Stored:
 
 
 class Agent:
+    spec: Spec
+    progress: Progress
+    archived: bool
+    updated_at: float
+    queue: list[Item]
+    pending: dict[str, Pending]
+    _stored_spec: Spec
+    _version: int
+    _history: History | None
+
     def __init__(
         self, runtime: "Runtime", agent_id: str, stored: Stored, parent: "Agent | None"
     ) -> None:
@@ -220,7 +230,7 @@ class Agent:
         self.queue = stored.queue
         self.pending = stored.pending
         self._version = stored.version
-        self._history: History | None = None
+        self._history = None
 
     def _publish(self, event: Json) -> None:
         self.runtime.host.publish(self, event)

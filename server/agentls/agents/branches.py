@@ -49,10 +49,9 @@ def branch_turns(connection: sqlite3.Connection, agent_id: str, head: int) -> li
 
 def close_branch(agent: Agent) -> None:
     """A branch that starts in the middle of a round must not run the rest of it."""
-    reply, _ = agent.history.round()
     for call in agent.history.open_calls():
         message = Message("tool", NOT_STARTED, call_id=call.id, tool=call.name, is_error=True)
-        agent.history.add("result", message, reply and reply.turn_id, {"status": "not_started"})
+        agent.history.add("result", message, None, {"status": "not_started"})
 
 
 async def rewind(agent: Agent, entry_id: int, *, undo_files: bool) -> list[UndoResult]:

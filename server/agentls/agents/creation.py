@@ -35,7 +35,9 @@ async def create_agent(
     writes: Sequence[Write] = (),
 ) -> Agent:
     """`writes` are stored with it, as one."""
-    spec = _spec(wish, [root.as_uri() for root in roots], config_dir and config_dir.as_uri())
+    spec = _spec(
+        wish, [root.as_uri() for root in roots], config_dir.as_uri() if config_dir else None
+    )
     return await store_agent(
         runtime, workspace, spec.model_copy(update={"trigger": trigger}), wish, None, writes
     )

@@ -1,5 +1,7 @@
 """JSON Schemas that clients supply. `jsonschema` is slow to import, so it loads on first use."""
 
+from typing import Any
+
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Json
 
@@ -20,7 +22,7 @@ def check_schema(schema: Json, name: str) -> None:
         raise AgentlsError("invalid_params", message) from None
 
 
-def violations(schema: Json, value: object) -> str:
+def violations(schema: Json, value: Any) -> str:
     """What is wrong with `value`, in one line; empty if nothing is."""
     from itertools import islice
 
