@@ -181,3 +181,16 @@ async def test_older_ways_to_name_the_folder_and_lua_style_empty_objects(user, w
     assert reply["capabilities"]["positionEncoding"] == "utf-16"
     await editor.create(policy="read_only")
     assert (await editor.call("agent/list"))["agents"][0]["workspace"] == ws.as_uri()
+
+
+async def test_open_requests_are_limited_and_a_cancel_makes_room(editor, model):
+    model.add(Held())
+    agent = await editor.create(policy="read_only")
+    call = editor.start("agent/prompt", agentId=agent, content="go")
+    await editor.notification("$/progress")
+    for number in range(4095):
+        editor.send(id=f"wait {number}", method="agent/wait", params={"agentId": agent})
+    assert (await editor.error("daemon/status")).kind == "limit"
+    await editor.notify("$/cancelRequest", id=call.id)
+    await editor.take(editor.messages, lambda m: m.get("id") == "wait 4094", "the last reply")
+    await editor.sync()

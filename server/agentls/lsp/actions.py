@@ -10,7 +10,7 @@ from agentls.lsp.diagnostics import SOURCE
 from agentls.lsp.documents import Document
 from agentls.lsp.fixes import fix_edit
 from agentls.lsp.peer import parse_params
-from agentls.lsp.prompts import choices, headline, in_full
+from agentls.lsp.prompts import choices, in_full
 from agentls.lsp.surroundings import Surroundings
 from agentls.lsp.wording import one_line, visible
 from agentls.workspace.paths import root_of
@@ -180,7 +180,7 @@ def _answers(approval: Approval, diagnostic: types.Diagnostic | None) -> Iterato
 
     def offer(title: str, command: str, text: str | None = None) -> _Offer:
         target = Target(id=approval.approval_id, text=text)
-        title = f"{title} ({one_line(headline(approval), 70)})"
+        title = f"{title} ({one_line(approval.title, 60)}, by {one_line(approval.agent_name, 24)})"
         return _Offer(title, command, target, QUICK_FIX, diagnostic)
 
     yield offer("Show the diff" if approval.diff else "Show the request", "showApproval")

@@ -28,7 +28,7 @@ def headline(approval: Approval) -> str:
 
 def summary(approval: Approval) -> str:
     """For a prompt or a diagnostic. What does not fit is counted, never dropped in silence."""
-    lines, detail = [headline(approval), *_cautions(approval)], _detail(approval)
+    lines, detail = _heading(approval), _detail(approval)
     if not lines[0].endswith(detail):
         lines.append(excerpt(detail, PROMPT_LINES, PROMPT_CHARACTERS))
     return "\n".join(lines)
@@ -38,7 +38,7 @@ def in_full(approval: Approval) -> str:
     """As Markdown."""
     language = "diff" if approval.diff else "sh" if approval.command else ""
     body = fenced(visible(_detail(approval) or approval.title), language)
-    return "\n\n".join([inert("\n\n".join([headline(approval), *_cautions(approval)])), body])
+    return "\n\n".join([inert("\n\n".join(_heading(approval))), body])
 
 
 def choices(approval: Approval) -> dict[str, Answer]:
@@ -93,11 +93,9 @@ class Prompts:
         return title if isinstance(title, str) else ""
 
 
-def _cautions(approval: Approval) -> list[str]:
-    cautions = [one_line(approval.reason, 500)] if approval.reason else []
-    if approval.sandboxed is False:
-        cautions.append("This command is not confined by the sandbox.")
-    return cautions
+def _heading(approval: Approval) -> list[str]:
+    reason = excerpt(approval.reason, PROMPT_LINES, PROMPT_CHARACTERS)
+    return [headline(approval), *filter(None, [reason])]
 
 
 def _detail(approval: Approval) -> str:
