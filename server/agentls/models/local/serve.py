@@ -1,5 +1,6 @@
 """The child process that serves one GGUF file on loopback, in OpenAI's dialect."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ class Serving:
     """Holds the server, which stops when nothing refers to it."""
 
     def __call__(self, job: dict[str, Any], report: Report) -> str:
+        # Threads that spin for each other make a busy machine take seconds for each token.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         import xllamacpp  # type: ignore[import-untyped]
 
         with open(job["path"], "rb") as file:
