@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model_server import ToolCalls
+from tests.support.model_server import Held, ToolCalls
 from tests.support.rpc import RpcError
 
 FILES = {"fs": {"readTextFile": True, "writeTextFile": True}}
@@ -172,3 +172,43 @@ async def test_a_failed_read_falls_back_to_disk_and_a_refused_write_stays_refuse
     await acp.prompt(session, "Look")
 
     assert "saved" in model.requests[-1].results[-1]
+
+
+async def test_another_clients_agent_does_not_go_through_this_client(
+    user, connect, editor, model, ws
+):
+    (ws / "a.txt").write_text("old\n")
+    model.play([Held(), edit("old", "new"), "Done."])
+    acp = await connect(user, capabilities=FILES)
+    session = await acp.new()
+    turn = acp.prompt(session, "Wait")
+    await model.request()
+    editor.approve_all()
+
+    await editor.prompt(await editor.create(policy="workspace_only"), "Edit")
+
+    await acp.notify("session/cancel", sessionId=session)
+    await turn
+    assert (ws / "a.txt").read_text() == "new\n" and not acp.requests
+
+
+async def test_a_client_that_only_reads_or_never_saves_loses_nothing(user, connect, model, ws):
+    (ws / "clean.txt").write_text("old\n")
+    (ws / "a.txt").write_text("saved\n")
+    reader = await connect(user, capabilities={"fs": {"readTextFile": True}})
+    keeper = await connect(user, capabilities=FILES)
+    keeper.handle(
+        "fs/write_text_file", lambda p: keeper.unsaved.update({ws / "a.txt": p["content"]})
+    )
+    for acp in (reader, keeper):
+        acp.unsaved[ws / "a.txt"] = "typed\n"
+        acp.allow_all()
+
+    model.play([edit("old", "new", "clean.txt"), edit("typed", "edited"), "Done."])
+    await reader.prompt(await reader.new(), "Edit")
+    await reader.update("tool_call_update", status="failed")
+    model.play([edit("typed", "edited"), edit("edited", "twice"), "Done."])
+    await keeper.prompt(await keeper.new(), "Edit")
+
+    assert (ws / "clean.txt").read_text() == "new\n" and not reader.received("fs/write_text_file")
+    assert (keeper.unsaved[ws / "a.txt"], (ws / "a.txt").read_text()) == ("twice\n", "saved\n")

@@ -192,6 +192,9 @@ async def test_the_relay_reopens_its_sessions_on_a_new_daemon(own_user, connect,
     await acp.until(lambda: "After." in acp.text())
     assert lost.withdrawn and acp.text() == "Before.After."
     assert (ws / "new.txt").read_text() == "made\n"
+    await acp.prompt(session, "/resume")
+    await own_user.run("daemon", "stop")
+    await acp.call("session/set_mode", sessionId=session, modeId="ask")
 
 
 def test_the_board_is_sent_whole_as_the_plan(ws):

@@ -40,7 +40,7 @@ async def test_each_kind_of_content_reaches_the_model(acp, model, ws):
 
     await acp.prompt(
         await acp.new(),
-        "/usr/bin is a path",
+        "/usr/bin is a path, and \ud83d is half a character",
         link(ws / "a b.txt", "#L2:2"),
         link(ws.parent / "outside.txt"),
         link(ws),

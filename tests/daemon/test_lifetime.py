@@ -154,7 +154,7 @@ async def test_x3_a_standalone_server_takes_its_commands_along(user, ws, model, 
 
 async def test_x3_a_killed_run_has_its_turn_cancelled(user, ws, editor, model):
     model.play([LASTING])
-    flags = ["--policy", "workspace_only", "--yes", "--json"]
+    flags = ["--policy", "workspace_only", "--sandbox", "external", "--yes", "--json"]
     run = await user.spawn("run", *flags, "Run it", cwd=ws)
     while (event := json.loads(await run.stdout.readline()))["type"] != "tool.output":
         pass

@@ -10,6 +10,7 @@ import websockets
 
 from agentls_protocol.framing import MAX_MESSAGE_BYTES
 from tests.daemon.clients import WebDaemon, pid_of
+from tests.support.programs import program
 
 
 async def refusal(url, **options):
@@ -68,7 +69,7 @@ async def test_other_settings_are_refused_while_it_listens(web):
 async def test_tls_and_faults_in_its_settings(own_user, ws, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
+    command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
     subprocess.run(command, check=True, capture_output=True)
     keyless = await own_user.run("daemon", "start", "--websocket", 0, "--certificate", certificate)
     assert keyless.returncode == 2 and str(certificate) in keyless.stderr

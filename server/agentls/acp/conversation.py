@@ -34,7 +34,8 @@ class Conversation:
         self._transcript = Transcript(peer, agent_id, roots)
         self._permissions = Permissions(peer, session, agent_id, roots, self._transcript)
         self._files = ClientFiles(peer, buffers, agent_id, roots)
-        self._title = ""
+        self._title: str | None = None
+        """None until the agent has been read."""
         self._is_asked = False
         """The latest turn is one that this client started, or found under way when it came."""
         self._work: asyncio.Task[Json] | None = None
@@ -75,9 +76,9 @@ class Conversation:
         if self._work:
             raise AgentlsError("agent_busy", "This session's last prompt is still running.")
         self._has_turn = self._cancelled = False
-        self._work = asyncio.create_task(self._obey(blocks))
         try:
             with self._files.in_use():
+                self._work = asyncio.create_task(self._obey(blocks))
                 return await self._work
         except (asyncio.CancelledError, AgentlsError):
             this_request = asyncio.current_task()
@@ -139,11 +140,12 @@ class Conversation:
                 self._permissions.withdraw(event["approvalId"])
 
     def _show_agent(self, agent: Json) -> None:
-        if self._title and agent["name"] != self._title:
+        if self._title is None:
+            return
+        if agent["name"] != self._title:
             self._title = agent["name"]
             self._transcript.update("session_info_update", {"title": self._title})
-        if self._title:
-            self._show_mode(agent["profile"])
+        self._show_mode(agent["profile"])
 
     def _show_mode(self, mode: str) -> None:
         if mode != self.choices.mode:

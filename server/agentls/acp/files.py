@@ -9,6 +9,7 @@ import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from agentls.acp.peer import REFUSALS, Peer
@@ -25,6 +26,9 @@ logger = logging.getLogger(__name__)
 READ_SECONDS = 10
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_HELD_FILES = 32
+
+_prompter: ContextVar[object] = ContextVar("prompter", default=None)
+"""Whose prompt a task descends from. Other agents' work must not wait for this client."""
 
 
 class ClientFiles:
@@ -45,9 +49,11 @@ class ClientFiles:
             yield
             return
         self._buffers.sources.append(self._refresh)
+        token = _prompter.set(self)
         try:
             yield
         finally:
+            _prompter.reset(token)
             self._buffers.sources.remove(self._refresh)
             for path in list(self._held):
                 self._forget(path)
@@ -73,7 +79,7 @@ class ClientFiles:
         return False
 
     async def _refresh(self, path: Path) -> None:
-        if not self._roots.hold(path):
+        if path not in self._held and not (_prompter.get() is self and self._roots.hold(path)):
             return
         saved = await asyncio.to_thread(_exact_text, path)
         text = None if saved is None else await self._read(path)

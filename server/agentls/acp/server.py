@@ -47,8 +47,8 @@ class _Server:
         self._methods: dict[str, tuple[type[BaseModel], Handler]] = {
             "initialize": (schema.InitializeRequest, self._initialize),
             "session/new": (schema.NewSessionRequest, sessions.open),
-            "session/load": (schema.LoadSessionRequest, sessions.open),
-            "session/resume": (schema.ResumeSessionRequest, sessions.open),
+            "session/load": (schema.LoadSessionRequest, sessions.reopen),
+            "session/resume": (schema.ResumeSessionRequest, sessions.reopen),
             "session/fork": (schema.ForkSessionRequest, sessions.open),
             "session/list": (schema.ListSessionsRequest, sessions.list),
             "session/close": (schema.CloseSessionRequest, lambda r: sessions.close(r.session_id)),
@@ -57,10 +57,7 @@ class _Server:
                 lambda r: sessions.delete(r.session_id),
             ),
             "session/prompt": (schema.PromptRequest, self._prompt),
-            "session/cancel": (
-                schema.CancelNotification,
-                lambda r: sessions[r.session_id].cancel(),
-            ),
+            "session/cancel": (schema.CancelNotification, self._cancel),
             "session/set_mode": (schema.SetSessionModeRequest, self._set_mode),
             "session/set_config_option": (schema.SetSessionConfigOptionSelectRequest, self._set),
         }
@@ -111,14 +108,19 @@ class _Server:
         }
 
     async def _prompt(self, request: schema.PromptRequest) -> Json:
-        conversation = self._sessions[request.session_id]
+        conversation = await self._sessions.get(request.session_id)
         blocks = [prompt_block(block, conversation.roots) for block in request.prompt]
         return await conversation.prompt(blocks)
 
+    async def _cancel(self, request: schema.CancelNotification) -> None:
+        conversation = await self._sessions.get(request.session_id)
+        await conversation.cancel()
+
     async def _set_mode(self, request: schema.SetSessionModeRequest) -> None:
-        await self._sessions[request.session_id].choose(MODE, request.mode_id)
+        conversation = await self._sessions.get(request.session_id)
+        await conversation.choose(MODE, request.mode_id)
 
     async def _set(self, request: schema.SetSessionConfigOptionSelectRequest) -> Json:
-        conversation = self._sessions[request.session_id]
+        conversation = await self._sessions.get(request.session_id)
         await conversation.choose(request.config_id, request.value)
         return {"configOptions": conversation.choices.options()}

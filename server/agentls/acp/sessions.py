@@ -40,14 +40,29 @@ class Sessions:
     def __init__(self, daemon: Daemon, peer: Peer) -> None:
         self._daemon, self._peer = daemon, peer
         self._open: dict[str, Conversation] = {}
+        self._opening: dict[str, asyncio.Event] = {}
         self._folders: dict[str, None] = {}
         """Those that the client has named. It sees the agents of their workspaces only."""
         self._greetings: set[asyncio.Task[None]] = set()
 
-    def __getitem__(self, session_id: str) -> Conversation:
+    async def get(self, session_id: str) -> Conversation:
+        """Waits if it is being opened: a relay sends its client's request right behind its own."""
+        if opening := self._opening.get(session_id):
+            await opening.wait()
         if session_id not in self._open:
             raise AgentlsError("unknown_agent", "That session is not open. Load it first.")
         return self._open[session_id]
+
+    async def reopen(
+        self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest
+    ) -> Json:
+        while earlier := self._opening.get(request.session_id):
+            await earlier.wait()
+        self._opening[request.session_id] = asyncio.Event()
+        try:
+            return await self.open(request)
+        finally:
+            self._opening.pop(request.session_id).set()
 
     async def open(self, request: Opening) -> Json:
         if len(self._open) >= MAX_OPEN:
@@ -69,7 +84,6 @@ class Sessions:
                 replay=isinstance(request, schema.LoadSessionRequest),
                 after=after if isinstance(after, int) else None,
             )
-            await self._release(agent_id)  # Two loads of it may have run at once.
         except BaseException:
             await session.close()
             raise
@@ -101,11 +115,11 @@ class Sessions:
         return {"sessions": sessions, **following}
 
     async def close(self, session_id: str) -> None:
-        await self[session_id].finish()
+        await (await self.get(session_id)).finish()
         await self._release(session_id)
 
     async def delete(self, session_id: str) -> None:
-        if session_id in self._open:
+        if session_id in self._open or session_id in self._opening:
             await self.close(session_id)
         async with self._visit(()) as session:
             try:
