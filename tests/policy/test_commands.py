@@ -7,6 +7,8 @@ import pytest
 
 from tests.policy.driver import TREE, Agent, python, tree_is_gone, write
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 both_ways = pytest.mark.parametrize("preset", ["workspace_only", "allow_all"])
 
 SERVER = python(

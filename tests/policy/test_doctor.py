@@ -12,7 +12,7 @@ async def checks_of(editor):
     return {check["name"]: check for check in (await editor.call("daemon/doctor"))["checks"]}
 
 
-async def test_a_sound_set_up(user, ws, model):
+async def test_a_sound_set_up(sandbox, user, ws, model):
     result = await user.run("doctor", cwd=ws)
     assert result.returncode == 0, result.stdout + result.stderr
     said = " ".join(result.stdout.split())
@@ -45,4 +45,5 @@ async def test_the_trial_notices_a_sandbox_that_enforces_nothing(tmp_path):
     at = locate({"HOME": str(tmp_path), "AGENTLS_HOME": str(tmp_path / "agentls")})
     write(at.state, {"database": ""})
     results = await try_sandbox(Pretender(), ["/bin/bash", "-c"], at, {})
+    results.pop("commands cannot make namespaces")  # Some machines forbid that to everyone.
     assert [claim for claim, held in results.items() if held] == ["the workspace is writable"]

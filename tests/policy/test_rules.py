@@ -6,6 +6,8 @@ from tests.policy.driver import MARKER, Agent, write
 from tests.support.model_server import ToolCalls
 from tests.support.rpc import RpcError
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 
 def commands(action, *prefixes):
     return [{action: "run_command", "command": prefix} for prefix in prefixes]

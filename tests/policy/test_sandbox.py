@@ -11,6 +11,8 @@ from tests.policy.driver import MARKER, Agent, python, write
 from tests.support.model_server import ToolCalls
 from tests.support.user import BIN
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 
 def connect(address):
     family = "AF_UNIX" if isinstance(address, str) else "AF_INET"
@@ -36,6 +38,7 @@ async def test_only_the_roots_are_writable(agent, ws, out, user):
     host = await it.run(python("import os; print(os.statvfs('/usr').f_flag & os.ST_RDONLY)"))
     assert host.output == "1"
     assert (await it.run("grep CapEff /proc/self/status")).output.endswith("0" * 16)
+    assert (await it.run("unshare --user true")).status == "error"
 
 
 async def test_git_and_agentls_are_read_only_even_before_they_exist(agent, ws):
@@ -64,6 +67,32 @@ async def test_secret_files_are_hidden_and_kept(agent, ws, user, model):
     await it.run("cat later/.env")
     assert MARKER not in model.requests[-1].text
     assert (ws / ".env").read_text() == MARKER
+
+
+@pytest.mark.parametrize(
+    ("disguise", "undisguise"),
+    [
+        ("mv app/conf app/node_modules", ""),
+        ("mv app node_modules", ""),
+        ("chmod 000 app", "chmod 755 app"),
+        ("chmod 400 app/conf", "chmod 755 app/conf"),
+    ],
+)
+async def test_one_command_cannot_strip_the_next_ones_protection(agent, ws, disguise, undisguise):
+    write(ws, {"app/conf/.env": MARKER, "app/conf/.git/HEAD": "kept"})
+    it = await agent()
+    await it.run(disguise)
+    call = await it.run(f"{undisguise}\ncat */*/.env; echo x | tee */*/.git/HEAD; echo ran")
+    await it.run("chmod -R u+rwx .", unsandboxed=True)
+    assert "ran" in call.output and MARKER not in call.output
+    assert (ws / "app/conf/.git/HEAD").read_text() == "kept"
+
+
+async def test_files_move_freely_around_a_secret(agent, ws):
+    write(ws, {"app/conf/.env": MARKER, "a": "a"})
+    moves = "import os; os.rename('a', 'app/conf/a'); os.link('app/conf/a', 'b')"
+    assert (await (await agent()).run(python(moves))).status == "ok"
+    assert (ws / "b").read_text() == "a"
 
 
 async def test_keys_and_secret_variables_are_withheld(user, ws, model):

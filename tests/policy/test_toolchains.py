@@ -8,6 +8,8 @@ import pytest
 
 from tests.policy.driver import Agent, write
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 
 def installed(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")

@@ -22,6 +22,8 @@ PROBE_SECONDS = 20
 # A PATH often has a project's folders on it, and the probe runs before any root is known.
 _SYSTEM_PROGRAM = re.compile(r"(/usr|/usr/local|/(nix|gnu)/store/[^/]+)?/s?bin/[^/]+")
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL")
+# In a namespace of its own, a command could rename what is a mount point only in ours.
+_NO_NESTING = ("--unshare-user", "--disable-userns")
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 # If the daemon died before bubblewrap began to watch it, this write fails and nothing runs.
 _IF_STILL_WANTED = ("/bin/sh", "-c", r'printf "\0" && exec "$@"', "sh")
@@ -35,6 +37,8 @@ class Bubblewrap:
     version: str
     overlay: bool
     """Needs bubblewrap 0.11 and Linux 5.11."""
+    forbids_nesting: bool
+    """Needs bubblewrap 0.8."""
     loopbacks: Loopbacks | None
     """Needs nsenter."""
     available: bool = True
@@ -90,6 +94,7 @@ class Bubblewrap:
                 options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
             else:
                 options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
+                options += _NO_NESTING if self.forbids_nesting else ()
                 env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
             options += _mount_options(mounts, c)
             if attributes := _git_attributes(mounts, c):
@@ -149,14 +154,15 @@ async def probe_bubblewrap() -> Sandbox:
         return NoSandbox("bubblewrap (bwrap) is not in a system folder on the PATH", fix)
     trial = [str(program), *_ISOLATION, *_BASE, "--die-with-parent"]
     overlaid = ["--overlay-src", "/etc", "--tmp-overlay", "/etc"]
-    (works, said), (overlay, _), (_, version), loopbacks = await asyncio.gather(
+    (works, said), (overlay, _), (flat, _), (_, version), loopbacks = await asyncio.gather(
         _attempt([*trial, "/bin/sh", "-c", ":"]),
         _attempt([*trial, *overlaid, "/bin/sh", "-c", ":"]),
+        _attempt([*trial, *_NO_NESTING, "/bin/sh", "-c", ":"]),
         _attempt([str(program), "--version"]),
         _probe_loopbacks(program, [*trial, "--share-net", "/bin/sh", "-c", ":"]),
     )
     if works:
-        return Bubblewrap(program, version, overlay, loopbacks)
+        return Bubblewrap(program, version, overlay, flat, loopbacks)
     fix = (
         "Let bwrap create user namespaces (on Ubuntu, with an AppArmor profile). "
         "Inside a container, pass --sandbox external."

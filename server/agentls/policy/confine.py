@@ -10,7 +10,7 @@ from agentls.config.locations import expand_home
 from agentls.policy import repository
 from agentls.policy.layer import Layer
 from agentls.policy.places import Places
-from agentls.policy.sandbox import Confinement
+from agentls.policy.sandbox import Confinement, SandboxError
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.secrets import Secrets
 
@@ -41,6 +41,8 @@ def confine(
         hidden += [*places.private, *_behind_links(view.secrets)]
         protected += places.configuration
         for root in roots:
+            if not os.access(root, os.R_OK | os.X_OK):
+                raise SandboxError(f"{root} cannot be listed, so its secrets cannot be hidden")
             top = repository.top_of(root, home)
             folders = repository.git_folders(top) if top else []
             read += folders
@@ -59,7 +61,6 @@ def confine(
         write=write,
         protected=protected,
         hidden=hidden,
-        anchored=[*protected, *(path for path in hidden if not secrets.match(path.name))],
         overlays=view.overlays,
         layers=view.layers,
         borrowed=view.borrowed,
@@ -71,7 +72,7 @@ def _behind_links(secrets: Sequence[Path]) -> Iterator[Path]:
     """A link cannot be mounted over, so the file that it leads to is hidden in its place."""
     for path in secrets:
         real = os.path.realpath(path)
-        if not path.is_symlink():
+        if not os.path.islink(path):
             yield path
         elif os.path.isfile(real) and not real.startswith(_PUBLIC_FOLDERS):
             yield Path(real)

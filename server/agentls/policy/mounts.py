@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentls.policy.host import Host, bound_sockets
-from agentls.policy.sandbox import Confinement
+from agentls.policy.sandbox import Confinement, SandboxError
 from agentls.workspace.paths import MARKERS
 
 Kind = Literal["private", "read", "write", "discard", "hide"]
@@ -25,6 +25,8 @@ class Mounts:
         self._confinement = confinement
         self._overlay = overlay
         self._at: dict[Path, Mount] = {}
+        self._anchors: dict[Path, set[Path]] = {}
+        """By a writable mount, the folders in it that must keep their names."""
         self._add_roots()
         if not confinement.unconfined:
             host = Host(confinement.home, env)
@@ -33,7 +35,16 @@ class Mounts:
         self._add_restrictions()
 
     def in_order(self) -> list[tuple[Path, Mount]]:
-        return sorted(self._at.items(), key=lambda item: len(item[0].parts))
+        mounts = []
+        for path in sorted(self._at, key=_depth):
+            mounts.append((path, self._at[path]))
+            if self._at[path].kind == "write" and (anchors := self._anchors.get(path)):
+                # A mount point cannot be renamed even when another mount covers it. Covered,
+                # it is no boundary that a rename or a hard link would fail to cross.
+                inner_first = sorted(anchors, key=_depth, reverse=True)
+                mounts += [(folder, Mount("private", folder)) for folder in inner_first]
+                mounts.append((path, self._at[path]))
+        return mounts
 
     def _add_roots(self) -> None:
         c = self._confinement
@@ -64,7 +75,7 @@ class Mounts:
         self._reveal([*host.toolchains(), *resolver], "read", personal)
 
     def _reveal(self, paths: Iterable[Path], kind: Kind, personal: list[Path]) -> None:
-        for path in sorted(set(filter(os.path.exists, paths)), key=lambda path: len(path.parts)):
+        for path in sorted(set(filter(os.path.exists, paths)), key=_depth):
             named = Path(os.path.realpath(path.parent), path.name)
             # What a command can write, it can turn into a link to anything.
             if any(self._in_roots(p) or self._kind(p) == "write" for p in (path, named)):
@@ -83,13 +94,15 @@ class Mounts:
                 self._drop_below(path, keep=("read", "hide"))
                 self._at[path] = Mount("read", path)
         self._hide(c.hidden)
-        for path in c.anchored:
+        for path in (*c.protected, *c.hidden):
             if path in self._at:
                 self._anchor(path)
+            elif self._kind(path) == "write" and not _is_absent(self._source(path)):
+                raise SandboxError(f"{path} cannot be reached, so it cannot be protected")
 
     def _hide(self, paths: Iterable[Path], *, unless_granted: bool = False) -> None:
         c = self._confinement
-        for path in sorted(paths, key=lambda path: len(path.parts)):
+        for path in sorted(paths, key=_depth):
             if unless_granted and (path in (*c.read, *c.write) or self._kind(path) == "private"):
                 continue
             if os.path.isdir(path):
@@ -102,10 +115,11 @@ class Mounts:
                     self._anchor(path)
 
     def _anchor(self, path: Path) -> None:
-        """A mount point cannot be renamed, so make one of each writable folder above."""
+        """Renaming a folder above would take the path away from the next command's protection."""
         for folder in path.parents:
-            if self._kind(folder) == "write" and folder not in self._at:
-                self._at[folder] = Mount("write", self._source(folder))
+            above = self._above(folder)
+            if above and above != folder and self._at[above].kind == "write":
+                self._anchors.setdefault(above, set()).add(folder)
 
     def _drop_below(self, folder: Path, keep: tuple[Kind, ...]) -> None:
         prefix = f"{folder}/"
@@ -127,3 +141,15 @@ class Mounts:
 
     def _in_roots(self, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in self._confinement.roots)
+
+
+def _depth(path: Path) -> int:
+    return len(path.parts)
+
+
+def _is_absent(path: Path) -> bool:
+    try:
+        path.stat()
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False

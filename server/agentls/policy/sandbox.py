@@ -28,9 +28,7 @@ class Confinement:
     protected: Sequence[Path] = ()
     """Read-only, whatever else is granted."""
     hidden: Sequence[Path] = ()
-    """Empty and read-only, whatever else is granted."""
-    anchored: Sequence[Path] = ()
-    """Those of the above that would lose their protection if a folder above were renamed."""
+    """Empty and read-only, likewise. No folder above these or the protected can be renamed."""
     overlays: Mapping[Path, Path] = field(default_factory=dict)
     """File -> the file to show in its place."""
     layers: Mapping[Path, Path] = field(default_factory=dict)

@@ -25,6 +25,7 @@ _SCRIPT = r"""
 [ -n "$(ls -A "$3")" ] || [ -e "$4" ] || echo daemon
 (: <> "/dev/tcp/127.0.0.1/$5") || echo network
 [ "$(readlink /proc/self/ns/pid)" = "$6" ] || echo processes
+unshare --user true || echo nesting
 echo ended
 } 2> /dev/null
 """
@@ -86,4 +87,5 @@ def _outcome(root: Path, held: list[str]) -> dict[str, bool]:
         "the daemon's state and socket are hidden": "daemon" in held,
         "there is no network": "network" in held,
         "other processes are out of sight": "processes" in held,
+        "commands cannot make namespaces": "nesting" in held,
     }

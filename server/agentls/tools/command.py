@@ -80,7 +80,7 @@ class Command:
                     tree.kill()
                 await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
             text = self.output.take()
-            view.busy = "Device or resource busy" in text
+            view.busy = bool(re.search(r"EBUSY|[Rr]esource busy", text))
         hints = [*self._hints(text, status), *self._named_but_hidden()]
         notes = [*self._outcome(status, timeout), *hints, *view.notes]
         lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
