@@ -37,8 +37,13 @@ CHROMIUM_FLAGS = [
 ]
 
 
+def installed_modules():
+    modules = EXTENSION / "node_modules"
+    return require(modules.is_dir() and modules, "The extension's node_modules")
+
+
 def package():
-    require((EXTENSION / "node_modules").is_dir(), "The extension's node_modules")
+    installed_modules()
     subprocess.run([program("npm"), "run", "package"], cwd=EXTENSION, check=True)
     return EXTENSION / "agentls.vsix"
 

@@ -121,9 +121,9 @@ export class Conversation {
     this.loading = true;
     try {
       const snapshot = await connection.call("agent/snapshot", { agentId, turns });
+      agents.remember(snapshot.agent);
       const { items } = await connection.call("queue/list", { agentId });
       if (load !== this.loads) return;
-      agents.remember(snapshot.agent);
       [this.seq, this.options, this.queue] = [snapshot.seq, snapshot.options, items];
       const events = snapshot.events as unknown as AgentEvent[];
       const earlierTurns = turns < MAX_TURNS ? snapshot.earlierTurns : 0;

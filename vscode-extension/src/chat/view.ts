@@ -40,6 +40,8 @@ function page(webview: vscode.Webview, dist: vscode.Uri): string {
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   private view?: vscode.WebviewView;
   private isListening = false;
+  /** A turn ended while the chat was hidden. */
+  private hasUnread = false;
   /** What the user sent to a page that is still loading. */
   private early: ToWebview[] = [];
   private readonly registrations: vscode.Disposable;
@@ -56,6 +58,11 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         webviewOptions: { retainContextWhenHidden: true },
       }),
       conversation.onMessage((message) => this.post(message)),
+      daemon.connection.on("agent/event", ({ agentId, type }) => {
+        if (type !== "turn.ended" || agentId !== conversation.agentId) return;
+        this.hasUnread = this.view?.visible === false;
+        refresh();
+      }),
       conversation.onDidChange(refresh),
       daemon.connection.onDidChangeLink(refresh),
       daemon.agents.onDidChange(refresh),
@@ -78,7 +85,12 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     view.webview.onDidReceiveMessage((message: FromWebview) =>
       this.receive(message).catch(showError),
     );
+    view.onDidChangeVisibility(() => {
+      this.hasUnread = false;
+      this.refresh();
+    });
     view.onDidDispose(() => {
+      if (this.view !== view) return;
       this.view = undefined;
       this.isListening = false;
     });
@@ -106,7 +118,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     setContext("hasAgent", Boolean(agent));
     if (!this.view) return;
     const waiting = this.daemon.approvals.all.length;
-    this.view.badge = { value: waiting, tooltip: `${count(waiting, "request")} waiting` };
+    this.view.badge = waiting
+      ? { value: waiting, tooltip: `${count(waiting, "request")} waiting` }
+      : { value: Number(this.hasUnread), tooltip: this.hasUnread ? "The turn has ended" : "" };
     this.view.description = agent && titleOf(agent);
     this.post({ type: "state", state: chatState(this.daemon, this.conversation) });
   }

@@ -1,5 +1,6 @@
 // Undoing a turn's changes to files, and merging a draft's.
 
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { count } from "../format";
 import type { FileProblem, UndoResult } from "../protocol.gen";
@@ -56,7 +57,7 @@ export const changeCommands: Record<string, AgentCommand> = {
       }
       // Hunks go by number, so they must still be the ones that were read.
       const now = await connection.call("draft/diff", { agentId });
-      if (verdict.decision === "allow" && JSON.stringify(now.changes) !== JSON.stringify(changes)) {
+      if (verdict.decision === "allow" && !isDeepStrictEqual(now.changes, changes)) {
         throw new Error("The draft changed during the review. Review it again.");
       }
       await merge(services, agentId, verdict);

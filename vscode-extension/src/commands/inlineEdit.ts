@@ -3,12 +3,26 @@ import { attachRange } from "../chat/attachments";
 import { failure } from "../errors";
 import { shorten } from "../format";
 import type { ErrorKind } from "../protocol.gen";
-import { inBackground, inform } from "../ui";
+import { inBackground, inform, run, unlinked } from "../ui";
 import { type Services, showAgent } from "./services";
 
 const TOOLS = ["view_file", "search_dir", "edit_file"];
 const INSTRUCTIONS =
   "Change the attached lines as asked, with one edit_file call if you can. Change nothing else.";
+
+/** Returns what ends it. */
+function showProgress(title: string, onCancel: () => unknown): () => void {
+  const ended = new vscode.EventEmitter<void>();
+  const location = vscode.ProgressLocation.Notification;
+  void vscode.window.withProgress(
+    { location, title: unlinked(title), cancellable: true },
+    (_, token) => {
+      token.onCancellationRequested(onCancel);
+      return new Promise<void>((resolve) => ended.event(resolve));
+    },
+  );
+  return () => ended.fire();
+}
 
 /** Select, say what to change, and review the result in place. */
 export async function inlineEdit(services: Services): Promise<void> {
@@ -39,9 +53,11 @@ export async function inlineEdit(services: Services): Promise<void> {
     backgroundColor: new vscode.ThemeColor("editor.rangeHighlightBackground"),
   });
   editor.setDecorations(highlight, [range]);
+  const endProgress = showProgress(`Editing ${label}`, () => run("stop", { agentId }));
   const watching = connection.on("approval/changed", ({ approval, pending }) => {
     if (approval.agentId !== agentId || !pending || !approval.changes?.length) return;
     proposed = true;
+    endProgress();
     // A user who has moved on or typed meanwhile gets only the usual indicator.
     const isWaiting =
       vscode.window.activeTextEditor?.document === document && document.version === version;
@@ -58,6 +74,7 @@ export async function inlineEdit(services: Services): Promise<void> {
       );
     }
   } finally {
+    endProgress();
     watching.dispose();
     highlight.dispose();
   }

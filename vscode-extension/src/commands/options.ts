@@ -47,6 +47,7 @@ async function chooseModel({ conversation, agents }: Services): Promise<void> {
       ),
       ...(query && !known.includes(query) ? [item(query, "use this name")] : []),
       { label: "$(discard) The default", choose: () => conversation.configure({ model: null }) },
+      { label: "$(lightbulb) Reasoning effort…", choose: () => chooseEffort(conversation) },
       { label: "$(gear) Set up a model…", choose: () => run("setUpModel") },
     ]),
   );

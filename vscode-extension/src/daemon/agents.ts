@@ -13,7 +13,8 @@ export function isBusy(agent: AgentInfo): boolean {
 export class Agents {
   private readonly known = new Map<string, AgentInfo>();
   private readonly changed = new vscode.EventEmitter<void>();
-  private readonly announce = batched(50, () => this.changed.fire());
+  private readonly fireSoon = batched(50, () => this.changed.fire());
+  private sorted?: AgentInfo[];
   readonly onDidChange = this.changed.event;
 
   constructor(private readonly connection: Connection) {
@@ -30,9 +31,10 @@ export class Agents {
   }
 
   /** The most recently active first. */
-  get all(): AgentInfo[] {
-    const shown = [...this.known.values()].filter((agent) => !agent.archived);
-    return shown.sort((a, b) => b.updatedAt - a.updatedAt);
+  get all(): readonly AgentInfo[] {
+    return (this.sorted ??= [...this.known.values()]
+      .filter((agent) => !agent.archived)
+      .sort((a, b) => b.updatedAt - a.updatedAt));
   }
 
   /** The agent, its parent, and so on up to the lead. */
@@ -43,7 +45,7 @@ export class Agents {
 
   remember(agent: AgentInfo): void {
     // A reply can be older than a notification that overtook it.
-    if ((this.get(agent.agentId)?.seq ?? -1) >= agent.seq) return;
+    if ((this.get(agent.agentId)?.seq ?? -1) > agent.seq) return;
     this.known.set(agent.agentId, agent);
     this.announce();
   }
@@ -56,5 +58,10 @@ export class Agents {
     }
     for (const agent of agents) this.remember(agent);
     this.announce();
+  }
+
+  private announce(): void {
+    this.sorted = undefined;
+    this.fireSoon();
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Approvals } from "../daemon/approvals";
 import { count } from "../format";
@@ -40,8 +41,7 @@ export class Reviews implements vscode.CodeLensProvider, vscode.Disposable {
   }
 
   async show(proposal: Proposal): Promise<void> {
-    const earlier = this.open.get(proposal.id)?.proposal.changes;
-    if (JSON.stringify(earlier) !== JSON.stringify(proposal.changes)) {
+    if (!isDeepStrictEqual(this.open.get(proposal.id)?.proposal.changes, proposal.changes)) {
       await this.close(proposal.id);
       this.open.set(proposal.id, new Review(proposal, this.memory));
     }
@@ -164,7 +164,8 @@ export class Reviews implements vscode.CodeLensProvider, vscode.Disposable {
 
   private closeAnswered(): void {
     for (const [id, { proposal }] of this.open) {
-      if (proposal.kind === "approval" && !this.approvals.get(id)) inBackground(this.close(id));
+      const isCurrent = isDeepStrictEqual(this.approvals.get(id)?.changes, proposal.changes);
+      if (proposal.kind === "approval" && !isCurrent) inBackground(this.close(id));
     }
   }
 }

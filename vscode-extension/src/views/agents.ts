@@ -1,8 +1,11 @@
 import * as vscode from "vscode";
 import { type Agents, isBusy } from "../daemon/agents";
-import { joined, spent, titleOf, usageDetail } from "../format";
+import { joined, shorten, spent, titleOf, usageDetail } from "../format";
 import type { AgentInfo, AgentRef } from "../protocol.gen";
 import { batched } from "../ui";
+
+/** Leaves room in a narrow sidebar for the cost and the step. */
+const MAX_LABEL = 24;
 
 export function coloured(icon: string, colour: string): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour));
@@ -38,7 +41,7 @@ export class AgentTree implements vscode.TreeDataProvider<AgentRef> {
   getTreeItem(node: AgentRef): vscode.TreeItem {
     const agent = this.agents.get(node.agentId) ?? (node as AgentInfo);
     const { agentId, status, step, usage } = agent;
-    const item = new vscode.TreeItem(titleOf(agent));
+    const item = new vscode.TreeItem(shorten(titleOf(agent), MAX_LABEL));
     const hasChildren = this.agents.all.some(({ parentId }) => parentId === agentId);
     if (hasChildren) item.collapsibleState = vscode.TreeItemCollapsibleState.Expanded;
     item.id = agentId;

@@ -6,6 +6,9 @@ import { Diff, parseDiff } from "./Diff";
 import { host } from "./host";
 import { Markdown } from "./Markdown";
 
+/** The card itself says as much. */
+const ORDINARY_REASON = / needs approval\.$/;
+
 type Answer = (answer: Omit<RespondParams, "approvalId">) => void;
 
 function LineInput({ label, onEnter }: { label: string; onEnter: (text: string) => void }) {
@@ -57,7 +60,7 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
     });
   return (
     <>
-      <div class="muted">{reason}</div>
+      {!ORDINARY_REASON.test(reason) && <div class="muted">{reason}</div>}
       {sandboxed === false && (
         <div class="note">
           <Icon name="warning" /> This runs outside the sandbox.
@@ -105,8 +108,8 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
       />
       {canRemember && (
         <div class="muted small">
-          Always allow for <Link onClick={() => allow("agent")}>this agent</Link> or{" "}
-          <Link onClick={() => allow("workspace")}>this workspace</Link>
+          Always allow for this <Link onClick={() => allow("agent")}>agent</Link> or{" "}
+          <Link onClick={() => allow("workspace")}>workspace</Link>
         </div>
       )}
     </>

@@ -176,9 +176,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
           aria-label="Message"
           aria-controls="suggestions"
           aria-activedescendant={suggestions.length ? `suggestion-${choice}` : undefined}
-          placeholder={
-            isBusy ? BUSY_HINTS[whileBusy] : "Ask anything. @ adds a file, / runs a command"
-          }
+          placeholder={isBusy ? BUSY_HINTS[whileBusy] : "Ask, @ for files, / for commands"}
           onInput={({ currentTarget }) => type(currentTarget.value, currentTarget.selectionStart)}
           onKeyDown={onKeyDown}
           onPaste={(event) => receive(event, event.clipboardData)}

@@ -54,17 +54,17 @@ export function Diff({ files }: { files: FileDiff[] }) {
         lines.findIndex(({ kind }) => kind !== "same"),
         0,
       );
+    const shown = lines.slice(0, MAX_LINES);
+    const indent = Math.min(...shown.map(({ text }) => text.search(/\S/)).filter((at) => at >= 0));
     return (
       <div class="diff">
         <div class="path">
           <Link onClick={() => follow(`${path}:${line}`)}>{path}</Link>
         </div>
-        <pre tabIndex={0}>
-          <div class="lines">
-            {lines.slice(0, MAX_LINES).map(({ kind, text }) => (
-              <div class={kind}>{text}</div>
-            ))}
-          </div>
+        <pre class="lines" tabIndex={0}>
+          {shown.map(({ kind, text }) => (
+            <div class={kind}>{text.slice(indent)}</div>
+          ))}
         </pre>
         {lines.length > MAX_LINES && (
           <div class="path">and {count(lines.length - MAX_LINES, "more line")}</div>

@@ -14,7 +14,7 @@ const { escapeHtml } = md.utils;
 const { rules } = md.renderer;
 type Token = ReturnType<typeof md.parse>[number];
 
-md.linkify.set({ fuzzyLink: false });
+md.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 // Any target is safe here: the extension follows only web addresses and files.
 md.validateLink = () => true;
 

@@ -28,12 +28,17 @@ export function IconButton(props: { icon: string; label: string; onClick: () => 
   );
 }
 
-export function Button({ primary, ...rest }: Clickable & { primary?: boolean }) {
-  return <button class={primary ? "button primary" : "button"} {...rest} />;
+/** The second half of a double click could land on the next approval. */
+function once(onClick: () => void) {
+  return (event: MouseEvent) => event.detail <= 1 && onClick();
 }
 
-export function Link(props: Clickable) {
-  return <button class="link" {...props} />;
+export function Button({ primary, onClick, ...rest }: Clickable & { primary?: boolean }) {
+  return <button class={primary ? "button primary" : "button"} onClick={once(onClick)} {...rest} />;
+}
+
+export function Link({ onClick, ...rest }: Clickable) {
+  return <button class="link" onClick={once(onClick)} {...rest} />;
 }
 
 /** A row that opens. Its content exists only while it is open. */

@@ -54,6 +54,11 @@ function Chat() {
   });
   useLayoutEffect(toEnd, [agentId]);
   useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => following.current.isOn && toEnd());
+    if (scroller.current) observer.observe(scroller.current);
+    return () => observer.disconnect();
+  }, []);
+  useLayoutEffect(() => {
     if (following.current.isOn) toEnd();
   }, [turns, state]);
   useLayoutEffect(() => {
@@ -93,11 +98,11 @@ function Chat() {
       </main>
       <div class="dock">
         <Banners state={state} />
-        {agent && (
+        {agent && (isBusy || turns.length > 1) && (
           <div class="row status">
             {isBusy && <Icon name={agent.status === "running" ? "loading" : "bell-dot"} />}
             <span class="title" role="status">
-              {isBusy && (agent.step ?? (approvals.length ? "Waiting for you" : "Working"))}
+              {isBusy && (approvals.length ? "Waiting for you" : (agent.step ?? "Working"))}
             </span>
             <button
               class="actions"
