@@ -31,7 +31,7 @@ async def local(tmp_path):
 
 @pytest.fixture(params=["events", "walks"])
 def tracking(request, monkeypatch):
-    """Each way alone: the kernel's events as in a large tree, or walks as when it has no watches."""
+    """Each way alone: the kernel's events as in a large tree, or walks as without them."""
 
     def refuse(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -9,7 +9,7 @@ from tests.workspace.driver import Driver, create, edit, view, write
 
 
 def sent_edits(editor):
-    return [m.params["edit"]["documentChanges"][0] for m in editor.received("workspace/applyEdit")]
+    return [m["edit"]["documentChanges"][0] for m in editor.received("workspace/applyEdit")]
 
 
 @pytest.mark.parametrize(("encoding", "start"), [("utf-16", 3), ("utf-8", 5), ("utf-32", 2)])

@@ -69,7 +69,7 @@ async def test_bad_targets_get_errors_that_name_the_fix(agent, ws):
         (search("x", path="pipe"), "not a regular file"),
         (find("parsre.py"), "Nearest: src/parser.py"),
         (find("Pars"), "src/parser.py"),
-        (("create_file", {"path": "blob/x", "content": ""}), "is a file"),
+        (("create_file", {"path": "blob/x", "content": ""}), "is a file or"),
         (("edit_file", {"path": "empty", "old": "a"}), "both `old` and `new`"),
     ]
     told = await agent.turn(*(call for call, _ in expected))

@@ -36,6 +36,7 @@ class CreateFile(FileTool[CreateArgs]):
         old, text, notes = document.content, args.content, []
         if args.path.endswith("/") or (old and old.is_folder):
             raise ToolError(f"{name} names a folder. Give the path of a file.")
+        await files.view.missing_folders(path)  # Fails now, not after an approval.
         if old:
             current, seen = editable_text(name, old), await files.last_seen(path)
             if seen is None and document.standing == "user":
@@ -48,7 +49,7 @@ class CreateFile(FileTool[CreateArgs]):
                     raise await asyncio.to_thread(changed_meanwhile, name, seen, current)
                 theirs = await asyncio.to_thread(unified, name, seen, current)
                 notes.append(
-                    f"The file had changed since you last saw it. That was kept:\n{theirs}"
+                    f"The file had changed since your last view_file. That was kept:\n{theirs}"
                 )
         review = Review(files, path, old, await asyncio.to_thread(with_text, old, text))
         review.notes, review.whole = notes, plain(args.content)

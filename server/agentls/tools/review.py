@@ -107,7 +107,7 @@ class Review:
         landed = Proposal(proposal.path, name, before.content, after)
         lines = [f"{'Edited' if before.content else 'Created'} {name}."]
         if before.content == after:
-            lines = [f"{name} already has this text."]
+            lines = [f"Nothing to write: {name} stays as it is."]
         if chosen != proposal.new:
             lines.append(
                 f"The user changed or refused part of your edit. Only this landed:\n{landed.diff}"

@@ -1,6 +1,8 @@
 """Whose write a file holds now, so that an agent's own changes do not wake it."""
 
 import os
+import threading
+from collections import OrderedDict
 from pathlib import Path
 
 from agentls.workspace import disk
@@ -20,16 +22,15 @@ def mark_of(content: disk.Content | None) -> Mark:
 
 class Authors:
     def __init__(self) -> None:
-        self._writes: dict[str, tuple[Author, Mark]] = {}
+        self._writes: OrderedDict[str, tuple[Author, Mark]] = OrderedDict()
+        self._lock = threading.Lock()
 
     def note(self, path: Path, author: Author, mark: Mark) -> None:
-        self.forget(path)
-        self._writes[str(path)] = author, mark
-        if len(self._writes) > MAX_REMEMBERED:
-            del self._writes[next(iter(self._writes))]
-
-    def forget(self, path: Path) -> None:
-        self._writes.pop(str(path), None)
+        with self._lock:
+            self._writes[str(path)] = author, mark
+            self._writes.move_to_end(str(path))
+            if len(self._writes) > MAX_REMEMBERED:
+                self._writes.popitem(last=False)
 
     def of(self, path: Path) -> Author | None:
         """Reads the file, if an agent has written it."""

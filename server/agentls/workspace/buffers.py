@@ -111,6 +111,7 @@ class Buffers:
     def saved(self, editor: Editor, path: Path) -> None:
         if buffer := self._open.get(path, {}).get(editor):
             buffer.rebase(buffer.text)
+            buffer.mountable = True
             for witness in self.witnesses:
                 witness(path, "save", buffer.text)
             self._tell(path, "save")
@@ -166,6 +167,10 @@ class Buffers:
     def lock(self, path: Path) -> asyncio.Lock:
         """Held by whoever changes the file, across all agents and workspaces."""
         return self._locks.setdefault(path, asyncio.Lock())
+
+    def in_use(self) -> set[Path]:
+        """The files that are open, or being changed."""
+        return {*self._open, *self._locks}
 
     def take_discarded(self, agent_id: str) -> list[Path]:
         """The files that were closed with this agent's edits unsaved, each told once."""

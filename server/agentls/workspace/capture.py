@@ -80,9 +80,10 @@ class Capture:
 
     def changes(self, journal: Journal) -> list[Change]:
         """Blocking. The command's own part in each difference."""
-        lost = any(d.old and d.old.why_not and not d.new for d in self.found.values())
+        found = dict(self.found)
+        lost = any(d.old and d.old.why_not and not d.new for d in found.values())
         changes: dict[Path, list[Change]] = {}
-        for path, (name, old, new) in self.found.items():
+        for path, (name, old, new) in found.items():
             if why_not := (old and old.why_not) or (new and not old and new.why_not):
                 if why_not == GENERATED:
                     path = self._topmost_generated(path, name)

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -58,12 +59,12 @@ class Captures:
         """Called whenever a command starts or ends, so that each change has its set of suspects."""
         near = self._near([tracker.root for tracker in trackers], self._running)
         for tracker in dict.fromkeys([*trackers, *(t for c in near for t in c.trackers)]):
-            await self._writes.to_the_end(self._share(tracker))
+            await tracker.run(partial(self._share, tracker))
 
-    async def _share(self, tracker: Tracker) -> None:
+    def _share(self, tracker: Tracker) -> None:
+        """Blocking."""
         suspects = list(self._running)
-        differences = await tracker.run(tracker.differences)
-        suspects += [capture for capture in self._running if capture not in suspects]
+        differences = tracker.differences()
         for capture in suspects:
             if tracker in capture.trackers:
                 rivals = [c for c in suspects if c is not capture and not c.run.background]
@@ -88,28 +89,29 @@ class Captures:
     async def _record(self, capture: Capture) -> list[Change]:
         if not capture.found:
             return []
-        for path in capture.found:
+        for path in self._live.buffers.in_use() & capture.found.keys():
             await self._await_writers(capture, path)
-        journal, author = self._writes.journal, capture.run.writer.author
         capture.open = False
+        await self._writes.seen.flush()
+        return await asyncio.to_thread(self._attribute, capture)
 
-        def record() -> list[Change]:
-            changes = capture.changes(journal)
-            full = [t.root for t in capture.trackers if t.tree.full]
-            journal.add(
-                author, [*changes, *(Change(r, state="generated", reason=TOO_MANY) for r in full)]
-            )
-            return changes
-
-        changes = await asyncio.to_thread(record)
+    def _attribute(self, capture: Capture) -> list[Change]:
+        """Blocking."""
+        journal, author = self._writes.journal, capture.run.writer.author
+        changes = capture.changes(journal)
+        full = [tracker.root for tracker in capture.trackers if tracker.tree.full]
+        journal.add(
+            author, [*changes, *(Change(r, state="generated", reason=TOO_MANY) for r in full)]
+        )
         for change in changes:
-            difference = capture.found.get(change.path)
-            by_others = any(s.kind != "reload" for s in capture.sightings.get(change.path, ()))
+            difference, seen = capture.found.get(change.path), capture.sightings.get(change.path)
+            by_others = any(sighting.kind != "reload" for sighting in seen or ())
             if difference and not by_others and change.reason != CHECKOUT:
                 new = difference.new
                 self._writes.authors.note(
                     change.path, author, new and (new.digest or new.signature)
                 )
+        self._writes.seen.follow(author.agent_id, [c for c in changes if c.state == "own"])
         return changes
 
     async def _await_writers(self, capture: Capture, path: Path) -> None:
@@ -126,10 +128,8 @@ class Captures:
                         capture.sight(path, Sighting("save", buffer.text))
 
     async def _reach_buffers(self, run: Run, changes: Sequence[Change], notes: list[str]) -> None:
-        behind = []
-        for path, old in {change.path: change.old for change in reversed(changes)}.items():
-            if not self._live.buffers.all(path):
-                continue
+        behind, in_use = [], self._live.buffers.in_use()
+        for path, old in {c.path: c.old for c in reversed(changes) if c.path in in_use}.items():
             async with self._live.buffers.lock(path):
                 with suppress(FileError):
                     before = await asyncio.to_thread(self._writes.journal.fetch, old)

@@ -59,7 +59,7 @@ class Commands:
 def _survey(tracker: Tracker, run: Run, view: CommandView) -> None:
     if tracker.users == 1:
         tracker.renew_if_dropped()
-    tracker.use_secrets(run.secrets, run.workspace)
+    tracker.survey.use(run.secrets, run.workspace)
     tracker.look()
-    view.secrets += (tracker.root / name for name in tracker.secrets)
-    view.protected += (tracker.root / name for name in tracker.markers)
+    view.secrets += (tracker.root / name for name in tracker.survey.hidden)
+    view.protected += (tracker.root / name for name in tracker.survey.markers)

@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -112,7 +113,8 @@ def open_file(folder: int, name: str, *, writing: bool = False) -> BinaryIO:
 
 
 def read(path: Path) -> Content | None:
-    with explained(path), suppress(FileNotFoundError), open_folder(path.parent) as folder:
+    absent = suppress(FileNotFoundError, NotADirectoryError)
+    with explained(path), absent, open_folder(path.parent) as folder:
         return read_in(folder, path.name or ".")
     return None
 
@@ -139,16 +141,20 @@ def read_in(folder: int, name: str) -> Content | None:
 
 def missing_folders(path: Path) -> list[Path]:
     """The folders that writing `path` would create, outermost first."""
-    return [folder for folder in reversed(path.parents) if not os.path.lexists(folder)]
+    missing = list(takewhile(lambda folder: not os.path.lexists(folder), path.parents))
+    with explained(path), open_folder(missing[-1].parent if missing else path.parent):
+        return missing[::-1]
 
 
 def write(path: Path, old: Content | None, new: Content | None) -> None:
     """Replace `old` by `new` in one step, or raise `Changed`. None stands for no file."""
     with explained(path), open_folder(path.parent, create=new is not None) as folder:
         name = path.name
-        if new is None:
+        if old and (new is None or old.is_folder or new.is_folder):
             with _unchanged(folder, name, old):
-                (os.rmdir if old and old.is_folder else os.unlink)(name, dir_fd=folder)
+                (os.rmdir if old.is_folder else os.unlink)(name, dir_fd=folder)
+            old = None
+        if new is None:
             return
         if new.is_folder:
             os.mkdir(name, dir_fd=folder)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +43,10 @@ async def merge_draft(
         if chosen.isdisjoint(proposal.hunk_ids):
             continue
         wanted = proposal.new
+        if proposal.old and proposal.old.is_folder:
+            await _merge_folders(
+                draft, writer, [d for d in drafted if proposal.path in d.path.parents]
+            )
         if proposal.old and not chosen.issuperset(proposal.hunk_ids):
             text = proposal.text_with(chosen)
             wanted = Content(encode_like(proposal.old.data, text), proposal.old.mode)
@@ -64,12 +69,9 @@ async def merge_draft(
 async def _merge_folders(draft: Draft, writer: Writer, drafted: Sequence[Drafted]) -> None:
     for path, old, new in reversed(drafted):
         if _only_folders(old, new):
-            try:
+            with suppress(FileError):  # A folder that the user has put something in stays.
                 await writer.change(path, partial(_whole, old, new))
-            except FileError:
-                pass  # The user has put something in it.
-            finally:
-                await asyncio.to_thread(draft.rebase, path, new)
+            await asyncio.to_thread(draft.rebase, path, new)
 
 
 def _whole(old: Content | None, new: Content | None, document: Document) -> Content | None:

@@ -15,7 +15,6 @@ from agentls.workspace.run import Run
 from agentls.workspace.scope import Scope
 from agentls.workspace.search import list_files
 from agentls.workspace.secrets import Secrets
-from agentls.workspace.seen import Seen
 from agentls.workspace.text import decode, is_binary
 from agentls.workspace.view import Document
 from agentls.workspace.writer import Writer
@@ -30,7 +29,6 @@ class Files:
         secrets: Secrets,
         unconfined: bool,
         writer: Writer,
-        seen: Seen,
         commands: Commands,
     ) -> None:
         self.workspace = workspace
@@ -40,7 +38,7 @@ class Files:
         self.draft = self.view if isinstance(self.view, Draft) else None
         self._secrets = secrets
         self._unconfined = unconfined
-        self._seen = seen
+        self._seen = writer.writes.seen
         self._commands = commands
         self._agent_id = writer.author.agent_id
         self._behind_secret_links: set[Path] = set()
@@ -124,7 +122,7 @@ class Files:
 
     async def unsaved(self) -> list[str]:
         """The files whose edits by this agent are only in an editor's buffer."""
-        await self._seen.flush()
+        self._seen.flush_soon()
         buffers = await self.writer.writes.buffers.modified(self.roots)
         return sorted(self.show(b.path) for b in buffers if self._agent_id in b.agents)
 

@@ -15,6 +15,7 @@ from agentls.workspace.command_view import CommandView
 from agentls.workspace.draft import Draft, Drafted
 from agentls.workspace.mirror_sync import MirrorSync
 from agentls.workspace.paths import FileError
+from agentls.workspace.retention import MIRRORS_FOLDER
 from agentls.workspace.run import Run
 from agentls.workspace.snapshot import GENERATED, IGNORED
 from agentls.workspace.tracker import Tracker, Trackers
@@ -35,6 +36,7 @@ class Mirrors:
     ) -> AsyncIterator[None]:
         folder = self._folder(draft.name) / _short(str(source.root))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.parent.touch()  # Keeps it from being pruned.
         mirror = self._trackers.take(folder, like=source.root)
         running = self._runs.setdefault(folder, [])
         take_in = partial(_take_in, draft=draft, mirror=mirror, root=source.root, notes=view.notes)
@@ -74,7 +76,7 @@ class Mirrors:
         stale = await source.run(sync.stale)
 
         def update() -> None:
-            mirror.use_secrets(run.secrets, mirror.root)
+            mirror.survey.use(run.secrets, mirror.root)
             mirror.renew_if_dropped()
             sync.apply(stale, overrides)
             mirror.differences()
@@ -88,7 +90,7 @@ class Mirrors:
         view.overlays |= sync.borrowed_files(overrides)
 
     def _folder(self, draft: str) -> Path:
-        return Path(os.path.realpath(self._locations.state), "drafts", _short(draft))
+        return Path(os.path.realpath(self._locations.state), MIRRORS_FOLDER, _short(draft))
 
 
 def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[str]) -> None:

@@ -110,7 +110,9 @@ class MirrorSync:
     def _kind(self, name: str) -> Literal["file", "folder", "nothing"]:
         if name in self.source.tree.folders:
             return "folder"
-        copied = self.source.tree.signature(name) is not None and name not in self.source.secrets
+        copied = (
+            self.source.tree.signature(name) is not None and name not in self.source.survey.secrets
+        )
         return "file" if copied else "nothing"
 
 

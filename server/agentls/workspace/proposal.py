@@ -1,5 +1,7 @@
 """A change as a person reviews it: a diff, numbered hunks, and the text that an answer leaves."""
 
+import os
+import stat
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +10,7 @@ from typing import Literal
 
 from agentls.workspace.diff import Span, apply_spans, split_lines, text_spans, unified
 from agentls.workspace.disk import Content
+from agentls.workspace.paths import printable
 from agentls.workspace.text import exact_text
 from agentls_protocol.changes import FileChange, Hunk
 
@@ -41,16 +44,23 @@ class Proposal:
 
     @cached_property
     def diff(self) -> str:
-        old, new = self.old, self.new
-        if old == new or all(side is None or side.is_folder for side in (old, new)):
+        """What a patch cannot say is a line of prose, which `git apply` passes over."""
+        old, new = (None if side and side.is_folder else side for side in (self.old, self.new))
+        if old == new:
             return ""
+        if any(side and not side.is_file for side in (old, new)):
+            target = f" to {printable(os.fsdecode(new.data))}" if new and not new.is_file else ""
+            return f"Link {self.name} changes{target}\n"
+        modes = [stat.S_IMODE(side.mode) if side else 0 for side in (old, new)]
+        note = "Mode of {} changes from {:o} to {:o}\n".format(self.name, *modes)
+        note = note if all(modes) and modes[0] != modes[1] else ""
+        if old and new and old.data == new.data:
+            return note
         if (old and self.old_text is None) or (new and self.new_text is None):
-            sides = (
-                f"a/{self.name}" if old else "/dev/null",
-                f"b/{self.name}" if new else "/dev/null",
-            )
-            return f"Binary files {sides[0]} and {sides[1]} differ\n"
-        return unified(self.name, self.old_text, self.new_text)
+            return f"{note}Binary file {self.name} changes\n"
+        if self.old_text == self.new_text:
+            return f"{note}Line endings of {self.name} change\n"
+        return note + unified(self.name, self.old_text, self.new_text)
 
     @cached_property
     def change(self) -> FileChange:

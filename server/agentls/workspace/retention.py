@@ -1,12 +1,16 @@
 """Keeping the undo store within its bounds. Drafts are never dropped. Blocking."""
 
+import shutil
 import sqlite3
 import time
+from contextlib import suppress
 
 from agentls.workspace.undo_store import UndoStore
 
 MAX_STORE_BYTES = 2**30
 KEEP_SECONDS = 30 * 86400
+MIRRORS_FOLDER = "drafts"
+"""Holds what commands see of each draft, which can be made again."""
 GRACE_SECONDS = 600
 """A copy that nothing refers to yet may belong to a command that is still running."""
 _UNUSED = """
@@ -34,6 +38,11 @@ def prune(store: UndoStore, max_bytes: int = MAX_STORE_BYTES, grace: float = GRA
         ):
             _expire(db, ages[len(ages) // 4], now - grace)
     store.shrink()
+    for pattern in (f"{MIRRORS_FOLDER}/*", "buffers-*", "search-*"):
+        for folder in store.path.parent.glob(pattern):
+            with suppress(OSError):
+                if folder.stat().st_mtime < now - KEEP_SECONDS:
+                    shutil.rmtree(folder)
 
 
 def forget(store: UndoStore, agent_id: str) -> None:

@@ -81,7 +81,8 @@ def _search(scope: Scope, arguments: list[str], glob: str | None) -> tuple[list[
         walk = [*arguments, *scope.walk_options(), *_narrowing(glob), "--", start]
         found, complete = _matches(walk, scope.root, home, on_disk)
         for name, group in groupby(found, key=lambda line: line.name):
-            lines += group if stillness.above(name) else _confirmed(scope.root / name, list(group))
+            some = list(group)
+            lines += some if stillness.above(name) else _confirmed(scope.root / name, some)
     if added := [(n, c) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]:
         scope.locations.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="search-", dir=scope.locations.state) as folder:

@@ -1,5 +1,6 @@
 """Which files hold secrets, going by their names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,8 +15,19 @@ DEFAULT_SECRETS = (
     "{.ssh,.gnupg}/",
     "**/.aws/credentials",
 )
-# A folder named .env is a Python environment.
-NOT_SECRETS = (".env*.{example,sample,template,dist}", "{example,sample}.env", "**/.env/*/**")
+# A folder named .env is a Python environment, and lists of authorities are public.
+NOT_SECRETS = (
+    ".env*.{example,sample,template,dist}",
+    "{example,sample}.env",
+    "**/.env/*/**",
+    "{cacert,cacerts,ca-bundle,ca-certificates,roots}.pem",
+)
+
+
+# Only for speed: every name of a workspace is tried, and the globs cost thirty times more.
+_LIKELY = re.compile(
+    r"\.(?:env|pem|key|p12|pfx|jks|ppk|netrc|pypirc|pgpass|git-|ssh|gnupg|aws)|id_"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +42,7 @@ class Secrets:
         if self.configured and compile_globs(self.configured, True).match(relative):
             return True
         return bool(
-            compile_globs(DEFAULT_SECRETS, True).match(relative)
+            _LIKELY.search(relative.casefold())
+            and compile_globs(DEFAULT_SECRETS, True).match(relative)
             and not compile_globs(NOT_SECRETS, True).match(relative)
         )

@@ -3,10 +3,15 @@
 import asyncio
 import logging
 import os
+import sqlite3
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
+from agentls.workspace.buffers import text_of
 from agentls.workspace.disk import Content
+from agentls.workspace.journal import Change
+from agentls.workspace.merge import merge
 from agentls.workspace.paths import FileError
 from agentls.workspace.undo_store import UndoStore, fetch, keep
 
@@ -30,10 +35,10 @@ class Seen:
         self._waiting[agent_id, path] = text
         self._chars += len(text)
         if self._chars > MAX_WAITING_CHARS:
-            self._flush_soon()
+            self.flush_soon()
         elif self._timer is None:
             loop = asyncio.get_running_loop()
-            self._timer = loop.call_later(STORE_AFTER_SECONDS, self._flush_soon)
+            self._timer = loop.call_later(STORE_AFTER_SECONDS, self.flush_soon)
 
     async def get(self, agent_id: str, path: Path) -> str | None:
         async with self._storing:
@@ -50,10 +55,22 @@ class Seen:
             if texts:
                 await asyncio.to_thread(self._save, texts)
 
-    def _flush_soon(self) -> None:
+    def flush_soon(self) -> None:
         task = asyncio.create_task(self.flush())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+    def follow(self, agent_id: str, changes: Sequence[Change]) -> None:
+        """Blocking, after a `flush`. An agent knows what its own command did."""
+        with self._store.transaction(writing=False) as db:
+            rows = db.execute("SELECT path FROM seen WHERE agent = ?", (agent_id,)).fetchall()
+        known = {os.fsdecode(path) for (path,) in rows}
+        for path, old, new, *_ in (change for change in changes if str(change.path) in known):
+            with self._store.transaction(writing=False) as db:
+                was, now = text_of(fetch(db, *old)), text_of(fetch(db, *new))
+                seen = _select(db, agent_id, path) or ""
+            if now is not None:
+                self._save({(agent_id, path): now if was is None else merge(was, seen, now).text})
 
     def _save(self, texts: _Texts) -> None:
         try:
@@ -66,8 +83,12 @@ class Seen:
             logging.getLogger(__name__).warning("%s", error)
 
     def _load(self, agent_id: str, path: Path) -> str | None:
-        select = "SELECT digest FROM seen WHERE agent = ? AND path = ?"
         with self._store.transaction(writing=False) as db:
-            row = db.execute(select, (agent_id, os.fsencode(path))).fetchone()
-            content = fetch(db, row[0], 0) if row else None
-        return content.data.decode() if content else None
+            return _select(db, agent_id, path)
+
+
+def _select(db: sqlite3.Connection, agent_id: str, path: Path) -> str | None:
+    select = "SELECT digest FROM seen WHERE agent = ? AND path = ?"
+    row = db.execute(select, (agent_id, os.fsencode(path))).fetchone()
+    content = fetch(db, row[0], 0) if row else None
+    return content.data.decode() if content else None

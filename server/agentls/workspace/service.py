@@ -19,7 +19,6 @@ from agentls.workspace.live import LiveFiles
 from agentls.workspace.paths import FileError, shown
 from agentls.workspace.revert import Revert
 from agentls.workspace.secrets import Secrets
-from agentls.workspace.seen import Seen
 from agentls.workspace.undo_store import UndoStore
 from agentls.workspace.view import View
 from agentls.workspace.writer import Writer, Writes
@@ -37,7 +36,6 @@ class FileService:
         self._store = UndoStore(locations.state)
         self._live = LiveFiles(self.buffers)
         self._writes = Writes(self.buffers, Journal(self._store))
-        self._seen = Seen(self._store)
         self._commands = Commands(locations, self._live, self._writes)
         self._pruned_at = time.monotonic() - PRUNE_WHEN_FULL_SECONDS
         self._pruning: asyncio.Task[None] | None = None
@@ -61,7 +59,6 @@ class FileService:
             secrets=Secrets.of(secrets),
             unconfined=unconfined,
             writer=Writer(self._writes, self._view(draft), Author(agent_id, turn_id, draft)),
-            seen=self._seen,
             commands=self._commands,
         )
 
@@ -80,7 +77,7 @@ class FileService:
             return await self._writes.to_the_end(revert.run(turn_ids))
 
     async def forget(self, agent_id: str) -> None:
-        await self._seen.flush()
+        await self._writes.seen.flush()
         if self._store.exists:
             await self.discard_draft(agent_id)
             with _for_clients():
@@ -115,7 +112,7 @@ class FileService:
 
     async def aclose(self) -> None:
         await self._writes.finish(CLOSING_SECONDS)
-        await self._seen.flush()
+        await self._writes.seen.flush()
         if self._pruning:
             await self._pruning
         self._commands.trackers.close()

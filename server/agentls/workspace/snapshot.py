@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agentls.workspace import disk
 from agentls.workspace.disk import FOLDER_MODE, Content
 from agentls.workspace.ignore import RULES_FILE, Ignores
-from agentls.workspace.paths import FileError
+from agentls.workspace.paths import MARKERS, FileError
 from agentls.workspace.tree import Tree
 from agentls.workspace.undo_store import Reference, UndoStore, digest_of, keep
 
@@ -90,8 +90,8 @@ class Snapshot:
 
     def _without_reading(self, name: str, is_secret: Callable[[str], bool]) -> Entry | None:
         if folder := self._tree.folders.get(name):
-            if name.rpartition("/")[2] == ".git":
-                return None
+            if name.rpartition("/")[2] in MARKERS:
+                return None  # It may be the sandbox's mount point.
             return _CLOSED if folder.closed or self.ignores.covers(name, folder=True) else _FOLDER
         if (signature := self._tree.signature(name)) is None:
             return None

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from agentls.workspace.ignore import Ignores
-from agentls.workspace.paths import MARKERS, is_marker, relative
-from agentls.workspace.secrets import Secrets
 from agentls.workspace.snapshot import Difference, Snapshot
+from agentls.workspace.survey import Survey
 from agentls.workspace.tree import Tree
 from agentls.workspace.undo_store import UndoStore
 
@@ -25,40 +24,20 @@ class Tracker:
         self.tree = Tree(root)
         self.lock = asyncio.Lock()
         self.users = 0
-        self.secrets: set[str] = set()
-        self.markers: set[str] = set()
+        self.survey = Survey(self.tree)
         self._store = store
         self._ignores = lambda: Ignores(like or root, home)
         self._snapshot: Snapshot | None = None
-        self._touched = self.tree.follow()
-        self._rule = Secrets(()), ""
-
-    def use_secrets(self, secrets: Secrets, workspace: Path) -> None:
-        below = relative(self.root, workspace)
-        rule = secrets, f"{below}/" if below and below != "." else ""
-        if rule != self._rule:
-            self._rule = rule
-            self._touched.update(dict.fromkeys(self.tree.names(), False))
 
     def look(self) -> None:
         self.tree.refresh()
-        secrets, prefix = self._rule
-        for name in self._touched:
-            is_file = self.tree.signature(name) is not None
-            if is_file and (secrets.match(name) or (prefix and secrets.match(prefix + name))):
-                self.secrets.add(name)
-            else:
-                self.secrets.discard(name)
-            if name.endswith(MARKERS) and name.rpartition("/")[2] in MARKERS:
-                self.markers.add(name)
-        self._touched.clear()
-        self.markers = {name for name in self.markers if is_marker(self.root / name)}
+        self.survey.update()
 
     def differences(self) -> list[Difference]:
         """Since the last call. The first one copies the tree, and its result means nothing."""
         self.look()
         self._snapshot = self._snapshot or Snapshot(self.tree, self._store, self._ignores)
-        return self._snapshot.update(self.secrets.__contains__)
+        return self._snapshot.update(self.survey.secrets.__contains__)
 
     def topmost_ignored(self, name: str) -> str:
         return self._snapshot.ignores.topmost(name) if self._snapshot else name

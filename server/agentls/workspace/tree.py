@@ -38,6 +38,8 @@ class Tree:
         self.root = root
         self.folders: dict[str, Folder] = {}
         self.full = False
+        self.locked: set[str] = set()
+        """Folders whose mode keeps their owner from looking inside."""
         self._size = 0
         self._events: FolderEvents | None = None
         self._followers: list[Touched] = []
@@ -110,7 +112,7 @@ class Tree:
                 for entry in entries:
                     self._update(name, entry.name, _entry_status(entry), pending, False)
         except OSError:
-            folder.closed = is_new
+            folder.closed = is_new  # Unreadable, replaced just now, or nested too deep.
 
     def _update(
         self, name: str, entry: str, status: os.stat_result | None, pending: deque[str], sure: bool
@@ -141,6 +143,9 @@ class Tree:
                 folder.folders.add(entry)
                 self.folders[full_name] = Folder(status.st_ino)
                 self._touch(full_name, False)
+            if (status.st_mode & 0o500 != 0o500) != (full_name in self.locked):
+                self.locked ^= {full_name}
+                self._touch(full_name, False)
             # Even a known folder: one made in place of another often gets the same inode.
             pending.append(full_name)
 
@@ -151,6 +156,7 @@ class Tree:
             if self._events:
                 self._events.unwatch(name)
             self._size -= len(folder.files)
+            self.locked.discard(name)
             pending += (join(name, entry) for entry in folder.folders)
             for gone in (name, *(join(name, entry) for entry in folder.files)):
                 self._touch(gone, True)

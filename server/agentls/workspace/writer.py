@@ -14,6 +14,7 @@ from agentls.workspace.disk import FOLDER_MODE, Changed, Content
 from agentls.workspace.journal import Author, Journal
 from agentls.workspace.live import ATTEMPTS
 from agentls.workspace.paths import FileError
+from agentls.workspace.seen import Seen
 from agentls.workspace.view import Document, View
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ class Writes:
         self.buffers = buffers
         self.journal = journal
         self.authors = Authors()
+        self.seen = Seen(journal.store)
         self._running: dict[asyncio.Task[Any], str | None] = {}
 
     async def to_the_end(self, work: Coroutine[Any, Any, T], turn_id: str | None = None) -> T:

@@ -1,0 +1,216 @@
+"""What is known of a tree between commands: changes, secrets, ignore rules, authors and copies."""
+
+import asyncio
+import os
+import random
+import shutil
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from agentls.workspace import retention
+from agentls.workspace.git_changes import git_changes
+from agentls.workspace.globs import compile_globs
+from agentls.workspace.ignore import Ignores
+from agentls.workspace.secrets import DEFAULT_SECRETS, Secrets
+from agentls.workspace.undo_store import UndoStore
+from tests.support.user import clean_env
+from tests.workspace.driver import tree, write
+from tests.workspace.in_process import MemoryEditor
+from tests.workspace.test_properties import SEEDS
+
+
+def shake(rng, root):
+    def some_path():
+        return root / "/".join(rng.choices("abc", k=rng.randint(1, 3)))
+
+    for _ in range(rng.randint(1, 8)):
+        path, other, choice = some_path(), some_path(), rng.randrange(8)
+        with suppress(OSError):
+            if choice < 3:
+                write(root, {path: rng.randbytes(2)})
+            elif choice < 5:
+                path.rename(other)
+            elif choice == 5:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            elif choice == 6:
+                path.mkdir(parents=True)
+            else:
+                path.symlink_to("nowhere")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_any_run_of_file_operations_can_be_undone(local, seed, tracking):
+    rng = random.Random(seed)
+    for _ in range(40):
+        shake(rng, local.ws)
+        before = tree(local.ws)
+        local.new_turn()
+        async with local.command():
+            shake(rng, local.ws)
+        after = tree(local.ws)
+        assert (await local.revert()).conflicts == []
+        assert tree(local.ws) == before
+        await local.revert(redo=True)
+        assert tree(local.ws) == after
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_a_merged_draft_is_what_its_commands_saw(local, seed, tracking):
+    rng = random.Random(seed)
+    for _ in range(12):
+        shake(rng, local.ws)
+        expected = before = tree(local.ws)
+        for _ in range(3):
+            local.new_turn(draft="drafter")
+            async with local.command(can_mount=True) as view:
+                assert tree(view.layers[local.ws]) == expected
+                shake(rng, view.layers[local.ws])
+                expected = tree(view.layers[local.ws])
+        assert tree(local.ws) == before
+        local.new_turn()
+        assert (await local.service.merge_draft("drafter", local.files, None)).conflicts == []
+        assert tree(local.ws) == expected
+
+
+async def test_more_events_than_the_kernel_queues_lose_nothing(local, monkeypatch):
+    monkeypatch.setattr("agentls.workspace.tree.ALWAYS_WALKED_FILES", 0)
+    write(local.ws, {"a": "", "b": "", "last": "old"})
+    async with local.command():
+        for name in "ab" * 10_000:
+            os.utime(local.ws / name)
+        write(local.ws, {"last": "new"})
+    assert (await local.revert()).changed == ["last"]
+
+
+async def test_a_secret_stays_hidden_wherever_its_folder_moves(local, tracking):
+    async def hidden():
+        async with local.command() as view:
+            return {str(path.relative_to(local.ws)) for path in view.secrets}
+
+    write(local.ws, {"conf/.env": "", "node_modules/a/b/cacert.pem": "", ".gitignore": "conf\n"})
+    assert await hidden() == {"conf/.env"}
+    (local.ws / "conf").rename(local.ws / "node_modules/a/b/conf")
+    assert await hidden() == {"node_modules/a/b/conf/.env"}
+    write(local.ws, {"node_modules/a/b/conf/CACHEDIR.TAG": ""})
+    (local.ws / "node_modules/a/b/conf").rename(local.ws / "cache")
+    assert await hidden() == {"cache/.env"}
+
+
+def test_every_default_secret_is_recognised_in_any_case():
+    from wcmatch.glob import bracex
+
+    names = [
+        n.replace("**", "d").replace("*", "x") for p in DEFAULT_SECRETS for n in bracex.expand(p)
+    ]
+    for name in (name + "f" * name.endswith("/") for name in names):
+        assert compile_globs(DEFAULT_SECRETS).match(name)
+        assert Secrets(()).match(name) and Secrets(()).match(f"sub/{name.upper()}")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_ignore_rules_agree_with_git(ws, seed):
+    rng, home = random.Random(seed), ws.parent
+    names = ["/".join(rng.choices(["a", "b", "c1"], k=rng.randint(0, 3))) for _ in range(60)]
+    names = {f"{folder}/{rng.choice(['x.o', 'x.c', 'é 1'])}".lstrip("/") for folder in names}
+    rules = [
+        "a",
+        "/b",
+        "c[[:digit:]]/",
+        "*.o",
+        "a/**",
+        "**/b/*.c",
+        "b/*",
+        "é*",
+        "{a,b}",
+        "[",
+        "x.c/",
+    ]
+    write(ws, dict.fromkeys(names, ""))
+    write(home, {".gitconfig": "[core]\nexcludesFile = ~/rules\n"})
+    for path in [".gitignore", "a/.gitignore", "b/a/.gitignore", ".git/info/exclude", "../rules"]:
+        chosen = [rng.choice(["", "", "!"]) + rule for rule in rng.sample(rules, 2)]
+        write(ws, {path: "\r\n".join(["# comment", *chosen])})
+    listing = ["git", "ls-files", "-zo", "--exclude-standard"]
+    kept = set(subprocess.check_output(listing, cwd=ws, env=clean_env(home)).decode().split("\0"))
+    ignores, below = Ignores(ws, home), Ignores(ws / "a", home)
+    assert {name for name in names if not ignores.covers(name, folder=False)} == kept & names
+    if not ignores.covers("a", folder=True):
+        inner = {name for name in names if name.startswith("a/")}
+        assert {name for name in inner if not below.covers(name[2:], folder=False)} == kept & inner
+
+
+async def test_a_file_has_an_author_while_it_holds_an_agents_write(local):
+    ws, author, ours = local.ws, local.service.author, ("agent", local.turn)
+    write(ws, {"tool": "a\n", "open": "a\n", "mixed": "a\n", "theirs": "a\n", "gone": ""})
+    editors = {n: MemoryEditor(local.service.buffers, ws / n) for n in ("open", "mixed", "theirs")}
+    editors["mixed"].type("a\nmine\n")
+    for name in ("tool", "open", "mixed"):
+        await local.call("edit_file", path=name, old="a", new="b")
+    editors["open"].write()
+    editors["mixed"].write()
+    async with local.command():
+        waiting = asyncio.create_task(local.service.busy([ws]))
+        write(ws, {"command": "x"})
+        (ws / "gone").unlink()
+        editors["theirs"].type("mine\n")
+        editors["theirs"].write()
+        await asyncio.sleep(0)
+        assert not waiting.done()
+    await waiting
+    assert {author(ws / name) for name in ("tool", "open", "command", "gone")} == {ours}
+    assert author(ws / "mixed") is author(ws / "theirs") is None
+    write(ws, {"command": "mine"})
+    assert author(ws / "command") is None
+    await local.revert()
+    assert author(ws / "tool") == ours
+
+
+async def test_what_changes_beside_a_background_job_is_left_alone(local):
+    job = local.turn
+    async with local.files.command(writes=True, can_mount=False, background=True):
+        write(local.ws, {"anybodys": "x"})
+        local.new_turn()
+        await local.call("create_file", path="by_tool", content="x")
+        async with local.command():
+            write(local.ws, {"by_command": "x"})
+    result = await local.revert(job)
+    assert (result.changed, [problem.path for problem in result.unclear]) == ([], ["anybodys"])
+    assert (await local.revert()).changed == ["by_command", "by_tool"]
+
+
+async def test_an_agent_may_overwrite_what_its_own_command_wrote(local):
+    await local.call("create_file", path="f", content="x=1\n")
+    async with local.command():
+        write(local.ws, {"f": "x = 1\n"})
+    assert await local.call("create_file", path="f", content="x=2\n") == "Edited f."
+
+
+async def test_the_store_drops_the_oldest_turns_and_never_a_draft(local):
+    rng, turns = random.Random(0), []
+    local.new_turn(draft="drafter")
+    await local.call("create_file", path="drafted", content="kept\n")
+    for number in range(12):
+        write(local.ws, {f"f{number}": rng.randbytes(200_000)})
+        turns.append(local.new_turn())
+        await local.call("delete_file", path=f"f{number}")
+    store = UndoStore(local.locations.state)
+    retention.prune(store, max_bytes=1_000_000, grace=0)
+    with store.transaction(writing=False) as db:
+        assert db.execute("PRAGMA page_count").fetchone()[0] * 4096 < 1_000_000
+    store.close()
+    [expired] = (await local.revert(turns[0])).uncaptured
+    assert "no longer" in expired.reason
+    assert (await local.revert(turns[-1])).changed == ["f11"]
+    assert "+kept" in (await local.service.draft_diff("drafter", [local.ws])).diff
+
+
+def test_the_changes_for_a_review_leave_out_secrets(ws):
+    env = clean_env(ws.parent)
+    write(ws, {"a": "1\n", ".env": "old\n"})
+    subprocess.run("git add . && git commit -qm First", shell=True, cwd=ws, env=env, check=True)
+    write(ws, {"a": "2\n", ".env": "marker\n", "é new": "3\n"})
+    changes = git_changes(ws, None, [], env)
+    assert ("+2" in changes.diff, "+3" in changes.diff, changes.secret) == (True, True, [".env"])
+    assert "marker" not in changes.diff
