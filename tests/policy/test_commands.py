@@ -94,7 +94,9 @@ async def test_no_child_outlives_a_killed_daemon(user, ws, model):
     for name, preset in (("a", "workspace_only"), ("b", "allow_all")):
         it = await Agent.create(editor, model, preset)
         await it.run(f"mkdir {name}; cd {name}; {TREE}", background=True)
-        await it.run(f"until [ -e {name}/lock ] && ! flock -n {name}/lock true; do :; done")
+        await it.run(
+            f"until [ -e {name}/lock ] && ! flock -n {name}/lock true; do sleep 0.05; done"
+        )
     await (await Agent.create(editor, model)).grow_tree()
     await user.kill_server(editor)
     for folder in (ws, ws / "a", ws / "b"):
@@ -135,7 +137,7 @@ async def test_a_job_is_read_across_turns_by_its_agent_only(agent, ws):
 async def test_a_job_ends_with_its_whole_tree(agent, editor, ws, preset, ending):
     it = await agent(preset)
     job = job_number(await it.run(TREE, background=True))
-    await it.run("until [ -e lock ] && ! flock -n lock true; do :; done")
+    await it.run("until [ -e lock ] && ! flock -n lock true; do sleep 0.05; done")
     if ending == "stop_job":
         assert "was stopped" in (await it.call("stop_job", job=job)).output
     else:

@@ -88,6 +88,14 @@ async def test_one_command_cannot_strip_the_next_ones_protection(agent, ws, disg
     assert (ws / "app/conf/.git/HEAD").read_text() == "kept"
 
 
+async def test_too_many_secrets_stop_commands_until_their_folder_is_denied(agent, ws):
+    write(ws, {f"certificates/{number}.pem": "" for number in range(2001)})
+    refused = await (await agent()).run("touch m")
+    assert "over 2000" in refused.output and not (ws / "m").exists()
+    it = await agent(rules=[{"deny": "view_file", "path": "certificates"}])
+    assert (await it.run("true")).status == "ok"
+
+
 async def test_files_move_freely_around_a_secret(agent, ws):
     write(ws, {"app/conf/.env": MARKER, "a": "a"})
     moves = "import os; os.rename('a', 'app/conf/a'); os.link('app/conf/a', 'b')"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -29,12 +30,21 @@ async def test_npm_test(agent, ws, user):
     assert not (user.home / ".npm").exists()
 
 
-async def test_cargo_build(user, ws, model):
+async def test_cargo_build_with_a_fetched_dependency(user, ws, out, model):
     installed("cargo")
-    manifest = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
-    write(ws, {"Cargo.toml": manifest, "src/main.rs": 'fn main() { println!("built") }'})
+    home, library = out / "home", out / "library"
+    package = '[package]\nversion = "0.1.0"\nedition = "2021"\nname = '
+    write(library, {"Cargo.toml": f'{package}"library"', "src/lib.rs": "pub const N: u8 = 42;"})
+    manifest = f'{package}"demo"\n[dependencies]\nlibrary.git = "{library.as_uri()}"'
+    write(ws, {"Cargo.toml": manifest, "src/main.rs": 'fn main() { print!("{}", library::N) }'})
     rustup = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
-    it = await Agent.create(await user.editor(ws, env={"RUSTUP_HOME": rustup}), model)
+    env = {"HOME": str(home), "RUSTUP_HOME": rustup}
+    setup = f"git init -q; git add .; git commit -qm first; cd {ws}; cargo fetch -q"
+    subprocess.run(["sh", "-ec", setup], cwd=library, env=user.env | env, check=True)
+
+    it = await Agent.create(await user.editor(ws, env=env), model)
     call = await it.run("cargo build -q && target/debug/demo")
-    assert call.output == "built"
-    assert not (user.home / ".cargo").exists()
+    assert call.output == "42"
+    await it.run("echo poisoned | tee ~/.cargo/git/checkouts/*/*/src/lib.rs")
+    (cached,) = home.glob(".cargo/git/checkouts/*/*/src/lib.rs")
+    assert "42" in cached.read_text()

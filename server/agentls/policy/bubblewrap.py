@@ -88,7 +88,8 @@ class Bubblewrap:
                 c = replace(c, protected=[*c.protected, *map(Path.resolve, markers)])
             mounts = Mounts(c, env, overlay=self.overlay).in_order()
             if len(mounts) > MAX_MOUNTS:
-                raise SandboxError(f"over {MAX_MOUNTS} paths would have to be hidden or protected")
+                problem = f"over {MAX_MOUNTS} paths would have to be hidden or protected"
+                raise SandboxError(f"{problem}. A rule that denies their folder takes only one")
             fds, env = [], dict(env)
             if c.unconfined:
                 options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
