@@ -129,9 +129,10 @@ def _read(path: Path) -> bytes:
 
 def _parse(data: bytes) -> Iterator[_Rule]:
     from dulwich.ignore import read_ignore_patterns, translate
+    from dulwich.wildmatch import MalformedPattern
 
     for line in read_ignore_patterns(io.BytesIO(data)):
         # As in git, a malformed pattern matches nothing.
-        with suppress(ValueError, re.error):
+        with suppress(MalformedPattern):
             if body := line.removeprefix(b"!").rstrip(b"/"):
                 yield _Rule(re.compile(translate(body)), line[:1] != b"!", line.endswith(b"/"))
