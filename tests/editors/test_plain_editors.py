@@ -65,6 +65,7 @@ class Neovim(Terminal):
         self.enter(":w")
 
     async def act(self, title):
+        self.press("C-l")  # Dismisses "Press ENTER".
         self.type("gra")
         await self.choose(title)
 
@@ -174,8 +175,8 @@ async def test_a_change_is_approved_and_undone_and_an_answer_is_read(terminal, w
     example = re.search(f"\\| {type(terminal).__name__} \\| `(M-: )?(.*)` \\|", GUIDE.read_text())
     terminal.press(*(example[1] or "").split())
     terminal.enter(example[2])
-    assert "Why is this slow?" in (await model.request(4)).prompts[0]
     await terminal.shows("It is not slow")
+    assert "Why is this slow?" in model.requests[-1].prompts[0]
 
 
 @pytest.mark.parametrize("terminal", [Neovim], indirect=True)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.editor import NO_CAPABILITIES
+from tests.support.editor import CAPABILITIES, NO_CAPABILITIES
 from tests.support.model_server import Held, HttpError, ToolCalls
 
 SOURCE = "first = 1\nsecond = 2\nthird = 3\n"
@@ -65,6 +65,7 @@ async def test_change_a_selection_then_undo_and_redo_it(plain, model):
     model.add(ToolCalls.one("edit_file", path="a.py", old="= 2", new="= 22"), "Doubled.", "No.")
     await plain.pick("Change the selection as its comments ask", "a.py", 2)
     assert "not saved yet in a.py" in (await plain.message("Doubled."))["message"]
+    assert len(plain.received("window/showMessage")) == 1
     await plain.command("agentls.change", "Anything else?")
     await plain.message("No.")
     await plain.type("a.py", plain.buffers["a.py"] + "mine = 4\n")
@@ -171,3 +172,12 @@ async def test_commands_refuse_what_they_cannot_do(plain, editor, tmp_path):
         assert (await plain.error("workspace/executeCommand", **params)).kind == kind
     await editor.open("a.py")
     assert await editor.actions("a.py") == []
+
+
+async def test_eglot_is_not_sent_a_false_that_it_would_read_as_true(user, ws, model):
+    editor = await user.editor(ws, initialize=False)
+    about = {"rootUri": ws.as_uri(), "clientInfo": {"name": "Eglot"}}
+    await editor.call("initialize", capabilities=CAPABILITIES, **about)
+    model.add("Yes.")
+    await editor.command("agentls.ask", "Well?")
+    assert "takeFocus" not in (await editor.request("window/showDocument")).params

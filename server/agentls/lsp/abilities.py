@@ -1,7 +1,7 @@
 """What a client says about itself in `initialize`."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 from pygls.uris import from_fs_path
@@ -28,6 +28,8 @@ class Abilities:
     progress: bool
     prompts: bool
     show_document: bool
+    no_focus: Literal[False] | None
+    """How to say `takeFocus: false`. eglot reads false as true, and Neovim a missing value."""
     action_literals: bool
     preferred_actions: bool
     hover: bool
@@ -55,6 +57,7 @@ class Abilities:
             progress=has("window.workDoneProgress"),
             prompts=has("window.showMessage"),
             show_document=has("window.showDocument.support"),
+            no_focus=None if lookup(params, "clientInfo.name") == "Eglot" else False,
             action_literals=has("textDocument.codeAction.codeActionLiteralSupport"),
             preferred_actions=has("textDocument.codeAction.isPreferredSupport"),
             hover=has("textDocument.hover"),

@@ -106,20 +106,21 @@ class LspLink:
     def _tell_of(self, event: Json) -> None:
         """A plain editor draws no events, yet a trigger's trouble must not go unseen."""
         if event["type"] == "notice":
-            self._say_once(event["level"], event["message"])
+            if event["level"] == "warning":  # A turn's result repeats what the others say.
+                self._warn_once(event["message"])
         elif event["type"] == "turn.started":
             if event.get("trigger") and len(self._trigger_turns) < MAX_REMEMBERED:
                 self._trigger_turns[event["agentId"]] = event["trigger"]
         elif trigger := self._trigger_turns.pop(event["agentId"], None):
             if text := ending(TurnResult.model_validate(event)):
-                self._say_once("warning", f"{trigger}: {text}")
+                self._warn_once(f"{trigger}: {text}")
             else:
                 prefix = f"{trigger}: "  # It is well again, so new trouble is news.
                 self._said = {said: None for said in self._said if not said.startswith(prefix)}
 
-    def _say_once(self, level: str, message: str) -> None:
+    def _warn_once(self, message: str) -> None:
         if message not in self._said:
-            self._peer.show(level, message)
+            self._peer.show("warning", message)
             self._said[message] = None
             if len(self._said) > MAX_REMEMBERED:
                 del self._said[next(iter(self._said))]

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from lsprotocol import types
 
-from agentls.lsp.abilities import lookup
+from agentls.lsp.abilities import Abilities, lookup
 from agentls.lsp.peer import Peer
 from agentls.lsp.wording import one_line, visible
 from agentls.workspace.text import decode
@@ -26,8 +26,8 @@ _HINT = "<!-- Type above this line, then save to send."
 
 
 class Pages:
-    def __init__(self, peer: Peer, *, can_show: bool) -> None:
-        self._peer, self._can_show = peer, can_show
+    def __init__(self, peer: Peer, can: Abilities) -> None:
+        self._peer, self._can = peer, can
         self._folder: TemporaryDirectory[str] | None = None
         self._numbers = itertools.count(1)
         self._written: deque[Path] = deque()
@@ -43,9 +43,9 @@ class Pages:
         return path
 
     async def show(self, path: Path, *, focus: bool = False) -> bool:
-        if not self._can_show:
+        if not self._can.show_document:
             return False
-        params = types.ShowDocumentParams(path.as_uri(), take_focus=focus)
+        params = types.ShowDocumentParams(path.as_uri(), take_focus=focus or self._can.no_focus)
         try:
             reply = await self._peer.ask(types.WINDOW_SHOW_DOCUMENT, params, SHOW_SECONDS)
         except AgentlsError as error:
