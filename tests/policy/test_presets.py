@@ -149,10 +149,9 @@ async def test_read_url_asks_for_each_new_host(agent, preset):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-async def test_questions_and_skills_need_no_approval(agent, editor, ws, preset):
+async def test_questions_and_skills_need_no_approval(agent, ws, preset):
     skill = "---\nname: tidy\ndescription: Tidies.\n---\nSort the imports."
-    write(ws, {".agentls/skills/tidy/SKILL.md": skill})
-    await editor.call("trust/set")
+    write(ws, {".agents/skills/tidy/SKILL.md": skill})
     it = await agent(preset, enable=["ask_question"])
     loaded = await it.call("load_skill", name="tidy")
     assert loaded.verdict == "run" and "Sort the imports." in loaded.output
