@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.model_server import ToolCalls
-from tests.workspace.driver import Driver, create, edit, view, write
+from tests.workspace.driver import Driver, create, edit, run, view, write
 
 
 def sent_edits(editor):
@@ -76,6 +76,24 @@ async def test_e11_a_stale_whole_file_write_keeps_the_users_line(agent, editor, 
     assert "had changed" in told
     assert "+mine" in told
     assert (editor.buffers["f"] if is_open else (ws / "f").read_text()) == "1\ntwo\nmine\n"
+
+
+async def test_e11_a_page_tells_the_model_only_of_its_own_lines(agent, ws):
+    write(ws, {"f": "one\ntwo\n"})
+    await agent.turn(view("f"))
+    write(ws, {"f": "shown\ntwo\nmine\n"})
+    await agent.turn(("view_file", {"path": "f", "limit": 1}), create("f", "1\ntwo\n"))
+    assert (ws / "f").read_text() == "1\ntwo\nmine\n"
+
+
+async def test_e11_a_file_read_by_command_is_not_overwritten_after_a_save(agent, ws):
+    write(ws, {"f": "one\n"})
+    agent.start(run("cat f; touch own"), run("true"), create("f", "1\n"), create("own", "1\n"))
+    await agent.editor.respond(await agent.approval())
+    await agent.approval()
+    write(ws, {"f": "one\nmine\n"})
+    assert "View it first" in (await agent.finish())[2]
+    assert ((ws / "f").read_text(), (ws / "own").read_text()) == ("one\nmine\n", "1\n")
 
 
 async def test_e11_a_conflicting_whole_file_write_waits_for_a_fresh_view(agent, ws):

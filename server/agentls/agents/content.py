@@ -93,7 +93,8 @@ async def _file_text(block: blocks.FileBlock, setup: Setup) -> str:
         raise FileError(f"{block.uri} is not a file: URI. Send its text in the block.")
     path = setup.files.resolve(str(path))
     await _require(Access("view_file", "read", "", reads=(path,)), setup)
-    lines = (await setup.files.read_text(path)).removesuffix("\n").split("\n")
+    text = await setup.files.read_text(path, block.start_line or 1, block.end_line)
+    lines = text.removesuffix("\n").split("\n")
     first, last = block.start_line or 1, block.end_line or len(lines)
     if first > min(last, len(lines)):
         raise FileError(f"{setup.files.show(path)} has no lines from {first} to {last}.")

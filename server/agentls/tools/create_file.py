@@ -39,10 +39,9 @@ class CreateFile(FileTool[CreateArgs]):
         await files.view.missing_folders(path)  # Fails now, not after an approval.
         if old:
             current, seen = editable_text(name, old), await files.last_seen(path)
-            if seen is None and document.standing == "user":
-                raise ToolError(
-                    f"The user has unsaved changes in {name}. View it first, and keep them."
-                )
+            if seen is None and await asyncio.to_thread(files.is_news, document):
+                how = "unsaved changes" if document.unsaved else "just been changed"
+                raise ToolError(f"Nothing was written: {name} has {how}. View it first.")
             if seen is not None and seen != current:
                 text, conflicts = await asyncio.to_thread(merge, seen, current, plain(text))
                 if conflicts:

@@ -55,7 +55,7 @@ class FindFile(FileTool[FindArgs]):
             return ToolResult(
                 f"No files match.{hint}{'' if args.ignored else ' Ignored files are left out.'}"
             )
-        text = page(len(names), names.__getitem__, args.offset, PAGE_FILES, "files")
+        text = page(len(names), names.__getitem__, args.offset, PAGE_FILES, "files").text
         return ToolResult(
             text if complete else f"{text}\n[Stopped early. Narrow the pattern or the path.]"
         )

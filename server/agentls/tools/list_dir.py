@@ -42,7 +42,9 @@ class ListDir(FileTool[ListArgs]):
         lines = await asyncio.to_thread(_describe, scope)
         if not lines:
             return ToolResult("(empty folder)")
-        return ToolResult(page(len(lines), lines.__getitem__, args.offset, PAGE_ENTRIES, "entries"))
+        return ToolResult(
+            page(len(lines), lines.__getitem__, args.offset, PAGE_ENTRIES, "entries").text
+        )
 
 
 def _describe(scope: Scope) -> list[str]:

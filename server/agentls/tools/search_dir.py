@@ -66,7 +66,7 @@ class SearchDir(FileTool[SearchArgs]):
 
         text = "No matches. Secret, binary and ignored files are left out."
         if lines:
-            text = page(len(lines), described, args.offset, PAGE_LINES, "lines")
+            text = page(len(lines), described, args.offset, PAGE_LINES, "lines").text
         return ToolResult(
             text if complete else f"{text}\n[Stopped early. Narrow the pattern or the path.]"
         )

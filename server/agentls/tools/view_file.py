@@ -46,10 +46,12 @@ class ViewFile(FileTool[ViewArgs]):
         _, content = await files.read(path, context.policy.hidden("find_file"))
         if media_type := _image_type(content.data):
             return _image(files.show(path), media_type, content.data)
-        lines = files.text_for_model(path, content).split("\n")
+        text = files.as_text(path, content)
+        lines = text.split("\n")
         if lines[-1] == "":
             lines.pop()
         if not lines:
+            files.note_seen(path, text)
             return ToolResult("(empty file)")
 
         def numbered(index: int) -> str:
@@ -57,7 +59,9 @@ class ViewFile(FileTool[ViewArgs]):
             cut = f" [… {len(line) - MAX_LINE_CHARS:,} more]" if len(line) > MAX_LINE_CHARS else ""
             return f"{index + 1}\t{line[:MAX_LINE_CHARS]}{cut}"
 
-        return ToolResult(page(len(lines), numbered, args.offset, args.limit, "lines"))
+        result, shown = page(len(lines), numbered, args.offset, args.limit, "lines")
+        await files.note_shown(path, text, shown)
+        return ToolResult(result)
 
 
 def _image_type(data: bytes) -> str | None:

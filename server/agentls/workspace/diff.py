@@ -63,6 +63,17 @@ def apply_spans(text: str, chosen: Iterable[Span]) -> str:
     return "".join(lines + old[done:])
 
 
+def apply_within(old: str, new: str, lines: range) -> str:
+    """`old` with those of the changes that lie on these lines of `new`, counted from 0."""
+    chosen, shift = [], 0
+    for span in text_spans(old, new):
+        start = span.start + shift
+        shift += len(span.lines) - (span.end - span.start)
+        if lines.start <= start and start + len(span.lines) <= lines.stop:
+            chosen.append(span)
+    return apply_spans(old, chosen)
+
+
 def unified(name: str, old: str | None, new: str | None) -> str:
     """A patch that `git apply` takes. None stands for no file."""
     if old == new:

@@ -1,12 +1,15 @@
 """The files of one turn: its roots, its secrets, and the view that it works in."""
 
+import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
-from agentls.workspace import paths
+from agentls.workspace import disk, paths
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.commands import Commands
+from agentls.workspace.diff import apply_within
 from agentls.workspace.disk import Content
 from agentls.workspace.draft import Draft
 from agentls.workspace.listing import Hidden, nearest_names
@@ -41,6 +44,7 @@ class Files:
         self._seen = writer.writes.seen
         self._commands = commands
         self._agent_id = writer.author.agent_id
+        self._opened_at = time.time_ns()
         self._behind_secret_links: set[Path] = set()
 
     def resolve(self, name: str, *, follow: bool = True) -> Path:
@@ -72,29 +76,42 @@ class Files:
             raise FileError(f"{self.show(path)} is a link that cannot be followed here.")
         return document, document.content
 
-    async def read_text(self, path: Path) -> str:
-        """With LF line ends and no BOM. The agent counts as having seen it."""
-        document = await self.view.read(path)
-        if not document.content or not document.content.is_file:
-            raise FileError(
-                f"{self.show(path)} {'is no file' if document.content else 'does not exist'}."
-            )
-        return self.text_for_model(path, document.content)
-
-    def text_for_model(self, path: Path, content: Content) -> str:
-        if is_binary(content.data):
-            raise FileError(
-                f"{self.show(path)} is binary ({len(content.data):,} bytes), not UTF-8 text."
-            )
-        text = decode(content.data)
-        self.note_seen(path, text)
+    async def read_text(self, path: Path, first: int = 1, last: int | None = None) -> str:
+        """All of it, with LF line ends and no BOM. The agent counts as shown the lines named."""
+        content = (await self.view.read(path)).content
+        if not content or not content.is_file:
+            raise FileError(f"{self.show(path)} {'is no file' if content else 'does not exist'}.")
+        text = self.as_text(path, content)
+        await self.note_shown(path, text, range(first - 1, last or text.count("\n") + 1))
         return text
+
+    def as_text(self, path: Path, content: Content) -> str:
+        if is_binary(content.data):
+            size = len(content.data)
+            raise FileError(f"{self.show(path)} is binary ({size:,} bytes), not UTF-8 text.")
+        return decode(content.data)
+
+    async def note_shown(self, path: Path, text: str, lines: range) -> None:
+        """A page tells the agent only of the changes on that page."""
+        if lines.start or lines.stop < text.count("\n", 0, -1) + 1:
+            earlier = await self.last_seen(path)
+            if earlier is not None and earlier != text:
+                text = await asyncio.to_thread(apply_within, earlier, text, lines)
+        self.note_seen(path, text)
 
     def note_seen(self, path: Path, text: str) -> None:
         self._seen.note(self._agent_id, path, text)
 
     async def last_seen(self, path: Path) -> str | None:
         return await self._seen.get(self._agent_id, path)
+
+    def is_news(self, document: Document) -> bool:
+        """Whether the user has unsaved text there, or somebody else wrote it during this turn."""
+        status = disk.status_of(document.path) if document.saved else None
+        if document.standing == "user" or not status or status.st_mtime_ns < self._opened_at:
+            return document.standing == "user"
+        author = self.writer.writes.authors.of(document.path)
+        return author is None or author.agent_id != self._agent_id
 
     def starts(self, name: str | None) -> tuple[Path, ...]:
         """Where a search starts: at the named path, or else at every root."""
