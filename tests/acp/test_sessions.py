@@ -173,6 +173,26 @@ async def test_the_clients_mcp_server_passes_the_gate_and_its_key_is_not_stored(
         assert key["value"].encode() not in path.read_bytes(), path
 
 
+@pytest.mark.parametrize("kind", ["http", "sse"])
+async def test_a_remote_mcp_server_that_fails_is_named_and_the_turn_goes_on(acp, model, kind):
+    headers = [{"name": "X-Team", "value": "a"}]
+    server = {"type": kind, "name": "broken", "url": f"{model.url}/mcp", "headers": headers}
+    model.play(["Fine."])
+
+    await acp.prompt(await acp.new(mcpServers=[server]), "Go")
+
+    assert "broken" in acp.text() and acp.text().endswith("Fine.")
+
+
+async def test_compact_summarises_the_history(acp, model):
+    model.play(["A long answer. " * 200] * 3, default="The summary.")
+    session = await acp.new()
+    for prompt in ("One", "Two", "Three", "/compact", "Four"):
+        await acp.prompt(session, prompt)
+
+    assert "Summarised" in acp.text() and "The summary." in model.requests[-1].text
+
+
 async def test_the_relay_reopens_its_sessions_on_a_new_daemon(own_user, connect, model, ws):
     model.play(["Before.", CREATE, "After."])
     acp = await connect(own_user)

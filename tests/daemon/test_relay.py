@@ -57,6 +57,21 @@ async def test_a_stopped_daemon_stays_stopped_until_it_is_needed(own_user, ws):
     assert await editor.close() == 0
 
 
+async def test_a_daemon_that_keeps_dying_is_not_restarted_for_ever(own_user, ws, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from agentls.transport import relay\n"
+        "relay.MAX_RECONNECTS, relay.RECONNECT_WINDOW_SECONDS = 1, 3600\n"
+    )
+    editor = await own_user.editor(ws, env={"PYTHONPATH": str(tmp_path)})
+    await own_user.kill_server(editor)
+    await editor.notification("connection/restored")
+
+    await own_user.kill_server(editor)
+
+    assert "keeps failing" in (await editor.notification("window/showMessage"))["message"]
+    assert (await own_user.run("daemon", "status")).returncode == 1
+
+
 @pytest.mark.parametrize("protocol", ["lsp", "acp"])
 def test_the_relay_imports_nothing_heavy(protocol):
     code = (

@@ -88,6 +88,9 @@ async def _serve() -> int:
                     _report({})
                     log.take_output()
                     await listener.until_done(settings.daemon.idle_timeout)
+        except AgentlsError as error:
+            logger.error("%s", error.message)
+            raise
         except Exception:
             logger.exception("The daemon failed")
             raise
