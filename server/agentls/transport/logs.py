@@ -6,7 +6,7 @@ import queue
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from io import TextIOWrapper
 from logging.handlers import QueueHandler, RotatingFileHandler
 from pathlib import Path
@@ -27,7 +27,7 @@ class LogFile(RotatingFileHandler):
     def take_output(self) -> None:
         """Point stdout and stderr at the log, which then also gets a native library's crash."""
         self._has_output = True
-        with self.lock or suppress():
+        with self.lock or nullcontext():
             self._redirect(self.stream)
 
     def _open(self) -> TextIOWrapper:
