@@ -27,9 +27,11 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
         *(tool for extension in runtime.extensions for tool in extension.tools(turn)),
         *(ClientTool(offered, partial(_call_client, turn)) for offered in agent.spec.tools),
     ]
+    # A turn that only borrows a client's environment does not get that client's servers.
+    lent = setup.hello.mcp_servers if turn.starter is turn.client else {}
     served = await runtime.mcp.tools(
         agent_id=agent.id,
-        servers={**wanted_servers(setup.profile, setup.config), **setup.hello.mcp_servers},
+        servers={**wanted_servers(setup.profile, setup.config), **lent},
         config=setup.config,
         env=setup.hello.env,
         roots=setup.files.roots,
