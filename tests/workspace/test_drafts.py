@@ -71,6 +71,16 @@ async def test_dependencies_are_lent_and_secrets_are_not(drafter, ws):
     assert (await drafter.ask("draft/diff"))["changes"] == []
 
 
+async def test_a_huge_file_is_lent_read_only(drafter, ws):
+    with (ws / "huge").open("wb") as file:
+        file.write(b"real\n")
+        file.truncate(2**32)
+    told = await drafter.run("head -n1 huge; echo x > huge")
+    assert told.startswith("real\n")
+    assert "Read-only file system" in told
+    assert (ws / "huge").stat().st_size == 2**32
+
+
 async def test_a_merge_takes_the_chosen_hunks_and_keeps_the_rest(drafter, editor, ws):
     write(ws, {"f": "a\nb\nc\nd\n"})
     await drafter.turn(create("f", "A\nb\nc\nD\n"), create("g", "new\n"))

@@ -106,6 +106,18 @@ async def test_a_failed_edit_shows_the_nearest_candidates(agent, ws):
     assert (ws / "a.py").read_text() == text
 
 
+async def test_a_file_near_the_size_limit_can_be_edited_and_restored(agent, ws):
+    text = "".join(f"line {n} of a long file\n" for n in range(300_000))
+    write(ws, {"f": text})
+    await agent.call(
+        "edit_file", path="f", edits=[{"old": f"line {n} ", "new": ""} for n in (1, 299_998)]
+    )
+    assert len((ws / "f").read_text()) == len(text) - len("line 1 line 299998 ")
+    assert len(agent.ended[0]["diff"]) < 1000
+    await agent.undo()
+    assert (ws / "f").read_text() == text
+
+
 async def test_several_edits_land_together_or_not_at_all(agent, ws):
     write(ws, {"f": "a b b\n"})
     first = {"old": "a", "new": "c"}

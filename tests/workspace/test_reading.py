@@ -24,13 +24,14 @@ def find(pattern, **args):
 async def test_long_results_come_in_pages(agent, ws):
     write(ws, {"long": "".join(f"line {n}\n" for n in range(1, 3001)), "wide": "x" * 100_000})
     write(ws, {f"many/{n:03}": "" for n in range(600)})
-    first, middle, tail, past, wide, matches, names, entries = await agent.turn(
+    first, middle, tail, past, wide, matches, cut, names, entries = await agent.turn(
         view("long"),
         ("view_file", {"path": "long", "offset": 10, "limit": 1}),
         ("view_file", {"path": "long", "offset": -1}),
         ("view_file", {"path": "long", "offset": 3001}),
         view("wide"),
         search("line", offset=201),
+        search("xx"),
         find("many/*"),
         ("list_dir", {"path": "many", "offset": 600}),
     )
@@ -42,6 +43,7 @@ async def test_long_results_come_in_pages(agent, ws):
     assert "only 3000 lines" in past
     assert wide.endswith("[… 98,000 more]")
     assert matches.startswith("long:201:line 201\n")
+    assert cut.startswith("wide:1:xxx") and len(cut) < 400
     assert "files 1-200 of 600" in names
 
 
@@ -146,6 +148,13 @@ async def test_what_a_rule_denies_is_in_no_listing_or_hint(editor, model, ws):
     told = await agent.turn(search("needle"), find("*.txt"), find("plna.txt"), view("plan.txt"))
     assert told[:2] == ["plain.txt:1:needle", "plain.txt"]
     assert "vault" not in "".join(told)
+
+
+async def test_a_failed_edit_does_not_quote_a_file_that_asks_to_be_viewed(editor, model, ws):
+    write(ws, {"pay.csv": "salary,marker\n"})
+    profile = {"policy": "workspace_only", "rules": [{"ask": "view_file", "path": "*.csv"}]}
+    agent = await Driver.create(editor, model, profile=profile)
+    assert "marker" not in await agent.call("edit_file", path="pay.csv", old="salary,x", new="")
 
 
 async def test_a_search_covers_every_root(user, model, ws):

@@ -139,6 +139,22 @@ async def test_turns_are_undone_one_by_one_or_by_name(agent, ws):
     assert (ws / "f").read_text() == "a\n\nb\n"
 
 
+async def test_a_cancelled_command_can_be_undone(agent, ws):
+    await agent.pause_in(f"touch made; {PAUSE}")
+    await agent.ask("agent/cancel")
+    await agent.editor.event("turn.ended", status="cancelled")
+    result = await agent.undo()
+    assert (result["changed"], result["uncaptured"]) == (["made"], [])
+
+
+async def test_a_turn_that_only_destroyed_ignored_files_is_not_passed_over(agent, ws):
+    write(ws, {".gitignore": "data/\n", "data/a": "precious"})
+    await agent.turn(create("earlier", ""))
+    await agent.run("rm data/a")
+    result = await agent.undo()
+    assert (result["changed"], paths(result["uncaptured"])) == ([], ["data"])
+
+
 async def test_undo_reaches_the_disk_in_an_editor_that_cannot_save(plain_agent, ws):
     write(ws, {"f": "a\n"})
     await plain_agent.editor.open("f")
@@ -154,10 +170,14 @@ async def test_undo_drafts_and_what_was_seen_survive_a_crash(own_user, model, ws
     drafter = await Driver.create(editor, model, draft=True)
     await agent.turn(view("g"), edit("f", "a", "b"), run("echo c >> f"))
     await drafter.turn(create("drafted", "1\n"), run("echo 2 >> drafted"))
+    cut_short = await Driver.create(editor, model)
+    await cut_short.pause_in(PAUSE)
     await own_user.kill_server(editor)
 
     write(ws, {"g": "a\nb\nmine\n"})
-    agent.editor = drafter.editor = await own_user.editor(ws, standalone=True)
+    agent.editor = drafter.editor = cut_short.editor = await own_user.editor(ws, standalone=True)
+    await cut_short.ask("agent/cancel")
+    assert "stopped before" in (await cut_short.undo())["uncaptured"][0]["reason"]
     await agent.undo()
     assert (ws / "f").read_text() == "a\n"
     await agent.turn(create("g", "A\nb\n"))

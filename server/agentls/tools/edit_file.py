@@ -47,7 +47,13 @@ class EditFile(FileTool[EditArgs]):
         files = context.files
         [path] = self.judged(args)
         _, content = await files.read(path, context.policy.hidden("find_file"))
-        new = await asyncio.to_thread(_edited, files.show(path), content, _edits_of(args))
+        try:
+            new = await asyncio.to_thread(_edited, files.show(path), content, _edits_of(args))
+        except ToolError:
+            # A rule asks before this file is viewed, and the error would quote it.
+            if (unquotable := context.policy.hidden("search_dir")) and unquotable(path):
+                raise ToolError(f"The edit does not fit {files.show(path)}. View it.") from None
+            raise
         return await Review(files, path, content, new).plan()
 
 

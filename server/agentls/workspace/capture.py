@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import stat
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -84,17 +85,16 @@ class Capture:
         lost = any(d.old and d.old.why_not and not d.new for d in found.values())
         changes: dict[Path, list[Change]] = {}
         for path, (name, old, new) in found.items():
-            if why_not := (old and old.why_not) or (new and not old and new.why_not):
+            if why_not := (old and old.why_not) or (new and new.why_not):
+                if path in self.sightings:
+                    continue
                 if why_not == GENERATED:
                     path = self._topmost_generated(path, name)
-                if path not in self.sightings:
-                    aside = why_not == GENERATED or not old
-                    state: Literal["generated", "uncaptured"] = (
-                        "generated" if aside else "uncaptured"
-                    )
-                    changes[path] = [Change(path, state=state, reason=why_not)]
-            elif new and new.why_not:
-                changes[path] = [Change(path, state="uncaptured", reason=new.why_not)]
+                # New files and a tool's own folders are no loss, unless such a folder is gone.
+                if old and not (new and stat.S_ISDIR(old.mode)):
+                    changes[path] = [Change(path, state="uncaptured", reason=why_not)]
+                else:
+                    changes.setdefault(path, [Change(path, state="generated", reason=why_not)])
             elif _reference(old) != _reference(new):
                 doubt = self.doubts.get(path) or (
                     lost and not old and self._is_older(path) and MOVED

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Literal
 
 from agentls.workspace import disk
 from agentls.workspace.capture import CHECKOUT, Capture, Sighting
-from agentls.workspace.journal import Change
+from agentls.workspace.journal import Change, State
 from agentls.workspace.live import LiveFiles, read_disk
 from agentls.workspace.paths import FileError
 from agentls.workspace.proposal import reviewable
@@ -19,6 +19,7 @@ from agentls.workspace.text import decode, same
 from agentls.workspace.tracker import Tracker
 from agentls.workspace.writer import Writes
 
+UNFINISHED = "A command is still running there, or agentls stopped before it ended."
 TOO_MANY = "It holds too many files for all of them to be watched."
 
 
@@ -36,15 +37,22 @@ class Captures:
         self, run: Run, trackers: Sequence[Tracker], notes: list[str]
     ) -> AsyncIterator[None]:
         await self._catch_up(trackers)
+        # Stands until the real record replaces it, and so tells of a crash.
+        state: State = "generated" if run.background else "uncaptured"
+        open_ended = [Change(trackers[0].root, state=state, reason=UNFINISHED)]
         capture, head = Capture(run, trackers), _git_head(run.workspace)
         self._running.append(capture)
         self._unfinished.append(capture)
+        marking = asyncio.create_task(
+            asyncio.to_thread(self._writes.journal.add, run.writer.author, open_ended)
+        )
         try:
+            await asyncio.shield(marking)
             yield
         finally:
             # In our sandbox .git is read-only, so a checkout there was somebody else's.
             checked_out = run.can_mount and _git_head(run.workspace) != head
-            await run.writer.to_the_end(self._finish(capture, checked_out, notes))
+            await run.writer.to_the_end(self._finish(capture, marking, checked_out, notes))
 
     async def idle(self, roots: Sequence[Path]) -> None:
         while busy := [c for c in self._near(roots, self._unfinished) if not c.run.background]:
@@ -70,7 +78,9 @@ class Captures:
                 rivals = [c for c in suspects if c is not capture and not c.run.background]
                 capture.take(tracker.root, differences, rivals)
 
-    async def _finish(self, capture: Capture, checked_out: bool, notes: list[str]) -> None:
+    async def _finish(
+        self, capture: Capture, marking: Awaitable[list[int]], checked_out: bool, notes: list[str]
+    ) -> None:
         try:
             try:
                 await self._catch_up(capture.trackers)
@@ -79,6 +89,7 @@ class Captures:
             if checked_out:
                 capture.doubts.update(dict.fromkeys(capture.found, CHECKOUT))
             changes = await self._record(capture)
+            await asyncio.to_thread(self._writes.journal.retract, await marking)
             await self._reach_buffers(capture.run, changes, notes)
         except (FileError, OSError) as error:
             notes.append(f"What this command changed cannot be undone. {error}")

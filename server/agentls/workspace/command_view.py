@@ -15,7 +15,7 @@ class CommandView:
     overlays: dict[Path, Path] = field(default_factory=dict)
     """By file, a private copy of its buffer to bind over it."""
     protected: list[Path] = field(default_factory=list)
-    """The `.git` and `.agentls` entries in the roots, to be read-only."""
+    """The `.git` and `.agentls` entries in the roots, and a draft's huge files: read-only."""
     secrets: list[Path] = field(default_factory=list)
     """The secret files in the roots, to be hidden."""
     busy: bool = False

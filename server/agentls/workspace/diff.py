@@ -6,7 +6,8 @@ from typing import NamedTuple
 CONTEXT_LINES = 3
 # The best alignment takes a bit for each pair of lines. Past this, a leaner one is used.
 MAX_ALIGNED_PAIRS = 400_000_000
-MAX_DIFFED_LINES = 200_000
+# With more changes than this, a text of that size counts as replaced.
+MAX_CHANGES_WHEN_LARGE = 20_000
 
 
 class Span(NamedTuple):
@@ -34,14 +35,20 @@ def spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if not old and not new:
         return []
-    if set(old).isdisjoint(new) or max(len(old), len(new)) > MAX_DIFFED_LINES:
+    if set(old).isdisjoint(new):
         return [Span(head, head + len(old), tuple(new))]
     from rapidfuzz.distance import Indel, Levenshtein
 
-    align = Indel if len(old) * len(new) <= MAX_ALIGNED_PAIRS else Levenshtein
+    if len(old) * len(new) <= MAX_ALIGNED_PAIRS:
+        operations = Indel.editops(old, new)
+    else:
+        changes = Levenshtein.distance(old, new, score_cutoff=MAX_CHANGES_WHEN_LARGE, score_hint=64)
+        if changes > MAX_CHANGES_WHEN_LARGE:
+            return [Span(head, head + len(old), tuple(new))]
+        operations = Levenshtein.editops(old, new, score_hint=changes)
     found: list[Span] = []
     i = j = 0
-    for block in align.editops(old, new).as_matching_blocks():
+    for block in operations.as_matching_blocks():
         if (i, j) != (block.a, block.b):
             found.append(Span(head + i, head + block.a, tuple(new[j : block.b])))
         i, j = block.a + block.size, block.b + block.size

@@ -87,6 +87,7 @@ class Mirrors:
             if source.root in root.parents:
                 view.layers[root] = mirror.root / root.relative_to(source.root)
         view.borrowed += sync.borrowed_folders(overrides)
+        view.protected += sync.too_large
         view.overlays |= sync.borrowed_files(overrides)
 
     def _folder(self, draft: str) -> Path:

@@ -18,6 +18,7 @@ from agentls.workspace.paths import FileError, relative
 from agentls.workspace.tracker import Tracker
 from agentls.workspace.tree import Touched
 
+MAX_COPIED_BYTES = 64 * 2**20
 Stale = dict[str, Literal["file", "folder", "nothing"]]
 
 
@@ -25,6 +26,8 @@ class MirrorSync:
     def __init__(self, source: Tracker, mirror: Tracker, home: Path) -> None:
         self.source = source
         self.mirror = mirror
+        self.too_large: set[Path] = set()
+        """Files to mount read-only. The mirror has only a hole of their size."""
         self._home = home
         self._ignores = Ignores(source.root, home)
         self._borrowed: set[str] = set()
@@ -70,11 +73,13 @@ class MirrorSync:
                 stale[name] = self._kind(name)
         self._overridden = set(own)
         for name in sorted(stale.keys() | own.keys()):
+            self.too_large.discard(root / name)
             with suppress(FileNotFoundError, NotADirectoryError, FileError, disk.Changed):
                 if name in own:
                     _put(self.mirror.root / name, own[name])
                 elif stale[name] == "file":
-                    _copy(root / name, self.mirror.root / name)
+                    if _copy(root / name, self.mirror.root / name) > MAX_COPIED_BYTES:
+                        self.too_large.add(root / name)
                 else:
                     folder = Content(b"", disk.FOLDER_MODE) if stale[name] == "folder" else None
                     _put(self.mirror.root / name, folder)
@@ -135,7 +140,8 @@ def _put(path: Path, content: Content | None) -> None:
         disk.write(path, None, content)
 
 
-def _copy(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path) -> int:
+    """Returns the size."""
     with (
         disk.open_folder(source.parent) as here,
         disk.open_folder(target.parent, create=True) as there,
@@ -143,18 +149,22 @@ def _copy(source: Path, target: Path) -> None:
         name, status = source.name, os.lstat(source.name, dir_fd=here)
         with suppress(FileNotFoundError):
             if _stamp(os.lstat(name, dir_fd=there)) == _stamp(status):
-                return
+                return status.st_size
         _remove(there, name)
         if stat.S_ISLNK(status.st_mode):
             os.symlink(os.readlink(name, dir_fd=here), name, dir_fd=there)
-            return
+            return 0
         with suppress(PermissionError), disk.open_file(here, name) as original:
             descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=there)
             with open(descriptor, "wb") as copy:
-                shutil.copyfileobj(original, copy)
-                copy.flush()
+                if status.st_size > MAX_COPIED_BYTES:
+                    copy.truncate(status.st_size)
+                else:
+                    shutil.copyfileobj(original, copy)
+                    copy.flush()
                 os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
                 os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
+    return status.st_size
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

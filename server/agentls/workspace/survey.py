@@ -32,7 +32,8 @@ class Survey:
             self._touched.update(dict.fromkeys(self._tree.names(), False))
 
     def update(self) -> None:
-        tree, closed = self._tree, set()
+        tree = self._tree
+        closed: set[str] = set()
         # A secret that has gone may have moved with its folder, to where no event comes from.
         if any(not os.path.lexists(tree.root / name) for name in self.hidden):
             closed.update(self._in_closed)

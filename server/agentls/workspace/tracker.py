@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agentls.workspace.ignore import Ignores
+from agentls.workspace.paths import FileError
 from agentls.workspace.snapshot import Difference, Snapshot
 from agentls.workspace.survey import Survey
 from agentls.workspace.tree import Tree
@@ -34,18 +35,28 @@ class Tracker:
         self.survey.update()
 
     def differences(self) -> list[Difference]:
-        """Since the last call. The first one copies the tree, and its result means nothing."""
+        """Since the last call. The first one copies the tree, and finds none."""
         self.look()
+        known = self._snapshot is not None
         self._snapshot = self._snapshot or Snapshot(self.tree, self._store, self._ignores)
-        return self._snapshot.update(self.survey.secrets.__contains__)
+        try:
+            found = self._snapshot.update(self.survey.secrets.__contains__)
+        except FileError:
+            self._drop_snapshot()  # It may believe in copies that were not stored.
+            raise
+        return found if known else []
 
     def topmost_ignored(self, name: str) -> str:
         return self._snapshot.ignores.topmost(name) if self._snapshot else name
 
     def renew_if_dropped(self) -> None:
         if self._snapshot and not self._snapshot.is_stored():
+            self._drop_snapshot()
+
+    def _drop_snapshot(self) -> None:
+        if self._snapshot:
             self._snapshot.close()
-            self._snapshot = None
+        self._snapshot = None
 
     async def run(self, work: Callable[[], T]) -> T:
         """In a thread, which keeps the lock even if the caller is cancelled."""

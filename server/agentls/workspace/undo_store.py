@@ -59,6 +59,7 @@ class UndoStore:
         self.path = folder / FILE_NAME
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._closed = False
 
     @property
     def exists(self) -> bool:
@@ -70,7 +71,7 @@ class UndoStore:
             with self._lock, self._connect() as connection:
                 connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield connection
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise FileError(f"Cannot use the undo store {self.path}: {error}.") from None
 
     def shrink(self) -> None:
@@ -78,12 +79,16 @@ class UndoStore:
             self._connect().executescript("PRAGMA incremental_vacuum;")
 
     def close(self) -> None:
+        """Also ends the copying of a tree, at its next batch."""
+        self._closed = True
         with self._lock:
             if self._connection:
                 self._connection.close()
                 self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
+        if self._closed:
+            raise FileError("agentls is stopping.")
         deadline = time.monotonic() + BUSY_SECONDS
         while self._connection is None:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
