@@ -14,6 +14,7 @@ from agentls.daemon.clients import Clients
 from agentls.daemon.editor_knowledge import EditorKnowledge
 from agentls.daemon.link import Hello, Link
 from agentls.daemon.session import Session
+from agentls.daemon.tracing import Tracing
 from agentls.workspace.buffers import BufferEvent
 from agentls.workspace.paths import root_of
 from agentls_protocol import __version__
@@ -31,9 +32,11 @@ class Daemon:
         self.runtime.extensions.append(self.knowledge)
         self.reload_listeners: list[Callable[[Path], None]] = []
         """Told a workspace whose configuration has changed."""
+        self._tracing = Tracing()
         self._started_at = time.time()
 
     async def start(self) -> None:
+        self.runtime.extensions.append(self._tracing)  # Last: a span starts when the rest is done.
         await self.runtime.start()
         self.buffers.listen(self._reload_on_save)
 
@@ -43,6 +46,7 @@ class Daemon:
             agents = [turn.agent for turn in self.runtime.running.values()]
             await asyncio.gather(*map(cancel_turns, agents), return_exceptions=True)
         await self.runtime.aclose()
+        await self._tracing.flush()
 
     def connect(self, hello: Hello, link: Link, options: NativeOptions) -> Session:
         session = Session(self, hello, link, options)
