@@ -83,6 +83,23 @@ async def test_an_inline_edit_is_reviewed_in_place_and_saved(window):
     assert path.read_text() == "HELLO\nworld\n"
 
 
+async def test_an_agents_edit_is_never_saved_through_the_users_save_actions(window):
+    window.write(".vscode/settings.json", '{"[ini]": {"files.trimTrailingWhitespace": true}}')
+    hidden, shown = (window.write(name, "a  \nb\n") for name in ("hidden.ini", "shown.ini"))
+    await window.open("hidden.ini")
+    await window.tab.dblclick()  # Keeps it open.
+    await window.open("shown.ini")
+    edits = [("edit_file", {"path": path.name, "old": "b", "new": "B"}) for path in (hidden, shown)]
+    await window.ask("Edit both", ToolCalls(edits), "Done.")
+    await window.button("agent").click()  # Always allow, so the second edit does not ask.
+    await window.ends()
+    assert (hidden.read_text(), shown.read_text()) == ("a  \nb\n", "a  \nB\n")
+
+    await window.button("Save 1 file").click()
+    await expect(window.page.locator(".tab.dirty")).to_have_count(0)
+    assert hidden.read_text() == "a\nB\n"
+
+
 async def test_a_draft_is_reviewed_across_files_and_merged_in_part(window):
     await window.send("/draft")
     await expect(window.chat.locator(".welcome")).to_contain_text("private copy")

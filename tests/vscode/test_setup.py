@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from tests.support.model_server import ToolCalls
+from tests.support.model_server import Held, Text, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
@@ -40,13 +40,20 @@ async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window
     await window.is_connected()
 
 
-async def test_an_approval_outlasts_a_killed_daemon(window):
+async def kill_daemon(user):
+    status = await user.run("daemon", "status", "--json")
+    os.kill(json.loads(status.stdout)["pid"], signal.SIGKILL)
+
+
+async def test_an_answer_and_an_approval_outlast_a_killed_daemon(window):
     create = ToolCalls.one("create_file", path="after.txt", content="kept\n")
-    await window.ask("Write it", create, "Written.")
+    await window.ask("Write it", Held(Text(["Void", " text"]), after=1), create, "Written.")
+    await expect(window.turn).to_contain_text("Void")
+    await kill_daemon(window.user)
+    await window.button("Resume").click()
     await expect(window.approval).to_contain_text("after.txt")
 
-    status = await window.user.run("daemon", "status", "--json")
-    os.kill(json.loads(status.stdout)["pid"], signal.SIGKILL)
+    await kill_daemon(window.user)
     await window.button("Accept").click()
     await window.ends()
     await expect(window.turn.locator(".markdown")).to_have_text("Written.")

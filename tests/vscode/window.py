@@ -98,9 +98,6 @@ class Window:
             self.page.get_by_role("tree", name=view).get_by_role("treeitem").filter(has_text=text)
         )
 
-    def notification(self, text):
-        return self.page.locator(".notification-list-item").filter(has_text=text)
-
     async def pick(self, label):
         name = self.picker.locator(".label-name").get_by_text(label, exact=True)
         await name.first.click()
@@ -167,6 +164,8 @@ class Window:
             await expect(tabs).to_have_count(count - 1)
 
     async def reset(self):
+        if await self.button("Stop (Escape)").is_visible():  # A failed test left it running.
+            await self.button("Stop (Escape)").click()
         await self.close_editors()
         await self.new_chat()
         await self.message.fill("")

@@ -18,7 +18,8 @@ const CAPS: Record<keyof Caps, string> = {
   seconds: "Seconds",
 };
 
-async function chooseProfile(conversation: Conversation): Promise<void> {
+async function chooseProfile({ conversation, projects }: Services): Promise<void> {
+  await projects.reload();
   const profiles = conversation.project?.configuration.profiles ?? [];
   const items = profiles.map(({ name, policy, source, description }) => ({
     label: name,
@@ -147,7 +148,7 @@ async function configure(services: Services): Promise<void> {
 export function optionCommands(services: Services): Commands {
   const { conversation } = services;
   return {
-    chooseProfile: () => chooseProfile(conversation),
+    chooseProfile: () => chooseProfile(services),
     chooseModel: () => chooseModel(services),
     chooseEffort: () => chooseEffort(conversation),
     setLimits: () => setLimits(conversation),

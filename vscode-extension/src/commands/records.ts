@@ -5,20 +5,13 @@ import { count, joined, spent, titleOf, usageDetail } from "../format";
 import { type Commands, inform } from "../ui";
 import type { Services } from "./services";
 
-const GROUPINGS = ["day", "model", "agent", "trigger", "turn"] as const;
+const GROUPINGS = ["day", "model", "agent", "trigger"] as const;
 
-async function showUsage({ connection, conversation, agents }: Services): Promise<void> {
-  const grouping = await vscode.window.showQuickPick(
-    GROUPINGS.filter((by) => by !== "turn" || conversation.agentId).map((by) => ({
-      label: by === "turn" ? "This agent, by turn" : `By ${by}`,
-      by,
-    })),
-    { title: "Usage" },
-  );
-  if (!grouping) return;
-  const { by } = grouping;
-  const agentId = by === "turn" ? conversation.agentId : undefined;
-  const { rows, total } = await connection.call("usage/report", { by, agentId });
+async function showUsage({ connection, agents }: Services): Promise<void> {
+  const groupings = GROUPINGS.map((by) => ({ label: `By ${by}`, by }));
+  const by = (await vscode.window.showQuickPick(groupings, { title: "Usage" }))?.by;
+  if (!by) return;
+  const { rows, total } = await connection.call("usage/report", { by });
   const items = [{ key: "Total", usage: total }, ...rows].map(({ key, usage }) => {
     const agent = agents.get(key);
     return {

@@ -72,6 +72,7 @@ async function newProfile({ projects }: Daemon): Promise<void> {
   edit.createFile(uri, { ignoreIfExists: true, contents: Buffer.from(PROFILE) });
   await vscode.workspace.applyEdit(edit);
   await vscode.window.showTextDocument(uri);
+  await projects.reload();
 }
 
 async function doctor({ connection }: Daemon): Promise<void> {

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import type { ChatState } from "../chat/messages";
-import { count, titleOf } from "../format";
+import { titleOf } from "../format";
 import { Icon, Link } from "./controls";
 import { command } from "./host";
 
@@ -28,17 +28,17 @@ export function Banners({ state }: { state: ChatState }) {
         </Banner>
       )}
       {wantsTrust && (
-        <Banner icon="workspace-untrusted" text="Project profiles need trust">
+        <Banner icon="workspace-untrusted" text="Untrusted profiles">
           <Link onClick={() => command("trustProject")}>Review</Link>
         </Banner>
       )}
       {waitingElsewhere > 0 && (
-        <Banner icon="bell-dot" text={`${count(waitingElsewhere, "request")} from other agents`}>
+        <Banner icon="bell-dot" text={`${waitingElsewhere} waiting elsewhere`}>
           <Link onClick={() => command("nextApproval")}>Open</Link>
         </Banner>
       )}
       {agent?.status === "interrupted" && (
-        <Banner icon="debug-pause" text="The turn was interrupted">
+        <Banner icon="debug-pause" text="Interrupted">
           <Link onClick={() => command("resume")}>Resume</Link>
           <Link onClick={() => command("stop")}>Stop</Link>
         </Banner>

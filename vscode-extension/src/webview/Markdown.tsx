@@ -58,12 +58,15 @@ rules.th_open = rules.td_open = (tokens, index) => {
 function renderBlocks(text: string, earlier: Map<string, string>): [string, string][] {
   const lines = text.split(/\r\n?|\n/);
   const groups: Token[][] = [];
-  for (const token of md.parse(text, {})) {
+  const found: { references?: Record<string, { href: string; title: string }> } = {};
+  for (const token of md.parse(text, found)) {
     if (token.level === 0 && token.nesting >= 0) groups.push([]);
     groups.at(-1)?.push(token);
   }
+  // A late definition can complete an early link.
+  const definitions = JSON.stringify(found.references ?? "");
   return groups.map((group) => {
-    const source = lines.slice(...(group[0]?.map ?? [])).join("\n");
+    const source = definitions + lines.slice(...(group[0]?.map ?? [])).join("\n");
     return [source, earlier.get(source) ?? md.renderer.render(group, md.options, {})];
   });
 }
@@ -78,13 +81,10 @@ function activate(event: Event): void {
   }
 }
 
-export function Markdown({ text, open = false }: { text: string; open?: boolean }) {
+export function Markdown({ text }: { text: string }) {
   const rendered = useRef<[string, string][]>([]);
-  // A finished text is rendered afresh, since a late definition can complete an early link.
-  rendered.current = useMemo(
-    () => renderBlocks(text, new Map(open ? rendered.current : [])),
-    [text, open],
-  );
+
+  rendered.current = useMemo(() => renderBlocks(text, new Map(rendered.current)), [text]);
   return (
     <div
       class="markdown"

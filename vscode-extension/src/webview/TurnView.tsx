@@ -109,7 +109,7 @@ function Aside({ icon, title, text }: { icon: string; title: string; text: strin
 function drawItem(item: Item, isLive: boolean) {
   switch (item.kind) {
     case "text":
-      return <Markdown text={item.text} open={item.open} />;
+      return <Markdown text={item.text} />;
     case "reasoning":
       return <Aside icon="lightbulb" title="Reasoning" text={item.text} />;
     case "call":
