@@ -129,12 +129,15 @@ async def test_a_provider_failure(cli, model):
         (["--output-schema", "wrong.json", "hi"], "chema"),
         (["--attach", "gone.txt", "hi"], "Cannot read gone.txt"),
         (["--max-cost", "-1", "hi"], "cost"),
+        (["--max-seconds", "inf", "hi"], "infinite"),
+        (["--output-schema", "deep.json", "hi"], "recursion limit"),
         (["--config", "gone", "hi"], "--config needs a folder"),
     ],
 )
 async def test_bad_usage_names_its_cause(cli, client, model, ws, profile, args, cause):
     (ws / "bad.json").write_text("{")
     (ws / "wrong.json").write_text('{"type": 5}')
+    (ws / "deep.json").write_text('{"not":' * 500 + "{}" + "}" * 500)
     profile("mine", "policy: workspace_only\n")
     done = await cli("run", *args, status=2)
     assert cause in done.stderr

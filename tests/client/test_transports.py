@@ -110,7 +110,7 @@ async def test_websocket_and_a_daemon_that_crashes(own_user, model, ws):
         turn = agent.prompt("again")
         await model.request(1)
         await own_user.run("daemon", "stop")
-        with pytest.raises(AgentlsError, match="lost"):
+        with pytest.raises(AgentlsError, match="was stopped"):
             await turn
         assert (await own_user.run("daemon", "status")).returncode == 1
 

@@ -121,6 +121,8 @@ class Connection:
         if method in (CONNECTION_STOPPED.name, CONNECTION_RESTORED.name):
             self._stopped = method == CONNECTION_STOPPED.name
             self._needed.clear()
+            if self._stopped and self._rpc is not None:
+                self._rpc.why_lost = "The daemon was stopped."
         self._on_notification(method, params)
 
     def _introduction(self) -> Json:

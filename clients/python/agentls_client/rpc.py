@@ -11,6 +11,7 @@ from agentls_protocol.framing import MAX_MESSAGE_BYTES
 from agentls_protocol.wire import Json
 
 KINDS = {code: kind for kind, code in CODES.items()}
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
 
 class Rpc:
@@ -27,6 +28,7 @@ class Rpc:
         self._replies: dict[object, asyncio.Future[Json]] = {}
         self._serving: dict[object, asyncio.Task[None]] = {}
         self.lost = False
+        self.why_lost = "The connection to agentls was lost."
 
     async def request(self, method: str, params: Json | None) -> Json:
         request_id = next(self._ids)
@@ -53,7 +55,7 @@ class Rpc:
             self.lost = True
             for reply in self._replies.values():
                 if not reply.done():
-                    reply.set_result({"error": _disconnected().to_reply()})
+                    reply.set_result({"error": self._disconnected().to_reply()})
             for task in self._serving.values():
                 task.cancel()
 
@@ -91,9 +93,14 @@ class Rpc:
 
     async def _send(self, message: Json) -> None:
         if self.lost:
-            raise _disconnected()
+            raise self._disconnected()
         present = {key: value for key, value in message.items() if value is not None}
-        body = json.dumps({"jsonrpc": "2.0", **present}, separators=(",", ":")).encode()
+        try:
+            body = _ENCODER.encode({"jsonrpc": "2.0", **present}).encode()
+        except ValueError:  # The daemon could not tell which request it refuses.
+            raise AgentlsError(
+                "invalid_params", "JSON has no infinite number and no NaN."
+            ) from None
         if len(body) > MAX_MESSAGE_BYTES:
             limit = f"{MAX_MESSAGE_BYTES:,}"
             raise AgentlsError(
@@ -101,6 +108,5 @@ class Rpc:
             )
         await self._channel.send(body)
 
-
-def _disconnected() -> AgentlsError:
-    return AgentlsError("disconnected", "The connection to agentls was lost.")
+    def _disconnected(self) -> AgentlsError:
+        return AgentlsError("disconnected", self.why_lost)

@@ -1,10 +1,11 @@
 """What a person types, pipes in or names as a file."""
 
-import json
 import os
 import sys
 from argparse import ArgumentTypeError
 from typing import Any
+
+from pydantic_core import from_json
 
 from agentls_protocol.errors import AgentlsError
 
@@ -18,8 +19,8 @@ def words(typed: str) -> str:
 
 def json_or_text(typed: str) -> Any:
     try:
-        return json.loads(words(typed), parse_constant=str)
-    except (ValueError, RecursionError):
+        return _load(words(typed))
+    except ValueError:
         return words(typed)
 
 
@@ -60,8 +61,8 @@ def read_text(name: str, limit: int = MAX_INPUT_BYTES) -> str:
 
 def parse_object(text: str, source: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        value = _load(text)
+    except ValueError as error:
         raise AgentlsError("invalid_params", f"{source} is not valid JSON: {error}") from None
     if not isinstance(value, dict):
         raise AgentlsError("invalid_params", f"{source} must be a JSON object.")
@@ -74,3 +75,8 @@ def message(typed: str) -> str:
     if not text.strip():
         raise AgentlsError("invalid_params", "The text is empty.")
     return text
+
+
+def _load(text: str) -> Any:
+    """pydantic's parser bounds the depth at what it can send on."""
+    return from_json(text, allow_inf_nan=False)

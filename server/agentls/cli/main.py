@@ -42,6 +42,7 @@ _USAGE_KINDS = (
     "no_model",
     "no_policy",
     "no_price",
+    "too_large",
     "unknown_agent",
     "unknown_profile",
     "unknown_workspace",
@@ -59,7 +60,9 @@ def main() -> int:
         return exit_status(error.kind)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # As in `agentls agents | head`.
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # As in `agentls agents | head`.
+            print(f"agentls: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     return status

@@ -32,6 +32,7 @@ class Session:
     def __init__(
         self, args: Namespace, root: str = ".", *, triggers: bool = False, owns_turns: bool = False
     ) -> None:
+        sys.stdout, sys.stderr = _or_null(sys.stdout), _or_null(sys.stderr)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
@@ -140,6 +141,11 @@ class Session:
         self.client.on(methods.CONNECTION_STOPPED, lambda _: stopped.set())
         await first_of(stopped.wait(), self.client.wait_closed())
         raise AgentlsError("disconnected", "The daemon was stopped.")
+
+
+def _or_null(stream: TextIO | None) -> TextIO:
+    """Python has None for a stream that our parent closed."""
+    return stream or open(os.devnull, "w")
 
 
 def _take_stdout() -> TextIO:

@@ -125,7 +125,7 @@ def _draw(session: Session, snapshot: Snapshot) -> Transcript:
     facts = [info.profile, info.policy, info.model or "no model yet", spent(info.usage)]
     head: list[Line] = [
         [(info.agent_id, "cyan"), "  ", status_span(info.status), "  ", one_line(info.name)],
-        [(" · ".join(facts), "dim")],
+        [(" · ".join(dict.fromkeys(facts)), "dim")],
     ]
     if snapshot.earlier_turns:
         head.append([(f"({counted(snapshot.earlier_turns, 'earlier turn')})", "dim")])

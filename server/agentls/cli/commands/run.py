@@ -59,6 +59,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.resume is not None and not args.resume.strip():
+        raise _misuse("--resume needs an agent.")
     if args.json and args.format:
         raise _misuse("--json and --format both want stdout. Give one of them.")
     if args.resume and (args.draft or args.name):

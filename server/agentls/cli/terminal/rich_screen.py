@@ -13,7 +13,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from agentls.cli.terminal.screen import Line, Screen, text_of
+from agentls.cli.terminal.screen import Fit, Line, Screen, text_of
 from agentls.cli.terminal.text import counted, inert, one_line
 
 MAX_HELD_LINES = 5000
@@ -32,10 +32,10 @@ class RichScreen(Screen):
         self._step: str | None = None
         self._unfinished = ""
         self._live: Live | None = None
-        self._held: deque[tuple[Line, str]] | None = None
+        self._held: deque[tuple[Line, Fit]] | None = None
         self._dropped = 0
 
-    def show(self, lines: Iterable[Line], *, fit: str = "wrap") -> None:
+    def show(self, lines: Iterable[Line], *, fit: Fit = "wrap") -> None:
         if self._held is not None:
             for line in lines:
                 self._dropped += len(self._held) == MAX_HELD_LINES

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Literal, TextIO
 
 from agentls.cli.terminal.text import inert
 
 Span = str | tuple[str, str]
 """Text, or text and the name of a `rich` style."""
 Line = Sequence[Span]
+Fit = Literal["wrap", "words", "crop"]
 
 
 def text_of(span: Span) -> str:
@@ -28,7 +29,7 @@ class Screen:
     def warn(self, message: str) -> None:
         self.say(("warning: ", "yellow"), message)
 
-    def show(self, lines: Iterable[Line], *, fit: str = "wrap") -> None:
+    def show(self, lines: Iterable[Line], *, fit: Fit = "wrap") -> None:
         """On a terminal, a line that is too long will `wrap`, break at `words`, or `crop`."""
         self._stream.writelines("".join(map(text_of, line)) + "\n" for line in lines)
         self._stream.flush()

@@ -1,9 +1,10 @@
 """Draws events as lines of a screen."""
 
 import time
+from itertools import groupby
 
 from agentls.cli.terminal.diffs import diff_lines
-from agentls.cli.terminal.screen import Line, Screen, Span
+from agentls.cli.terminal.screen import Fit, Line, Screen, Span
 from agentls.cli.terminal.text import counted, lines_of, one_line, spent
 from agentls_protocol import events
 from agentls_protocol.findings import Finding
@@ -88,10 +89,13 @@ class Transcript:
     def _stream(self, text: str) -> None:
         *finished, self._unfinished = (self._unfinished + text).split("\n")
         self._screen.set_unfinished(self._unfinished)
-        for line in finished:
-            self._fenced ^= line.lstrip().startswith("```")
-            # Code is left for the terminal to wrap, so that a copy of it is exact.
-            self._screen.show([[line.removesuffix("\r")]], fit="wrap" if self._fenced else "words")
+        for fit, lines in groupby(finished, self._fit):
+            self._screen.show([[line.removesuffix("\r")] for line in lines], fit=fit)
+
+    def _fit(self, line: str) -> Fit:
+        """Code is left for the terminal to wrap, so that a copy of it is exact."""
+        self._fenced ^= line.lstrip().startswith("```")
+        return "wrap" if self._fenced else "words"
 
     def _label(self, event: events.Event) -> list[Span]:
         if event.agent_id == self._main:
