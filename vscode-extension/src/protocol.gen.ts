@@ -1496,4 +1496,6 @@ export interface DaemonNotifications {
   "connection/dropped": Cursors;
   /** The relay reached the daemon again and renewed the subscriptions. */
   "connection/restored": Empty;
+  /** The daemon was told to stop, and the connection closes. Start none until one is needed. */
+  "connection/stopped": Empty;
 }
