@@ -151,7 +151,7 @@ async def test_rewind_fork_search_and_export(window):
     assert window.model.requests[0].prompts == ["apples", "plums"]
 
     await window.command("Open an Earlier Agent…")
-    await window.keyboard.type("About pears")
+    await window.picker.get_by_placeholder("Search names").fill("About pears")
     await expect(window.picker.get_by_role("option")).to_have_count(1)
     await window.keyboard.press("Enter")
     await expect(window.turn).to_contain_text("About pears.")

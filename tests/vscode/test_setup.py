@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from tests.support.model_server import Held, Text, ToolCalls
+from tests.support.model_server import Held, ModelServer, Text, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
@@ -34,6 +34,17 @@ async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window
         assert window.model.requests[0].headers["Authorization"] == "Bearer typed-secret"
         for settings in window.data.glob("*/settings.json"):
             assert "typed-secret" not in settings.read_text()
+
+        with ModelServer(["Hello again."]) as second:
+            await window.command("Set Up a Model…")
+            await window.pick("Another endpoint")
+            await window.answer("Base URL", f"{second.url}/v1")
+            await window.answer("Model name", "second")
+            await window.answer("OPENAI_API_KEY", "")
+            await expect(window.button("Model: second")).to_be_visible()
+            await window.ask("And you?")
+            await window.ends()
+            assert second.requests[0].headers["Authorization"] == "Bearer none"
     finally:
         window.configure()
     await window.command("Reconnect")

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 interface Settings {
   path: string;
   args: string[];
-  env: Record<string, string>;
+  env: Record<string, string | undefined>;
   model: string;
   profile: string;
   runTriggers: boolean;

@@ -31,6 +31,7 @@ export class Conversation {
   choices: Choices = {};
   options: Options = {};
   queue: Queued[] = [];
+  undelivered = 0;
   private seq = 0;
   private turns = TURNS_AT_A_TIME;
   private loads = 0;
@@ -150,32 +151,33 @@ export class Conversation {
 
   /** Messages go in order. One that the daemon does not take returns to the input box. */
   send(draft: Draft, whileBusy = setting("whileBusy")): void {
+    this.undelivered++;
+    this.changed.fire();
     this.sending = this.sending
       .then(() => this.deliver(contentOf(draft), whileBusy))
-      .catch((error) => this.posted.fire({ type: "restore", draft, error: errorInfo(error) }));
+      .catch((error) => this.posted.fire({ type: "restore", draft, error: errorInfo(error) }))
+      .finally(() => {
+        this.undelivered--;
+        this.changed.fire();
+      });
   }
 
+  /** Returns once a turn has started or the message is queued. Events tell the rest. */
   private async deliver(content: Content, whileBusy: "steer" | "followUp"): Promise<void> {
-    const agentId = this.agentId ?? (await this.create());
-    // Only the daemon knows whether the turn is still running when the message arrives.
-    try {
-      return await this.startTurn(agentId, content);
-    } catch (error) {
-      if (errorInfo(error).kind !== "agent_busy") throw error;
-    }
-    await this.daemon.connection.call(`agent/${whileBusy}`, { agentId, content });
-  }
-
-  /** Returns once the turn has started. What becomes of it then is told by events. */
-  private async startTurn(agentId: string, content: Content): Promise<void> {
     const { connection } = this.daemon;
+    const agentId = this.agentId ?? (await this.create());
+    // Only the daemon knows whether a turn is still running when the message arrives.
+    const reply = connection.call("agent/prompt", { agentId, content }).catch((error) => {
+      if (errorInfo(error).kind !== "agent_busy") throw error;
+      return connection.call(`agent/${whileBusy}`, { agentId, content });
+    });
     let listener: vscode.Disposable | undefined;
-    await new Promise((resolve, reject) => {
+    const started = new Promise((resolve) => {
       listener = connection.on("agent/event", (event) => {
         if (event.agentId === agentId && event.type === "turn.started") resolve(event);
       });
-      connection.call("agent/prompt", { agentId, content }).then(resolve, reject);
-    }).finally(() => void listener?.dispose());
+    });
+    await Promise.race([started, reply]).finally(() => void listener?.dispose());
   }
 
   private async create(): Promise<string> {

@@ -51,6 +51,7 @@ export interface ChatState {
   approvals: ShownApproval[];
   waitingElsewhere: number;
   queue: Queued[];
+  isSending: boolean;
   recent: AgentInfo[];
   whileBusy: "steer" | "followUp";
   /** The active editor's file or selection. */

@@ -35,6 +35,7 @@ export function chatState(daemon: Daemon, conversation: Conversation): ChatState
     })),
     waitingElsewhere: approvals.all.length - own.length,
     queue: conversation.queue,
+    isSending: conversation.undelivered > 0,
     recent: agentId ? [] : agents.all.filter((a) => !a.parentId && !a.trigger).slice(0, RECENT),
     whileBusy: setting("whileBusy"),
     context: context && { ...context, automatic: isSelection && setting("attachSelection") },

@@ -7,8 +7,11 @@ interface Provider extends vscode.QuickPickItem {
   prefix: string;
   example?: string;
   keyVariable?: string;
-  urlVariable?: string;
+  needsUrl?: true;
 }
+
+/** Hides an inherited key from an endpoint that needs none. */
+const NO_KEY = "none";
 
 const PROVIDERS: Provider[] = [
   {
@@ -27,7 +30,7 @@ const PROVIDERS: Provider[] = [
     description: "that speaks OpenAI's Chat Completions",
     prefix: "openai-chat",
     keyVariable: "OPENAI_API_KEY",
-    urlVariable: "OPENAI_BASE_URL",
+    needsUrl: true,
   },
   { label: "Embedded", description: "a small model that needs no account", prefix: "local" },
 ];
@@ -47,30 +50,30 @@ async function setUpModel(keys: Keys): Promise<void> {
   if (!provider) return;
   if (provider.prefix === "local") return changeSetting("model", "local");
 
-  const { urlVariable, keyVariable } = provider;
+  const { needsUrl, keyVariable } = provider;
   const url =
-    urlVariable &&
+    needsUrl &&
     (await ask({
       title: "Base URL",
       placeHolder: "http://localhost:8080/v1",
       validateInput: (text) => (/^\s*https?:\/\/\S+\s*$/i.test(text) ? "" : "Give an http(s) URL."),
     }));
-  if (urlVariable && !url) return;
+  if (needsUrl && !url) return;
   const name = await ask({
     title: "Model name",
     value: provider.example,
     validateInput: (text) => (text.trim() ? "" : "Give the provider's name for the model."),
   });
   if (!name) return;
+  // OpenAI and its imitators share their variables, and neither may receive the other's key.
+  const env = setting("env");
+  const moves = keyVariable === "OPENAI_API_KEY" && url !== env.OPENAI_BASE_URL;
   if (keyVariable) {
-    const key = await askKey(keyVariable, "Leave empty to keep the present key");
+    const key = await askKey(keyVariable, moves ? "" : "Leave empty to keep the present key");
     if (key === undefined) return;
-    if (key) await keys.set(keyVariable, key);
+    if (key || moves) await keys.set(keyVariable, key || (url && NO_KEY));
   }
-  // An earlier endpoint must not receive the key of OpenAI itself.
-  const env = { ...setting("env") };
-  if (provider.prefix === "openai") delete env.OPENAI_BASE_URL;
-  await changeSetting("env", url && urlVariable ? { ...env, [urlVariable]: url } : env);
+  if (moves) await changeSetting("env", { ...env, OPENAI_BASE_URL: url });
   await changeSetting("model", `${provider.prefix}:${name}`);
 }
 

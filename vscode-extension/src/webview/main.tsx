@@ -22,9 +22,30 @@ const UNKNOWN: ChatState = {
   approvals: [],
   waitingElsewhere: 0,
   queue: [],
+  isSending: false,
   recent: [],
   whileBusy: "steer",
 };
+
+function Activity(props: { state: ChatState; isBusy: boolean; showsTotal: boolean }) {
+  const { agent, approvals, isSending } = props.state;
+  const total = props.showsTotal && agent && spent(agent.usage);
+  let activity: string | false = isSending && "Sending";
+  if (props.isBusy) activity = approvals.length ? "Waiting for you" : (agent?.step ?? "Working");
+  return (
+    <div class="row status">
+      {activity && <Icon name={agent?.status === "waiting" ? "bell-dot" : "loading"} />}
+      <span class="title" role="status">
+        {activity}
+      </span>
+      {total && (
+        <button class="actions" title={usageDetail(agent.usage)} onClick={() => command("usage")}>
+          {total} in all
+        </button>
+      )}
+    </div>
+  );
+}
 
 function Chat() {
   const [state, setState] = useState(UNKNOWN);
@@ -98,21 +119,7 @@ function Chat() {
       </main>
       <div class="dock">
         <Banners state={state} />
-        {agent && (isBusy || turns.length > 1) && (
-          <div class="row status">
-            {isBusy && <Icon name={agent.status === "running" ? "loading" : "bell-dot"} />}
-            <span class="title" role="status">
-              {isBusy && (approvals.length ? "Waiting for you" : (agent.step ?? "Working"))}
-            </span>
-            <button
-              class="actions"
-              title={usageDetail(agent.usage)}
-              onClick={() => command("usage")}
-            >
-              {spent(agent.usage) && `${spent(agent.usage)} in all`}
-            </button>
-          </div>
-        )}
+        <Activity state={state} isBusy={isBusy} showsTotal={isBusy || turns.length > 1} />
         <Queue items={state.queue} />
         <Composer
           state={state}
