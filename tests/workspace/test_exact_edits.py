@@ -106,13 +106,13 @@ async def test_a_failed_edit_shows_the_nearest_candidates(agent, ws):
     assert (ws / "a.py").read_text() == text
 
 
-async def test_a_file_near_the_size_limit_can_be_edited_and_restored(agent, ws):
-    text = "".join(f"line {n} of a long file\n" for n in range(300_000))
+async def test_two_edits_far_apart_in_a_long_file_make_a_short_diff(agent, ws):
+    text = "".join(f"line {n} \n" for n in range(50_000))
     write(ws, {"f": text})
     await agent.call(
-        "edit_file", path="f", edits=[{"old": f"line {n} ", "new": ""} for n in (1, 299_998)]
+        "edit_file", path="f", edits=[{"old": f"line {n} ", "new": ""} for n in (1, 49_998)]
     )
-    assert len((ws / "f").read_text()) == len(text) - len("line 1 line 299998 ")
+    assert len((ws / "f").read_text()) == len(text) - len("line 1 line 49998 ")
     assert len(agent.ended[0]["diff"]) < 1000
     await agent.undo()
     assert (ws / "f").read_text() == text

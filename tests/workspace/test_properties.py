@@ -138,6 +138,23 @@ async def test_typing_among_agent_edits_loses_no_character(local, seed, quirk):
             saved.update(typed)
             editor.write()
 
+    async def command(old, new):
+        async with local.command(can_mount=rng.random() < 0.5) as view:
+            user()
+            target = view.overlays.get(path, path)
+            target.write_bytes(target.read_bytes().replace(old.encode(), new.encode()))
+            user()
+
+    async def tool(name, expected, **args):
+        try:
+            plan = await local.plan(name, path="f", **args)
+            user()
+            await plan.run(Answer(decision="allow"))
+        except REFUSED:
+            return False
+        assert expected.rpartition("\n")[2] in editor.text
+        return True
+
     editor.interrupt = user
     for _ in range(60):
         turns.append(local.new_turn())
@@ -145,21 +162,18 @@ async def test_typing_among_agent_edits_loses_no_character(local, seed, quirk):
         old = "<" + rng.choice(seen.split("<")[1:]).partition(">")[0] + ">"
         new = rng.choice([f"<{next(fresh)}>", f"{old}\n<{next(fresh)}>", ""])
         user()
-        with suppress(*REFUSED):
-            if (choice := rng.randrange(5)) < 2:
-                plan = await local.plan("edit_file", path="f", old=old, new=new)
-            else:
-                plan = await local.plan("create_file", path="f", content=seen.replace(old, new))
-            user()
-            await plan.run(Answer(decision="allow"))
-            landed += 1
-            assert new.rpartition("\n")[2] in editor.text
-            if choice == 4:
-                await local.revert(rng.choice(turns), redo=rng.random() < 0.3)
+        if (choice := rng.randrange(4)) == 0:
+            await command(old, f"<{next(fresh)}>")
+        elif choice == 1:
+            landed += await tool("create_file", new, content=seen.replace(old, new))
+        else:
+            landed += await tool("edit_file", new, old=old, new=new)
+        if rng.random() < 0.3:
+            await local.revert(rng.choice(turns[-3:]), redo=rng.random() < 0.3)
         await asyncio.sleep(0)
         assert sorted(c for c in editor.text if c > "~") == typed
         assert {c for c in path.read_text() if c > "~"} == saved
-    assert landed > 30
+    assert landed > 20
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -92,10 +92,11 @@ async def test_a_secret_stays_hidden_wherever_its_folder_moves(local, tracking):
     write(local.ws, {"conf/.env": "", "node_modules/a/b/cacert.pem": "", ".gitignore": "conf\n"})
     assert await hidden() == {"conf/.env"}
     (local.ws / "conf").rename(local.ws / "node_modules/a/b/conf")
-    assert await hidden() == {"node_modules/a/b/conf/.env"}
+    write(local.ws, {"conf/.env": "decoy", ".env/pyvenv.cfg": "", ".env/bin/python": ""})
+    assert await hidden() == {"node_modules/a/b/conf/.env", "conf/.env"}
     write(local.ws, {"node_modules/a/b/conf/CACHEDIR.TAG": ""})
     (local.ws / "node_modules/a/b/conf").rename(local.ws / "cache")
-    assert await hidden() == {"cache/.env"}
+    assert await hidden() == {"cache/.env", "conf/.env"}
 
 
 def test_every_default_secret_is_recognised_in_any_case():

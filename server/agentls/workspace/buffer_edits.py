@@ -68,13 +68,13 @@ async def edit_buffer(buffer: Buffer, text: str) -> None:
 
 
 async def save_buffer(buffer: Buffer) -> bool:
-    text = buffer.text
+    text, base = buffer.text, buffer.base
     try:
         async with asyncio.timeout(SAVE_SECONDS):
             saved = await buffer.editor.save(buffer.path, buffer.version)
     except TimeoutError:
         return False
-    if saved:
+    if saved and buffer.base is base:
         buffer.rebase(text)
     return saved
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 CONTEXT_LINES = 3
 # The best alignment takes a bit for each pair of lines. Past this, a leaner one is used.
 MAX_ALIGNED_PAIRS = 400_000_000
-# With more changes than this, a text of that size counts as replaced.
-MAX_CHANGES_WHEN_LARGE = 20_000
+# That one's time grows with lines times changes. Past this, the text counts as replaced.
+MAX_LEAN_WORK = 1_000_000_000
 
 
 class Span(NamedTuple):
@@ -42,8 +42,9 @@ def spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     if len(old) * len(new) <= MAX_ALIGNED_PAIRS:
         operations = Indel.editops(old, new)
     else:
-        changes = Levenshtein.distance(old, new, score_cutoff=MAX_CHANGES_WHEN_LARGE, score_hint=64)
-        if changes > MAX_CHANGES_WHEN_LARGE:
+        most = MAX_LEAN_WORK // max(len(old), len(new))
+        changes = Levenshtein.distance(old, new, score_cutoff=most, score_hint=64)
+        if changes > most:
             return [Span(head, head + len(old), tuple(new))]
         operations = Levenshtein.editops(old, new, score_hint=changes)
     found: list[Span] = []

@@ -87,17 +87,17 @@ class LiveFiles:
     async def write_through(self, document: Document) -> bool:
         """Put the agents' unsaved edits on disk, and none of the user's, if they can be parted."""
         buffer, saved = document.buffer, document.saved
-        if not buffer or buffer.without_user is None or not saved:
+        if not buffer or (without_user := buffer.without_user) is None or not saved:
             return False
         if (on_disk := exact_text(saved.data)) is None:
             return False
-        text, conflicts = merge(buffer.base or "", on_disk, buffer.without_user)
+        text, conflicts = merge(buffer.base or "", on_disk, without_user)
         if conflicts:
             return False
         new = Content(encode_like(saved.data, text), saved.mode)
         if new != saved:
             await self._write_disk(document.path, saved, new)
-        buffer.rebase(buffer.without_user)
+        buffer.rebase(without_user)
         buffer.without_user = None
         buffer.agents.clear()
         return True
@@ -126,19 +126,18 @@ class LiveFiles:
             raise Changed
 
     async def _edit(self, document: Document, buffer: Buffer, text: str, agent_id: str) -> None:
-        old, saved = buffer.text, text_of(document.saved)
-        without_user: str | None = text
-        if document.standing == "user":
-            without_user = _without_user(buffer, old, text)
+        old, base = buffer.text, buffer.base
         await edit_buffer(buffer, text)
-        if document.standing != "user":
-            buffer.base = saved
-        buffer.without_user = without_user
+        # Worked out only now, since the user may have saved while the editor had the edit.
+        if document.standing != "user" and buffer.base is base:
+            buffer.base, buffer.without_user = text_of(document.saved), text
+        else:
+            buffer.without_user = _without_user(buffer, old, text)
         buffer.agents.add(agent_id)
         now_saved = text_of(await read_disk(document.path))
         if same(buffer.text, now_saved):
             buffer.rebase(now_saved)
-        elif same(without_user, buffer.base):
+        elif same(buffer.without_user, buffer.base):
             buffer.without_user = None
             buffer.agents.clear()
         # Saving an unchanged text too lets the editor drop its mark for unsaved changes.

@@ -97,6 +97,8 @@ class Mirrors:
 def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[str]) -> None:
     """Blocking. Move what commands have changed in the mirror into the draft."""
     journal, capture = run.writer.writes.journal, Capture(run, [mirror])
+    if not mirror.root.exists():
+        return  # The draft was discarded while a job ran.
     capture.found = {mirror.root / d.name: d for d in mirror.differences()}
     changes = [
         change._replace(path=root / change.path.relative_to(mirror.root))

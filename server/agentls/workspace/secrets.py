@@ -19,7 +19,7 @@ DEFAULT_SECRETS = (
 NOT_SECRETS = (
     ".env*.{example,sample,template,dist}",
     "{example,sample}.env",
-    "**/.env/*/**",
+    "**/.env/{*/**,pyvenv.cfg}",
     "{cacert,cacerts,ca-bundle,ca-certificates,roots}.pem",
 )
 

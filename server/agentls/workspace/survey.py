@@ -17,6 +17,7 @@ class Survey:
         self._touched = tree.follow()
         self._secrets, self._prefix = Secrets(()), ""
         self._in_closed: dict[str, list[str]] = {}
+        self._identities: dict[str, int | None] = {}
 
     @property
     def hidden(self) -> list[str]:
@@ -35,9 +36,9 @@ class Survey:
         tree = self._tree
         closed: set[str] = set()
         # A secret that has gone may have moved with its folder, to where no event comes from.
-        if any(not os.path.lexists(tree.root / name) for name in self.hidden):
+        if any(self._identity(name) != known for name, known in self._identities.items()):
             closed.update(self._in_closed)
-        for name in self._touched:
+        for name, by_event in self._touched.items():
             if tree.signature(name) is not None and self._is_secret(name):
                 self.secrets.add(name)
             else:
@@ -46,13 +47,22 @@ class Survey:
             if last in MARKERS:
                 self.markers.add(name)
             elif folder and folder.closed:
-                closed.add(name)
+                # Every build touches such a folder, and walking it again would cost each of them.
+                if not (by_event and name in self._in_closed):
+                    closed.add(name)
             elif name in self._in_closed:
                 del self._in_closed[name]
                 closed.discard(name)
         self._touched.clear()
         self._in_closed.update({name: list(self._walk(name)) for name in closed})
+        self._identities = {name: self._identity(name) for name in self.hidden}
         self.markers = {name for name in self.markers if is_marker(tree.root / name)}
+
+    def _identity(self, name: str) -> int | None:
+        try:
+            return os.lstat(self._tree.root / name).st_ino
+        except OSError:
+            return None
 
     def _is_secret(self, name: str) -> bool:
         match = self._secrets.match
