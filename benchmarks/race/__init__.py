@@ -1,0 +1,1 @@
+"""Races agentls against other coding agents, as black boxes, on one scripted model."""

@@ -1,0 +1,19 @@
+"""The tests' scripted model, made to bear with requests that are no step of a turn."""
+
+from tests.support.model_server import ModelServer, Request
+
+
+class Endpoint(ModelServer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.strict = False  # Checking the history would add to every figure.
+
+    def take_step(self, request: Request) -> object:
+        """A request without tools, such as for a title, gets a stock answer and is not recorded."""
+        body = request.json
+        if body.get("tools"):
+            return super().take_step(request)
+        in_json = "response_format" in body or "responseMimeType" in body.get(
+            "generationConfig", {}
+        )
+        return "{}" if in_json else "Side answer"

@@ -1,0 +1,67 @@
+"""Contestants take turns, scenario by scenario, so that a change of load hits them alike."""
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from agentls_protocol.errors import AgentlsError
+from benchmarks.race.client import Failed
+from benchmarks.race.contestants import CONTESTANTS
+from benchmarks.race.endpoint import Endpoint
+from benchmarks.race.lane import Lane
+from benchmarks.race.scenarios import SCENARIOS, Figures, Scenario, Sizes, first_launch
+
+_FAULTS = (Failed, AgentlsError, OSError, LookupError, ValueError, subprocess.SubprocessError)
+
+
+@dataclass
+class Result:
+    version: str = ""
+    samples: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    failures: list[str] = field(default_factory=list)
+
+    def medians(self) -> Figures:
+        return {key: median(values) for key, values in self.samples.items()}
+
+
+def race(
+    names: Sequence[str], scenarios: Sequence[str], runs: int, sizes: Sizes
+) -> dict[str, Result]:
+    """Each run begins in an empty HOME. Every scenario then has fresh processes in that HOME."""
+    results = {name: Result() for name in names}
+    order = list(results)
+    for run in range(1, runs + 1):
+        with contextlib.ExitStack() as stack:
+            root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="race-"))).resolve()
+            lanes = {
+                name: Lane(CONTESTANTS[name], root / name, stack.enter_context(Endpoint()))
+                for name in order
+            }
+            for scenario in (first_launch, *(SCENARIOS[name] for name in scenarios)):
+                for name, lane in lanes.items():
+                    label = f"{name}, run {run}, {scenario.__name__}"
+                    _attempt(scenario, lane, sizes, results[name], label)
+        order.append(order.pop(0))  # Nobody always goes first.
+    return results
+
+
+def _attempt(scenario: Scenario, lane: Lane, sizes: Sizes, result: Result, label: str) -> None:
+    began, note = time.monotonic(), "ok"
+    try:
+        for key, value in scenario(lane, sizes).items():
+            result.samples[key].append(value)
+    except _FAULTS as error:
+        stderr = lane.log.read_text(errors="replace")[-200:] if lane.log.exists() else ""
+        note = f"{error!r}; its stderr ends {' '.join(stderr.split())!r}"
+        result.failures.append(f"{label}: {note}")
+    finally:
+        lane.stop_daemon()
+    result.version = result.version or lane.version
+    print(f"{label} ({time.monotonic() - began:.0f} s): {note}", file=sys.stderr)
