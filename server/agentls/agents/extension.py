@@ -26,8 +26,11 @@ class Extension:
         """Added to the system prompt. Keep it stable, so that prompt caches hit."""
         return ""
 
+    async def check_limits(self, turn: "Turn") -> None:
+        """Before every model call. May end the turn with an `AgentlsError` of the kind `limit`."""
+
     async def before_request(self, turn: "Turn") -> None:
-        """May add notes, or end the turn by raising an `AgentlsError` of the kind `limit`."""
+        """May add notes."""
 
     def before_call(self, turn: "Turn", access: Access) -> None:
         """A call has passed the gate and is about to run."""

@@ -64,6 +64,8 @@ async def check_limits(turn: Turn) -> None:
         message = f"The model made the same failing call {MAX_REPEATS} times, which is the limit."
         raise AgentlsError("limit", message)
     await check_price(turn)
+    for extension in turn.runtime.extensions:
+        await extension.check_limits(turn)
     for scope in _scopes(turn):
         used = await spent_by_family(turn.runtime.db, scope.agent_id, scope.turn_id)
         amounts = {"tokens": used.tokens, "cost": used.cost or 0, "requests": used.requests}

@@ -35,6 +35,7 @@ async def start_turn(
     content: Content,
     starter: Client | None,
     *,
+    client: Client | None = None,
     options: Options | None = None,
     output_schema: Json | None = None,
     trigger: str | None = None,
@@ -44,8 +45,8 @@ async def start_turn(
 ) -> Turn:
     """Returns once the prompt is stored, together with `writes`.
 
-    With no `starter`, nobody is prompted. A turn takes its client, trigger and budgets from its
-    `cause`, the turn of another agent, and is undone with it.
+    With no `starter`, nobody is prompted, and `client` supplies the environment. A turn takes its
+    client, trigger and budgets from its `cause`, the turn of another agent, and is undone with it.
     """
     if output_schema is not None:
         await asyncio.to_thread(check_schema, output_schema, "outputSchema")
@@ -61,7 +62,7 @@ async def start_turn(
             budgets=budgets_below(cause) if cause else [],
         )
         turn = Turn(agent, record, cause.starter if cause else starter)
-        turn.client = cause.client if cause else turn.client
+        turn.client = cause.client if cause else client or turn.client
         if isinstance(content, str) and not turn.client:
             prompt = plain_prompt(content)
         else:

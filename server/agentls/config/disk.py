@@ -76,5 +76,9 @@ class Disk:
             raise BadFile(f"The folder has more than {MAX_FOLDER_ENTRIES} entries.")
         return [folder / name for name in sorted(names) if not name.startswith(".")]
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(map(Path, self._stamps))
+
     def unchanged(self) -> bool:
         return all(stamp(path) == before for path, before in self._stamps.items())

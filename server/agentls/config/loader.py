@@ -1,4 +1,4 @@
-"""Loads and caches the configuration of each workspace. Only `cached` is fit for the loop."""
+"""Loads and caches the configuration of each workspace. `load` and `set_trust` block."""
 
 import os
 import threading
@@ -31,6 +31,11 @@ class ConfigLoader:
         """The last result of `load`, if no file has changed since. Costs a stat for each."""
         entry = self._cache.get((workspace, config_dir))
         return entry[1] if entry and entry[0].unchanged() else None
+
+    def sources(self, workspace: Path, config_dir: Path | None) -> list[Path]:
+        """The files and folders that the last `load` looked at. Some may not exist."""
+        entry = self._cache.get((workspace, config_dir))
+        return entry[0].paths if entry else []
 
     def load(self, workspace: Path, config_dir: Path | None = None) -> Configuration:
         """`config_dir` takes the place of the project's files, and needs no trust."""

@@ -10,11 +10,14 @@ from pathlib import Path
 from agentls.agents.runtime import Runtime
 from agentls.agents.turns import cancel_turns
 from agentls.config.locations import Locations
+from agentls.daemon.background import Background
 from agentls.daemon.clients import Clients
+from agentls.daemon.config_watch import ConfigWatch
 from agentls.daemon.editor_knowledge import EditorKnowledge
 from agentls.daemon.link import Hello, Link
 from agentls.daemon.session import Session
 from agentls.daemon.tracing import Tracing
+from agentls.findings.reviews import Reviews
 from agentls.workspace.buffers import BufferEvent
 from agentls.workspace.paths import root_of
 from agentls_protocol import __version__
@@ -32,6 +35,10 @@ class Daemon:
         self.runtime.extensions.append(self.knowledge)
         self.reload_listeners: list[Callable[[Path], None]] = []
         """Told a workspace whose configuration has changed."""
+        self.background, reviews = Background(self), Reviews(self.runtime)
+        self.runtime.extensions += [self.background, reviews]
+        self.findings = reviews.board
+        self.clients.listeners.append(self.findings.clients_changed)
         self._tracing = Tracing()
         self._started_at = time.time()
 
@@ -39,6 +46,8 @@ class Daemon:
         self.runtime.extensions.append(self._tracing)  # Last: a span starts when the rest is done.
         await self.runtime.start()
         self.buffers.listen(self._reload_on_save)
+        self.findings.start()
+        self.runtime.spawn(ConfigWatch(self).run())
 
     async def aclose(self) -> None:
         """A standalone process cancels its turns. The shared daemon leaves them to be resumed."""

@@ -154,9 +154,12 @@ class Session:
     def workspace(self, uri: str | None) -> Path:
         return self._keys[self.root(uri)]
 
-    def workspace_uris(self, uri: str | None = None) -> list[str]:
+    def chosen_workspaces(self, uri: str | None) -> list[Path]:
         """For a list: the one that is named, or else all."""
-        return [key.as_uri() for key in (self.workspaces if uri is None else [self.workspace(uri)])]
+        return self.workspaces if uri is None else [self.workspace(uri)]
+
+    def workspace_uris(self, uri: str | None = None) -> list[str]:
+        return [key.as_uri() for key in self.chosen_workspaces(uri)]
 
     def roots_from(self, first: Path) -> list[Path]:
         return [first, *(root for root in self._keys if root != first)]

@@ -1,0 +1,1 @@
+"""What reviewers report, kept in step with the text."""

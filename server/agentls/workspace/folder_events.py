@@ -31,6 +31,11 @@ class FolderEvents:
             with suppress(OSError):
                 self._queue = inotify_simple.INotify()
 
+    @property
+    def descriptor(self) -> int | None:
+        """Readable when there are events. None if the kernel has refused to watch."""
+        return int(self._queue.fileno()) if self._queue else None
+
     def watch(self, name: str, path: str) -> None:
         if self._queue is None:
             return

@@ -7,6 +7,8 @@ from agentls.daemon.handlers import (  # noqa: F401  Importing one fills the tab
     conversation,
     extensions,
     files,
+    findings,
+    triggers,
     turns,
 )
 from agentls.daemon.handlers.table import HANDLERS

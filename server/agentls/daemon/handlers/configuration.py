@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from agentls.config.loader import Configuration
 from agentls.daemon.handlers.table import handles
-from agentls_protocol import configuration, findings, methods
+from agentls_protocol import configuration, methods
 from agentls_protocol.wire import Empty, WorkspaceRef
 
 if TYPE_CHECKING:
@@ -68,8 +68,3 @@ async def doctor(session: Session, params: WorkspaceRef) -> configuration.Checks
 @handles(methods.DAEMON_STATUS)
 async def status(session: Session, params: Empty) -> configuration.DaemonStatus:
     return session.daemon.status()
-
-
-@handles(methods.FINDING_LIST)
-async def list_findings(session: Session, params: findings.FindingQuery) -> findings.Findings:
-    return findings.Findings(findings=[])

@@ -1,0 +1,146 @@
+"""The findings of the open workspaces, each where its text is now. The store is the truth."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agentls.agents.records import stored_path
+from agentls.agents.runtime import Runtime
+from agentls.findings import records
+from agentls.findings.anchor import Anchor, Place, follow
+from agentls.findings.records import Record
+from agentls.workspace.buffers import BufferEvent, saved_text
+from agentls.workspace.diff import text_spans
+from agentls.workspace.path_watch import PathWatch
+from agentls.workspace.paths import root_of
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.findings import Finding, FindingsChanged
+
+KEEP_GONE_SECONDS = 24 * 3600
+"""An undo or a `git stash pop` within this time brings a finding back with its code."""
+
+
+@dataclass(slots=True)
+class _File:
+    workspaces: set[Path] = field(default_factory=set)
+    text: str | None = None
+    places: dict[tuple[str, float], Place] = field(default_factory=dict)
+    """In `text`, by a finding's id and the time of its report."""
+    told: list[Finding] = field(default_factory=list)
+
+
+class Board:
+    def __init__(self, runtime: Runtime) -> None:
+        self.lock = asyncio.Lock()
+        self._runtime = runtime
+        self._files: dict[Path, _File] = {}
+        self._stale: set[Path] = set()
+        self._disk = PathWatch(self.refresh)
+
+    def start(self) -> None:
+        self._runtime.files.buffers.listen(self._buffer_changed)
+        self._runtime.spawn(self._disk.run())
+
+    def clients_changed(self, workspace: Path) -> None:
+        latest = self._runtime.host.latest_client
+        if not latest(workspace):
+            self._files = {p: f for p, f in self._files.items() if any(map(latest, f.workspaces))}
+            self._disk.follow(self._files)
+
+    async def open_in(self, workspace: Path, only: Path | None = None) -> list[Record]:
+        if only:
+            paths = {only}
+        else:
+            paths = await records.files_with_findings(self._runtime.db, workspace)
+            paths |= {path for path, file in self._files.items() if workspace in file.workspaces}
+        found = []
+        for path in sorted(paths):
+            async with self.lock:
+                found += _visible(await self.current(path))
+        return [record for record in found if record.workspace == workspace]
+
+    async def dismiss(self, finding_id: str, workspaces: Collection[Path]) -> None:
+        db = self._runtime.db
+        rows = await db.rows("SELECT workspace, uri FROM findings WHERE id = ?", finding_id)
+        if not rows or stored_path(rows[0][0]) not in workspaces:
+            raise AgentlsError("not_found", f"There is no finding {finding_id[:200]}.")
+        update = "UPDATE findings SET dismissed = 1 WHERE id = ?"
+        await db.write(lambda connection: connection.execute(update, (finding_id,)))
+        await self.refresh({stored_path(rows[0][1])})
+
+    async def refresh(self, paths: Collection[Path]) -> None:
+        for path in paths:
+            async with self.lock:
+                await self.current(path)
+
+    async def current(self, path: Path) -> list[Record]:
+        """All of a file's, also the dismissed and gone. Tells clients of news. Hold the lock."""
+        self._stale.discard(path)
+        found = await records.read_file(self._runtime.db, path)
+        live = [record for record in found if not record.dismissed]
+        file = self._files.get(path) or _File()
+        file.workspaces.update(record.workspace for record in live)
+        if live and any(map(self._runtime.host.latest_client, file.workspaces)):
+            self._files[path] = file
+        else:
+            self._files.pop(path, None)
+        self._disk.follow(self._files)
+        if live:
+            await self._place(path, file, live)
+        if (findings := [record.finding() for record in _visible(live)]) != file.told:
+            file.told = findings
+            for workspace in file.workspaces:
+                changed = FindingsChanged(uri=path.as_uri(), findings=findings)
+                self._runtime.host.broadcast(workspace, "finding/changed", changed)
+        return found
+
+    async def _place(self, path: Path, file: _File, live: Sequence[Record]) -> None:
+        buffer = self._runtime.files.buffers.get(path)
+        typed, unsaved = (buffer.text, buffer.modified) if buffer else (None, False)
+        stored = {record.id: record.place for record in live}
+        await asyncio.to_thread(_follow_text, path, file, live, typed)
+        if unsaved:
+            return  # The store keeps the places that still hold if the editor is closed.
+        moved = {record.id: record.place for record in live if record.place != stored[record.id]}
+        limit = time.time() - KEEP_GONE_SECONDS
+        expired = [record.id for record in live if (record.place.gone_at or limit) < limit]
+
+        def write(connection: sqlite3.Connection) -> None:
+            records.store_places(connection, moved)
+            records.drop(connection, expired)
+
+        if moved or expired:
+            await self._runtime.db.write(write)
+
+    def _buffer_changed(self, path: Path, event: BufferEvent) -> None:
+        if path in self._files and path not in self._stale and not self._runtime.closing:
+            self._stale.add(path)
+            self._runtime.spawn(self.refresh([path]))
+
+
+def within(found: Sequence[Record], roots: Sequence[Path]) -> list[Record]:
+    return [record for record in found if root_of(record.path, roots)]
+
+
+def _visible(found: Sequence[Record]) -> list[Record]:
+    shown = (record for record in found if not record.dismissed and not record.place.gone_at)
+    return sorted(shown, key=lambda record: record.place.line)
+
+
+def _follow_text(path: Path, file: _File, live: Sequence[Record], typed: str | None) -> None:
+    """Blocking."""
+    text = saved_text(path) if typed is None else typed
+    edits = text_spans(file.text, text) if file.text and text else []
+    places = {}
+    for record in live:
+        key = record.id, record.report.reported_at
+        if known := file.places.get(key):
+            anchored = Anchor(record.report.quote, record.report.fix, known)
+            record.place = known if text == file.text else follow(anchored, edits, text)
+        else:
+            record.place = follow(record.anchor, [], text)
+        places[key] = record.place
+    file.text, file.places = text, places
