@@ -40,7 +40,7 @@ class Comparison:
                 )
 
     def compare(self, old, new, where, sent):
-        """`sent` by the client: all that was valid must stay so. Else it is the client that reads."""
+        """What is `sent` by the client must stay valid, and what it reads must stay there."""
         olds, news = choices(self.old, old), choices(self.new, new)
         for kind, before in olds.items():
             if kind not in news:

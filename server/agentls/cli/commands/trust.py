@@ -4,13 +4,13 @@ import asyncio
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from agentls.cli.session import Session, daemon_runs
 from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.keyboard import open_keyboard
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
+from agentls.workspace.paths import uri_to_path, workspace_key
 from agentls_protocol import methods
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.errors import AgentlsError
@@ -59,7 +59,6 @@ async def _through_daemon(session: Session) -> int:
 async def _directly(session: Session) -> int:
     from agentls.config.loader import ConfigLoader
     from agentls.config.locations import locate
-    from agentls.workspace.paths import workspace_key
 
     locations = locate(os.environ)
     workspace = workspace_key(Path.resolve(session.client.roots[0]), locations.home)
@@ -77,7 +76,7 @@ async def _decide(session: Session, status: TrustStatus) -> bool | None:
         return False
     if args.status or status.state in ("no_config", "trusted"):
         return None
-    session.err.show([[(f"{_folder(status)} asks for:", "bold")], *_asks(status)])
+    session.err.show([[(f"{uri_to_path(status.workspace)} asks for:", "bold")], *_asks(status)])
     if args.yes or not (keyboard := open_keyboard()):
         return True
     return await Dialogue(session.err, keyboard).confirm("Trust it?") or None
@@ -85,13 +84,9 @@ async def _decide(session: Session, status: TrustStatus) -> bool | None:
 
 def _report(session: Session, status: TrustStatus) -> int:
     asks = _asks(status) if session.args.status else []
-    session.report(status, [[f"{_folder(status)} {_STATES[status.state]}."], *asks])
+    session.report(status, [[f"{uri_to_path(status.workspace)} {_STATES[status.state]}."], *asks])
     return int(status.state in ("untrusted", "changed") and not session.args.revoke)
 
 
 def _asks(status: TrustStatus) -> list[Line]:
     return [[("  - ", "dim"), one_line(ask, len(ask))] for ask in status.asks]
-
-
-def _folder(status: TrustStatus) -> str:
-    return unquote(urlsplit(status.workspace).path)

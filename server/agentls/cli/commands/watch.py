@@ -4,7 +4,6 @@ import asyncio
 import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
 
 from agentls.cli.flags import add_connection_flags
 from agentls.cli.session import Session, first_of
@@ -16,6 +15,7 @@ from agentls.cli.terminal.text import counted, one_line
 from agentls.cli.terminal.transcript import Transcript, status_span
 from agentls.cli.terminal.trigger_table import HEAD, NUMBERS, trigger_rows
 from agentls.cli.waiting import review_pending
+from agentls.workspace.paths import uri_to_path
 from agentls_protocol import methods
 from agentls_protocol.agents import AgentChanged, AgentInfo
 from agentls_protocol.configuration import ConfigProblem, ProblemsChanged
@@ -139,7 +139,7 @@ class Watch:
     def _configuration_changed(self, change: ProblemsChanged) -> None:
         for problem in change.problems:
             if problem not in self._problems:
-                path = unquote(urlsplit(problem.uri).path)
+                path = uri_to_path(problem.uri)
                 self._screen.say(
                     status_span(problem.severity), f": {path}:{problem.line}: {problem.message}"
                 )
