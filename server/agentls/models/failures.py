@@ -1,5 +1,6 @@
 """Turns what the SDKs and pydantic-ai raise into errors that name the cause."""
 
+import errno
 import logging
 import re
 import ssl
@@ -88,7 +89,8 @@ def _detail(error: Exception, causes: list[BaseException]) -> str:
     if any(isinstance(cause, httpx2.TimeoutException) for cause in causes):
         return "timed out"
     system = [cause for cause in causes if isinstance(cause, OSError | httpx2.TransportError)]
-    if system and isinstance(system[-1], ConnectionRefusedError):
+    # For a name with several addresses, asyncio joins the errors into one text.
+    if system and f"[Errno {errno.ECONNREFUSED}]" in str(system[-1]):
         return "connection refused"
     return next(filter(None, map(str, reversed(system))), str(error))
 

@@ -4,9 +4,9 @@ The SDKs add keys and headers from `os.environ`, and cannot all be told not to. 
 placeholder for a key, and this transport replaces their headers with the endpoint's own.
 """
 
-import asyncio
 import re
 import ssl
+import sys
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -15,6 +15,13 @@ from contextvars import ContextVar
 import httpx2
 
 from agentls.models.bulk import restore
+from agentls.models.direct import (
+    CONNECT_SECONDS,
+    KEEPALIVE_SECONDS,
+    MAX_CONNECTIONS,
+    MAX_IDLE_CONNECTIONS,
+    Direct,
+)
 from agentls.models.endpoint import Endpoint
 from agentls.models.errors import ProviderError
 from agentls.models.events import EventMerger
@@ -22,12 +29,7 @@ from agentls_protocol import __version__
 from agentls_protocol.errors import AgentlsError
 
 PLACEHOLDER_KEY = "set-by-the-transport"
-CONNECT_SECONDS = 10
-KEEPALIVE_SECONDS = 90
-MAX_CONNECTIONS = 512
-MAX_IDLE_CONNECTIONS = 32
 MAX_REPLY_BYTES = 128 * 2**20
-READ_AHEAD_BYTES = 256 * 2**10
 
 _KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
@@ -58,27 +60,31 @@ class Transport(httpx2.AsyncBaseTransport):
             "accept-encoding": "identity",
             **dict(endpoint.headers),
         }
-        self._timeout = httpx2.Timeout(stall_timeout, connect=CONNECT_SECONDS).as_dict()
-        self._network = open_network(endpoint.url, dict(endpoint.network))
+        network, url = dict(endpoint.network), endpoint.url
+        self._network: Direct | _Proxied
+        if proxy_for(url, network):
+            self._network = _Proxied(open_network(url, network), stall_timeout)
+        else:
+            self._network = Direct(httpx2.URL(url), tls_context(url, network), stall_timeout)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if _origin(request.url) != self._origin:
-            message = f"Refused to send a model request to another address, {request.url.host}."
-            raise ProviderError("provider_error", message)
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
+        return await self.send(request.method, request.url, restore(request.content), kept)
+
+    async def send(
+        self, method: str, url: httpx2.URL, content: bytes, headers: Mapping[str, str]
+    ) -> httpx2.Response:
+        if _origin(url) != self._origin:
+            message = f"Refused to send a model request to another address, {url.host}."
+            raise ProviderError("provider_error", message)
         fresh = await self.authorize() if self.authorize else {}
-        request = httpx2.Request(
-            request.method,
-            request.url,
-            headers={**self._headers, **kept, **fresh},
-            content=restore(request.content),
-            extensions={"timeout": self._timeout},
+        response = await self._network.send(
+            method, url, {**self._headers, **headers, **fresh}, content
         )
-        response = await self._network.handle_async_request(request)
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        _opened.get([]).append(response.stream)
         if response.is_success and "content-encoding" not in response.headers:
-            assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _MergedStream(response.stream)
-            _opened.get([]).append(response.stream)
         return response
 
     async def aclose(self) -> None:
@@ -86,60 +92,44 @@ class Transport(httpx2.AsyncBaseTransport):
         await self._network.aclose()
 
 
-class _MergedStream(httpx2.AsyncByteStream):
-    """Hands on all that has arrived as one piece, with its deltas merged. It never waits for more.
+class _Proxied:
+    def __init__(self, network: httpx2.AsyncHTTPTransport, stall_timeout: float) -> None:
+        self.aclose = network.aclose
+        self._network = network
+        self._timeout = httpx2.Timeout(stall_timeout, connect=CONNECT_SECONDS).as_dict()
 
-    The body comes one HTTP chunk at a time, with no way to ask whether another is ready. A task
-    that reads ahead gathers them, since it yields to us only when it needs the network.
-    """
+    async def send(
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], content: bytes
+    ) -> httpx2.Response:
+        extensions = {"timeout": self._timeout}
+        request = httpx2.Request(
+            method, url, headers=headers, content=content, extensions=extensions
+        )
+        return await self._network.handle_async_request(request)
+
+
+class _MergedStream(httpx2.AsyncByteStream):
+    """Hands on each piece of a body with its deltas merged. It never waits for more."""
 
     def __init__(self, source: httpx2.AsyncByteStream) -> None:
         self._source = source
-        self._arrived = bytearray()
-        self._news = asyncio.Event()
-        self._taken = asyncio.Event()
-        self._failure: Exception | None = None
+        self._pieces = aiter(source)
         self._merger = EventMerger()
-        self._ended = False
-        self._reader = asyncio.create_task(self._read_ahead())
+        self._total = 0
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         """Goes on where it stopped: OpenAI's SDK starts again after `[DONE]` to drain the body."""
-        ended = False
-        while not ended:
-            if not self._ended:
-                await self._news.wait()
-            self._news.clear()
-            data, ended = bytes(self._arrived), self._ended
-            self._arrived.clear()
-            self._taken.set()
-            if events := self._merger.feed(data, last=ended and not self._failure):
+        async for piece in self._pieces:
+            self._total += len(piece)
+            if self._total > MAX_REPLY_BYTES:
+                message = f"The model's reply is larger than {MAX_REPLY_BYTES >> 20} MiB."
+                raise ProviderError("provider_error", message)
+            if events := self._merger.feed(piece):
                 yield events
-        if self._failure:
-            raise self._failure
-
-    async def _read_ahead(self) -> None:
-        total = 0
-        try:
-            async for chunk in self._source:
-                total += len(chunk)
-                if total > MAX_REPLY_BYTES:
-                    message = f"The model's reply is larger than {MAX_REPLY_BYTES >> 20} MiB."
-                    raise ProviderError("provider_error", message)
-                self._arrived += chunk
-                self._news.set()
-                if len(self._arrived) > READ_AHEAD_BYTES:
-                    self._taken.clear()
-                    await self._taken.wait()
-        except Exception as error:
-            self._failure = error
-        finally:
-            self._ended = True
-            self._news.set()
+        if events := self._merger.feed(b"", last=True):
+            yield events
 
     async def aclose(self) -> None:
-        if self._reader.cancel():
-            await asyncio.wait([self._reader])
         await self._source.aclose()
 
 
@@ -158,8 +148,6 @@ def open_network(url: str, env: Mapping[str, str]) -> httpx2.AsyncHTTPTransport:
         return httpx2.AsyncHTTPTransport(
             verify=tls_context(url, env), proxy=proxy_for(url, env), limits=limits, trust_env=False
         )
-    except OSError as error:
-        message = f"Cannot load the certificates in SSL_CERT_FILE or SSL_CERT_DIR: {error}."
     except ImportError:
         message = "A SOCKS proxy needs the package socksio."
     except (ValueError, httpx2.InvalidURL):
@@ -171,8 +159,13 @@ def tls_context(url: str, env: Mapping[str, str]) -> ssl.SSLContext:
     if url.startswith("http:"):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used; loading roots takes 30 ms.
     file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
-    if file or folder:
-        return ssl.create_default_context(cafile=file, capath=folder)
+    # On Linux, httpx's context would load the same roots again for each connection.
+    if file or folder or (sys.platform == "linux" and ssl.get_default_verify_paths().cafile):
+        try:
+            return ssl.create_default_context(cafile=file, capath=folder)
+        except OSError as error:
+            message = f"Cannot load the certificates in SSL_CERT_FILE or SSL_CERT_DIR: {error}."
+            raise AgentlsError("bad_config", message) from None
     return httpx2.create_ssl_context(trust_env=False)
 
 
