@@ -72,7 +72,7 @@ async def test_progress_approvals_a_cancel_and_a_trigger(client, ws, model):
         assert any("a.txt" in report.message for report in reports)
 
         model.add(Held())
-        running = call("agent/prompt", prompt)
+        running = asyncio.create_task(call("agent/prompt", prompt))
         await model.request(5)
         await call("agent/cancel", {"agentId": agent})
         assert (await running).status == "cancelled"

@@ -49,3 +49,17 @@ def test_positions_outside_the_text_are_clamped(encoding, raw, where, expected):
     text = Text(raw, encoding)
     text.replace(where, "X")
     assert text.raw == expected
+
+
+@pytest.mark.parametrize(
+    ("quote", "line", "expected"),
+    [
+        ("+ a\nb", 0, (2, 8)),
+        ("b\r\n", 1, (7, 10)),
+        ("a", 0, None),
+        ("b\n", 0, None),
+        ("b", 9, None),
+    ],
+)
+def test_a_quote_is_found_only_where_it_starts_once_on_its_line(quote, line, expected):
+    assert Text("a + a\r\nb\r\n", "utf-16").find(quote, line) == expected

@@ -10,7 +10,7 @@ from agentls_protocol.findings import Finding
 
 
 def fix_edit(documents: Documents, path: Path, finding: Finding) -> types.WorkspaceEdit | None:
-    """None unless the quoted text is still there, exactly."""
+    """None unless the quoted text is still there, and only once on its line."""
     document = documents.at(path)
     if document is None or finding.old is None or finding.new is None:
         return None

@@ -63,15 +63,14 @@ class Text:
         return self.range(starts[first] + indent, starts[first] + len(covered))
 
     def find(self, quote: str, line: int) -> tuple[int, int] | None:
-        """Where `quote` starts on this line (from 0), whatever the line ends of either."""
+        """Where `quote` starts on this line (from 0), with any line ends. None unless just once."""
         if not quote or not 0 <= line < len(self._lines):
             return None
         start = self._line_starts()[line]
         window = "".join(self._lines[line : line + quote.count("\n") + 1])
-        match = re.search(r"\r?\n".join(map(re.escape, plain(quote).split("\n"))), window)
-        if match is None or match.start() >= len(self._lines[line]):
-            return None
-        return start + match.start(), start + match.end()
+        pattern = r"\r?\n".join(map(re.escape, plain(quote).split("\n")))
+        found = [m for m in re.finditer(pattern, window) if m.start() < len(self._lines[line])]
+        return (start + found[0].start(), start + found[0].end()) if len(found) == 1 else None
 
     def line_end(self, line: int) -> str:
         """How this line ends, or else the one above."""
