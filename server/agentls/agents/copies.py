@@ -28,7 +28,8 @@ async def fork(source: Agent, entry_id: int | None, agent_id: str | None) -> Age
     head = source.progress.head if entry_id is None else entry_id
     require_entry(source, head)
     branch = await whole_branch(source, head)
-    spec = source.spec.model_copy(update={"created_at": time.time(), "trigger": None})
+    fresh = {"created_at": time.time(), "trigger": None, "member": None}
+    spec = source.spec.model_copy(update=fresh)
     wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)
     agent = await store_agent(source.runtime, source.workspace, spec, wish)
     await fill(agent, branch)

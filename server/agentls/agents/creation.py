@@ -14,7 +14,6 @@ from agentls.agents.records import Progress, Spec, new_id, stored_path
 from agentls.agents.runtime import Runtime
 from agentls.agents.setup import configuration_of, dump_profile, make_setup, profile_of
 from agentls.agents.summaries import family_ids
-from agentls.agents.turn import Turn
 from agentls.config.profile import Profile
 from agentls.models.pool import check_model
 from agentls.store.database import Write, encode
@@ -43,16 +42,17 @@ async def create_agent(
     )
 
 
-async def create_child(parent: Agent, wish: CreateParams, writes: Sequence[Write] = ()) -> Agent:
+async def create_child(parent: Agent, wish: CreateParams, member: str | None = None) -> Agent:
     """It can do nothing that `parent` cannot, and works in its draft unless it has its own."""
     spec, own = parent.spec, profile_of(parent.spec, await configuration_of(parent))
     inherited = {
         "ceilings": [dump_profile(own), *spec.ceilings],
         "trigger": spec.trigger,
         "draft": spec.draft,
+        "member": member,
     }
     child = _spec(wish, spec.roots, spec.config_dir).model_copy(update=inherited)
-    return await store_agent(parent.runtime, parent.workspace, child, wish, parent, writes)
+    return await store_agent(parent.runtime, parent.workspace, child, wish, parent)
 
 
 async def store_agent(
@@ -109,18 +109,11 @@ async def check_client_tools(runtime: Runtime, tools: Sequence[ClientTool]) -> N
         await asyncio.to_thread(check_schema, tool.parameters, f"The parameters of {tool.name}")
 
 
-async def change_profile(agent: Agent, name: str, ceilings: Sequence[Profile] = ()) -> Profile:
-    """From the next call on, under `ceilings` as well as those that it has. Commit afterwards."""
+async def change_profile(agent: Agent, name: str) -> Profile:
+    """From the next call on, under the ceilings that it has. Commit afterwards."""
     spec = agent.spec.model_copy(update={"profile": name, "policy": None})
     profile = profile_of(spec, await configuration_of(agent))
-    added = [dumped for dumped in map(dump_profile, ceilings) if dumped not in spec.ceilings]
-    agent.amend(
-        profile=name,
-        policy=None,
-        ceilings=[*spec.ceilings, *added],
-        profile_name=profile.name,
-        preset=profile.policy,
-    )
+    agent.amend(profile=name, policy=None, profile_name=profile.name, preset=profile.policy)
     return profile
 
 
@@ -162,11 +155,6 @@ def require_idle(agent: Agent, advice: str, *, interrupted_too: bool = True) -> 
     if interrupted_too and agent.progress.open_turn:
         message = f"A turn of {agent.id} was interrupted. Resume or cancel it first."
         raise AgentlsError("agent_busy", message)
-
-
-def child_model(turn: Turn, profile: Profile) -> str | None:
-    """A model that was chosen for the parent serves a child whose profile names none."""
-    return None if profile.model else turn.setup.options.model or turn.setup.profile.model
 
 
 def _spec(wish: CreateParams, roots: list[str], config_dir: str | None) -> Spec:

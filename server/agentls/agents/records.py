@@ -42,6 +42,8 @@ class Spec(Wire):
     trigger: str | None = None
     draft: str | None = None
     """The agent whose draft it works in."""
+    member: str | None = None
+    """Its name in a team: in its parent's, or else in its own."""
     profile_name: str
     preset: Preset
     model: str | None = None
@@ -58,6 +60,16 @@ class Budget(Wire):
     deadline: float | None = None
 
 
+class Origin(Wire):
+    """What a turn passes on to those that it causes."""
+
+    turn_id: str
+    trigger: str | None = None
+    background: bool = False
+    budgets: list[Budget] = []
+    tool_lists: list[list[str]] = []
+
+
 class TurnRecord(Wire):
     turn_id: str
     base: int
@@ -68,7 +80,13 @@ class TurnRecord(Wire):
     output_schema: Json | None = None
     trigger: str | None = None
     background: bool = False
+    cause: str | None = None
+    """The turn that it is undone with."""
     budgets: list[Budget] = []
+    tool_lists: list[list[str]] = []
+    """The `options.tools` of the turns that it descends from."""
+    subagents: dict[str, bool] = {}
+    """By each that it started, whether its result is still to come as a note."""
     usage: Usage = Field(default_factory=Usage)
     seconds: float = 0
     opened: bool = False

@@ -1,5 +1,6 @@
 """What a turn works with: the agent's profile and options, resolved against today's files."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from agentls.agents.hooks.runner import Hooks
 from agentls.agents.host import Hello
 from agentls.agents.records import Spec, stored_path
 from agentls.config.loader import Configuration
-from agentls.config.profile import Profile
+from agentls.config.profile import Hook, Profile
 from agentls.models.pool import check_model
 from agentls.policy.policy import Policy
 from agentls.tools.base import Tool
@@ -17,7 +18,7 @@ from agentls.workspace.files import Files
 from agentls_protocol.agents import Options
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Notice
-from agentls_protocol.extensions import HookCall, HookReply
+from agentls_protocol.extensions import ClientHook, HookCall, HookReply
 from agentls_protocol.usage import Caps, Limits
 from agentls_protocol.wire import Json
 
@@ -136,16 +137,37 @@ def warn(agent: "Agent", setup: Setup, message: str) -> None:
 def _hooks(agent: "Agent", setup: Setup) -> list[Hooks]:
     """A gate of an ancestor holds for its descendants, or delegating would get round it."""
     own = [*setup.config.settings.hooks, *setup.profile.hooks]
+    tell, runners = partial(warn, agent, setup), []
     for ceiling in setup.profiles[1:]:
-        own += [hook for hook in ceiling.hooks if hook.event == "before_tool" and hook not in own]
-    runners = []
+        gates = [hook for hook in ceiling.hooks if hook.event == "before_tool" and hook not in own]
+        in_force = _hooks_in_force(agent, setup.config) if gates else []
+        own += [hook for hook in gates if hook in in_force]
+        if lapsed := [ClientHook(event=h.event, tool=h.tool) for h in gates if h not in in_force]:
+            refuse = partial(_refuse, ceiling.name)
+            runners.append(Hooks([], lapsed, refuse, setup.config, setup.hello.env, tell))
     for owner in agent.lineage:
         hooks = own if owner is agent else []
         callbacks = [h for h in owner.spec.hooks if owner is agent or h.event == "before_tool"]
         if hooks or callbacks:
-            ask, tell = partial(_ask_client, owner), partial(warn, agent, setup)
+            ask = partial(_ask_client, owner)
             runners.append(Hooks(hooks, callbacks, ask, setup.config, setup.hello.env, tell))
     return runners
+
+
+def _hooks_in_force(agent: "Agent", config: Configuration) -> list[Hook]:
+    """A ceiling is a stored copy, so the user may no longer trust the commands in it."""
+    profiles = list(config.profiles.values())
+    for owner in agent.lineage:
+        with suppress(AgentlsError):
+            profiles.append(profile_of(owner.spec, config))
+    return [hook for profile in profiles for hook in profile.hooks]
+
+
+async def _refuse(profile: str, call: HookCall) -> HookReply:
+    return HookReply(
+        deny=f"This agent is bound by a hook of the profile {profile} that has changed or is no "
+        "longer trusted. Run `agentls trust`, or start a new agent."
+    )
 
 
 async def _ask_client(owner: "Agent", call: HookCall) -> HookReply:

@@ -6,21 +6,28 @@ from typing import Any
 
 from agentls.agents.turn import Turn
 from agentls.models.types import ToolSpec
-from agentls.policy.offers import JOB_TOOLS, asks_for
+from agentls.policy.offers import JOB_TOOLS, POWERS, asks_for
 from agentls.tools.base import Tool, ToolError
 from agentls.tools.catalog import EXTRAS
 from agentls.tools.client_tool import ClientTool
 from agentls.tools.mcp.launch import wanted_servers
+from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Json
 
 
 async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
     agent, runtime, setup = turn.agent, turn.runtime, turn.setup
 
-    def chosen(name: str) -> bool:
-        globs = setup.options.tools
-        name = "run_command" if name in JOB_TOOLS else name
-        return globs is None or any(fnmatchcase(name, glob) for glob in globs)
+    above = [a.spec.options.tools for a in agent.lineage if a is not agent]
+
+    def chosen(name: str, kind: ToolKind) -> bool:
+        """As with ceilings, an ancestor's list binds the tools that can change or send anything."""
+        name, kind = ("run_command", "command") if name in JOB_TOOLS else (name, kind)
+        lists = [
+            setup.options.tools,
+            *([*above, *turn.record.tool_lists] if kind in POWERS else ()),
+        ]
+        return all(one is None or any(fnmatchcase(name, glob) for glob in one) for one in lists)
 
     own = [
         *(tool for tool in runtime.tools if tool.name != "load_skill" or setup.config.skills),
@@ -35,10 +42,12 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
         config=setup.config,
         env=setup.hello.env,
         roots=setup.files.roots,
-        offers=lambda name: chosen(name) and setup.policy.offers(name, "mcp"),
+        offers=lambda name: chosen(name, "mcp") and setup.policy.offers(name, "mcp"),
         warn=turn.warn,
     )
-    offered = [t for t in own if chosen(t.name) and setup.policy.offers(t.name, t.kind, t.opt_in)]
+    offered = [
+        t for t in own if chosen(t.name, t.kind) and setup.policy.offers(t.name, t.kind, t.opt_in)
+    ]
     setup.tools = {tool.name: tool for tool in offered}
     for tool in served:
         setup.tools.setdefault(tool.name, tool)

@@ -11,7 +11,7 @@ from agentls.agents.creation import require_idle
 from agentls.agents.ending import abandon, see_through
 from agentls.agents.host import Client
 from agentls.agents.limits import budgets_below, check_price
-from agentls.agents.records import TurnRecord, new_id
+from agentls.agents.records import Origin, TurnRecord, new_id
 from agentls.agents.state import clear_turn_state
 from agentls.agents.summaries import family_ids
 from agentls.agents.turn import Turn
@@ -40,6 +40,7 @@ async def start_turn(
     output_schema: Json | None = None,
     trigger: str | None = None,
     cause: Turn | None = None,
+    origin: Origin | None = None,
     turn_id: str | None = None,
     writes: Sequence[Write] = (),
 ) -> Turn:
@@ -47,19 +48,23 @@ async def start_turn(
 
     With no `starter`, nobody is prompted, and `client` supplies the environment. A turn takes its
     client, trigger and budgets from its `cause`, the turn of another agent, and is undone with it.
+    An `origin` stands in for a cause that may have ended.
     """
     if output_schema is not None:
         await asyncio.to_thread(check_schema, output_schema, "outputSchema")
     async with agent.controlled():
         await _make_way(agent)
+        origin = origin_of(cause) if cause else origin
         record = TurnRecord(
             turn_id=turn_id or new_id("turn"),
             base=agent.progress.head,
             options=options,
             output_schema=output_schema,
-            trigger=trigger or (cause.record.trigger if cause else None),
-            background=cause.record.background if cause else starter is None,
-            budgets=budgets_below(cause) if cause else [],
+            trigger=trigger or (origin.trigger if origin else None),
+            background=origin.background if origin else starter is None,
+            cause=origin.turn_id if origin else None,
+            budgets=origin.budgets if origin else [],
+            tool_lists=origin.tool_lists if origin else [],
         )
         turn = Turn(agent, record, cause.starter if cause else starter)
         turn.client = cause.client if cause else client or turn.client
@@ -68,8 +73,19 @@ async def start_turn(
         else:
             prompt = await read_prompt(content, await turn.prepare())
             await check_price(turn)
-        await _begin(turn, prompt, cause, writes)
+        await _begin(turn, prompt, writes)
         return turn
+
+
+def origin_of(turn: Turn) -> Origin:
+    record, tools = turn.record, turn.setup.options.tools
+    return Origin(
+        turn_id=turn.id,
+        trigger=record.trigger,
+        background=record.background,
+        budgets=budgets_below(turn),
+        tool_lists=record.tool_lists if tools is None else [*record.tool_lists, tools],
+    )
 
 
 async def retry_turn(agent: Agent, starter: Client) -> Turn:
@@ -90,19 +106,20 @@ async def retry_turn(agent: Agent, starter: Client) -> Turn:
         turn = Turn(agent, record, starter)
         await turn.prepare()
         await check_price(turn)
-        await _begin(turn, None, None, ())
+        await _begin(turn, None, ())
         return turn
 
 
 async def resume_turn(agent: Agent, client: Client | None) -> Turn | TurnResult:
     """The running turn, or the interrupted one set going again, or else the last result."""
     async with agent.controlled():
-        if turn := agent.turn:
-            if client and (turn.starter is None or turn.starter.gone):
-                turn.starter = client
-                for pending in agent.pending.values():
-                    offer(turn, pending)
-            return turn
+        for one in agent.runtime.running.values():
+            if client and agent in one.agent.lineage and (not one.starter or one.starter.gone):
+                one.starter = client
+                for pending in one.agent.pending.values():
+                    offer(one, pending)
+        if agent.turn:
+            return agent.turn
         if not (record := agent.progress.turn):
             raise AgentlsError("not_found", f"The agent {agent.id} has no turn to resume.")
         if record.result:
@@ -158,9 +175,7 @@ async def _make_way(agent: Agent) -> None:
         await abandon(agent, "A new turn began.")
 
 
-async def _begin(
-    turn: Turn, prompt: Prompt | None, cause: Turn | None, writes: Sequence[Write]
-) -> None:
+async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Write]) -> None:
     agent, record, history = turn.agent, turn.record, turn.agent.history
     if agent.runtime.closing:
         raise AgentlsError("disconnected", "The daemon is stopping.")
@@ -172,7 +187,7 @@ async def _begin(
     elif history.last and history.last.kind == "response":
         history.add("note", Message("user", _GO_ON), turn.id)
     agent.progress.turn, agent.archived = record, False
-    row = (turn.id, agent.id, cause and cause.id, agent.log.next_seq(1))
+    row = (turn.id, agent.id, record.cause, agent.log.next_seq(1))
 
     def insert(connection: sqlite3.Connection) -> None:
         connection.execute("INSERT INTO turns VALUES (?, ?, ?, ?, NULL)", row)

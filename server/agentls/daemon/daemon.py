@@ -18,6 +18,7 @@ from agentls.daemon.link import Hello, Link
 from agentls.daemon.session import Session
 from agentls.daemon.tracing import Tracing
 from agentls.findings.reviews import Reviews
+from agentls.teams.extension import Teams
 from agentls.workspace.buffers import BufferEvent
 from agentls.workspace.paths import root_of
 from agentls_protocol import __version__
@@ -33,6 +34,8 @@ class Daemon:
         self.buffers = self.runtime.files.buffers
         self.knowledge = EditorKnowledge(self.clients)
         self.runtime.extensions.append(self.knowledge)
+        self.teams = Teams(self.runtime)
+        self.runtime.extensions.append(self.teams)
         self.reload_listeners: list[Callable[[Path], None]] = []
         """Told a workspace whose configuration has changed."""
         self.background, reviews = Background(self), Reviews(self.runtime)
@@ -53,6 +56,7 @@ class Daemon:
         """A standalone process cancels its turns. The shared daemon leaves them to be resumed."""
         if self.standalone:
             agents = [turn.agent for turn in self.runtime.running.values()]
+            agents = [*self.teams.leads_at_work(), *agents]
             await asyncio.gather(*map(cancel_turns, agents), return_exceptions=True)
         await self.runtime.aclose()
         await self._tracing.flush()

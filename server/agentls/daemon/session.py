@@ -100,6 +100,8 @@ class Session:
         self.runtime.stirred()
         if self.options.cancel_on_exit and not self.runtime.closing:
             own = [turn.agent for turn in self.runtime.running.values() if turn.starter is self]
+            leads = [lead for lead in self.daemon.teams.leads_at_work() if lead.starter is self]
+            own = [*leads, *(agent for agent in own if not set(agent.lineage) & set(leads))]
             await asyncio.gather(*map(cancel_turns, own), return_exceptions=True)
 
     async def call(self, method: Method[P, R], params: P) -> R:

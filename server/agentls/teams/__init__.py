@@ -1,0 +1,1 @@
+"""Sub-agents, transfer, teams and the task board, all made of ordinary agents."""

@@ -8,6 +8,7 @@ from agentls.daemon.handlers import (  # noqa: F401  Importing one fills the tab
     extensions,
     files,
     findings,
+    teams,
     triggers,
     turns,
 )

@@ -53,6 +53,7 @@ async def prompt(session: Session, params: agents.PromptParams) -> agents.TurnRe
 @handles(methods.AGENT_RESUME)
 async def resume(session: Session, params: agents.ResumeParams) -> agents.TurnResult:
     agent = await session.agent(params.agent_id)
+    session.daemon.teams.stir(agent, session)
     return await _to_the_end(session, agent, resume_turn(agent, session))
 
 

@@ -1,0 +1,54 @@
+"""Which of the tools an agent gets, and what its system prompt says about them."""
+
+from collections.abc import Sequence
+
+from agentls.agents.turn import Turn
+from agentls.policy.offers import asks_for
+
+_STATE = ("get_state", "set_state")
+_MAIL = ("send_mail", "reply_mail", "list_team")
+_BOARD = ("list_tasks", "add_tasks", "claim_task", "update_task")
+TOOL_NAMES = (
+    *("start_subagent", "merge_draft", "transfer", "spawn_teammate"),
+    *(*_STATE, *_MAIL, *_BOARD),
+)
+_WAITING = "To wait for mail, end your turn: it wakes you."
+
+
+def tool_names(turn: Turn) -> list[str]:
+    setup, agent = turn.setup, turn.agent
+    profile = setup.profile
+    leads = bool(profile.team and not agent.parent)
+    in_team = leads or bool(agent.spec.member)
+    return [
+        *(["start_subagent"] if profile.subagents else []),
+        *(["spawn_teammate"] if leads else []),
+        *(["merge_draft"] if profile.subagents or leads else []),
+        *(["transfer"] if profile.transfer else []),
+        *(name for name in _STATE if profile.transfer or asks_for(profile, name)),
+        *(_MAIL if in_team else ()),
+        *(_BOARD if in_team or profile.board else ()),
+    ]
+
+
+def instructions(turn: Turn) -> str:
+    profile, offered, agent = turn.setup.profile, turn.setup.tools or {}, turn.agent
+    parts = []
+    if "start_subagent" in offered:
+        parts.append(_listing(turn, "Profiles for start_subagent", profile.subagents))
+    if "transfer" in offered:
+        parts.append(_listing(turn, "Profiles for transfer", profile.transfer))
+    if profile.team and "spawn_teammate" in offered:
+        listing = _listing(turn, "Profiles for spawn_teammate", profile.team.profiles)
+        parts.append(f"You lead a team, as `lead`. {_WAITING}\n{listing}")
+    elif agent.parent and agent.spec.member:
+        parts.append(f"You are `{agent.spec.member}`, in the team of `lead`. {_WAITING}")
+    elif agent.parent:
+        parts.append("Another agent gave you this task. It sees only your last message.")
+    return "\n\n".join(parts)
+
+
+def _listing(turn: Turn, title: str, names: Sequence[str]) -> str:
+    known = turn.setup.config.profiles
+    lines = [f"- {n}: {known[n].description if n in known else ''}".rstrip(": ") for n in names]
+    return "\n".join([f"{title}:", *lines])

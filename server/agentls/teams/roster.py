@@ -1,0 +1,101 @@
+"""Who is in a team, and on whose account it works."""
+
+from agentls.agents.agent import Agent
+from agentls.agents.host import Client
+from agentls.agents.setup import configuration_of, profile_of
+from agentls.agents.turn import Turn
+from agentls.agents.turns import origin_of
+from agentls.config.profile import Profile
+from agentls.teams import board, children, mail
+from agentls.teams.team import BOARD, LEAD, USER, Member, Team
+from agentls_protocol.agents import CreateParams
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.teams import SpawnParams
+
+MAX_EVER = 200
+
+
+async def leading_profile(lead: Agent) -> Profile:
+    profile = profile_of(lead.spec, await configuration_of(lead))
+    if lead.parent or not profile.team:
+        why = "it works for another agent" if lead.parent else "its profile has no `team`"
+        raise AgentlsError("denied", f"The agent {lead.id} cannot lead a team: {why}.")
+    return profile
+
+
+async def spawn(team: Team, wish: SpawnParams, turn: Turn | None, agent_id: str | None) -> Agent:
+    """By the lead's `turn`, or else by the user."""
+    lead, profile = team.lead, await leading_profile(team.lead)
+    assert profile.team
+    name = children.listed_profile(wish.profile, profile.team.profiles)
+    if wish.name.casefold() in (USER, BOARD, *(m.name.casefold() for m in team.record.members)):
+        raise AgentlsError("conflict", f"The name {wish.name} is taken.")
+    if sum(member.present for member in team.teammates) >= profile.team.max_members:
+        limit = f"{profile.team.max_members} teammates (team.max_members)"
+        raise AgentlsError("limit", f"The team has reached its limit of {limit}.")
+    if len(team.teammates) >= MAX_EVER:
+        raise AgentlsError("limit", f"A lead spawns at most {MAX_EVER} teammates in its life.")
+    if turn:
+        follow(team, turn)
+    member = Member(
+        name=wish.name,
+        agent_id="",
+        auto_claim=wish.auto_claim,
+        retire_when_idle=wish.retire_when_idle,
+    )
+    team.record.members.append(member)
+    if wish.prompt:
+        await mail.send(team, LEAD if turn else USER, wish.name, wish.prompt, "message")
+    made = CreateParams(profile=name, agent_id=agent_id, name=wish.name, draft=wish.draft)
+    model = (turn.setup.options if turn else lead.spec.options).model or profile.model
+    child = await children.make_child(lead, made, model, member=wish.name)
+    member.agent_id = child.id
+    team.parts.insert(0, children.started(child, turn))
+    enrol(lead)
+    return child
+
+
+def enrol(lead: Agent) -> None:
+    if not lead.spec.member:
+        lead.amend(member=LEAD)
+
+
+def follow(team: Team, turn: Turn) -> None:
+    """A turn of the lead that no mail caused: from now on, the team works on its account."""
+    record = team.record
+    if turn.record.cause or turn.stopping or (record.origin and record.origin.turn_id == turn.id):
+        return
+    record.origin, record.halted, record.streak = origin_of(turn), False, 0
+    record.options, record.output_schema = turn.record.options, turn.record.output_schema
+    for member in record.members:
+        if member.state == "stuck":
+            member.revive()
+    mail.prune(team)
+
+
+def step_in(team: Team, client: Client | None, *, restart: bool) -> None:
+    """The user acts on the team other than by prompting its lead."""
+    lead, record = team.lead, team.record
+    record.streak = 0
+    record.halted &= not restart
+    offer_client(lead, client)
+    running = [turn for turn in lead.runtime.running.values() if lead in turn.agent.lineage]
+    if not lead.progress.open_turn and not any(turn.record.cause for turn in running):
+        record.origin = record.options = record.output_schema = None
+        mail.prune(team)
+
+
+def offer_client(lead: Agent, client: Client | None) -> None:
+    """The team's turns ask the lead's client, for as long as that is there."""
+    if client and (lead.starter is None or lead.starter.gone):
+        lead.starter = client
+
+
+async def dismiss(team: Team, member: Member) -> None:
+    """Nobody is left waiting for its tasks or its answers."""
+    member.state = "retired"
+    board.release(team, member.name, assigned_too=True)
+    for request in await mail.unanswered(team.lead):
+        if request.to == member.name:
+            approve = request.kind == "shutdown" or None
+            mail.answer(team, request, f"{member.name} has left the team.", approve)
