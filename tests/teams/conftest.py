@@ -1,0 +1,20 @@
+import pytest
+
+from tests.policy.conftest import sandbox  # noqa: F401
+from tests.teams.cast import Cast, write_profiles
+
+
+@pytest.fixture
+def cast(model):
+    return Cast(model)
+
+
+@pytest.fixture
+def configured(user, ws):
+    """Opens an editor that has these profiles."""
+
+    async def start(**profiles):
+        folder = write_profiles(ws.parent / "config", **profiles)
+        return await user.editor(ws, args=("--config", folder))
+
+    return start
