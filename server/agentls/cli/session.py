@@ -54,7 +54,9 @@ class Session:
 
     @cached_property
     def out(self) -> Screen:
-        return open_screen(self.stdout)
+        """The same screen as `err` on one terminal, where either may have a live part."""
+        shared = self.err.is_terminal and os.path.sameopenfile(self.stdout.fileno(), 2)
+        return self.err if shared else open_screen(self.stdout)
 
     def run(self, work: Callable[["Session"], Awaitable[int | None]]) -> int:
         """Connect, do the work, and return the exit status."""

@@ -88,22 +88,17 @@ class Watch:
 
     async def _load(self) -> None:
         client = self._session.client
-        blocked = {each.trigger_id: each.blocked for each in self._triggers}
         self._triggers = (
             await client.call(methods.TRIGGER_LIST, WorkspaceRef(), repeat=True)
         ).triggers
         self._pending = len(await client.approvals())
-        for trigger in self._triggers:
-            if trigger.blocked and not blocked.get(trigger.trigger_id):
-                self._screen.warn(f"{trigger.trigger_id}: {trigger.blocked}")
         self._draw()
 
     async def _keep_fresh(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._stale.wait(), REDRAW_SECONDS if self._screen.is_terminal else None
-                )
+                async with asyncio.timeout(REDRAW_SECONDS if self._screen.is_terminal else None):
+                    await self._stale.wait()
             self._stale.clear()
             await self._load()
 

@@ -37,7 +37,7 @@ class Keyboard:
     @contextmanager
     def single_keys(self) -> Iterator[None]:
         before = termios.tcgetattr(self._descriptor)
-        tty.setcbreak(self._descriptor)
+        tty.setcbreak(self._descriptor, termios.TCSANOW)
         try:
             yield
         finally:

@@ -110,7 +110,7 @@ class Transcript:
             case events.TurnStarted():
                 self.name(event.agent_id, event.trigger or event.agent_name)
                 if not is_main:
-                    return [[("› ", "cyan"), one_line(event.text, 100)]]
+                    return [[("› ", "cyan"), one_line(event.text.lstrip().partition("\n")[0], 100)]]
                 if self._whole:
                     said = [*lines_of(event.text), *(f"+ {a}" for a in event.attachments or ())]
                     return [[("› ", "cyan"), (line, "bold")] for line in said]
@@ -150,7 +150,7 @@ class Transcript:
         seen = self._seen_diffs.pop(call, None)
         self._output = ""
         if event.status != "ok":
-            why = f" ({event.status.replace('_', ' ')}: {one_line(event.output, 160)})"
+            why = f"  {one_line(event.output, 160) or event.status}"
             return [[("✗ ", "red"), title, (why, "dim")]]
         lines: list[Line] = [[("✓ ", "green"), (title, "dim")]]
         if event.diff and event.diff != seen and (self._screen.is_terminal or self._whole):

@@ -1,7 +1,6 @@
 """Follows a turn to its end, and turns its outcome into output and an exit status."""
 
 import asyncio
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,11 +35,7 @@ class Driver:
         self._shows_progress = not (args.json or args.quiet)
         # Only where stdout is the same terminal can the streamed text stand for the answer.
         self._streams_text = (
-            self._shows_progress
-            and self._screen.is_terminal
-            and not (structured or args.format)
-            and session.stdout.isatty()
-            and os.path.sameopenfile(session.stdout.fileno(), 2)
+            self._shows_progress and not (structured or args.format) and session.out is session.err
         )
         self._transcript = Transcript(self._screen, agent.id, text=self._streams_text, whole=False)
         keyboard = open_keyboard(stdin_taken=stdin_taken)
