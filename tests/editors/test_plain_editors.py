@@ -118,6 +118,7 @@ async def until_agents_see_the_typing(user, ws, model):
     async with asyncio.timeout(PATIENCE):
         while (await script.prompt(agent, content))["text"] != "True":
             await asyncio.sleep(0.2)
+    await script.call("trigger/list")  # Its reply means that watching has begun.
     model.play([])
 
 

@@ -136,3 +136,16 @@ async def test_a_question_is_answered_by_an_option_or_in_typed_words(plain, mode
     first, second = model.requests[2].results
     assert "blue" in first
     assert "It is calm." in second
+
+
+async def test_after_a_crash_the_diagnostic_is_back_and_its_action_works(own_user, ws, model):
+    editor = await own_user.editor(ws, native=False)
+    await editor.open("a.txt")
+    model.add(EDIT, "done")
+    await editor.command("agentls.change", "Use digits.")
+    await editor.marks("a.txt")
+    await own_user.kill_server(editor)
+    await editor.notification("textDocument/publishDiagnostics", diagnostics=[])
+    await editor.marks("a.txt")
+    await editor.pick("Allow (", "a.txt", 2)
+    await editor.until(lambda: editor.buffers["a.txt"] == "one\n2\nthree\n")

@@ -22,10 +22,10 @@ async def test_a_yes_in_the_editor_trusts_the_project_and_nothing_else_does(user
         assert [action["title"] for action in request.params["actions"]] == ["Not now", "Trust"]
         assert "docs/**" in request.params["message"]
         assert (await editor.error("agent/create", profile="docs")).kind == "untrusted"
-        editor.notifications.clear()
         editor.reply(request, reply)
         if reply == {"title": "Trust"}:
-            await editor.notification("profile/changed")
+            while (await editor.call("trust/status"))["state"] != "trusted":
+                await editor.notification("profile/changed")
             assert await editor.create(profile="docs")
         await editor.close()
 
@@ -45,6 +45,7 @@ async def test_a_broken_profile_is_marked_until_it_is_mended(user, ws, native):
     assert (mark["range"]["start"]["line"], mark["severity"], mark["source"]) == (3, 1, "agentls")
     assert "polcy" in mark["message"]
 
+    await editor.call("trigger/list")  # Its reply means that watching has begun.
     await editor.open(PROFILE)
     assert editor.diagnostics[PROFILE][0]["range"]["end"] == {"line": 3, "character": 16}
     await editor.type(PROFILE, GOOD)

@@ -32,6 +32,7 @@ async def watching(user, ws, profile):
     (ws / ".agentls/agents/watch.yaml").write_text(f"{profile}\n{trigger}")
     await user.trust(ws)
     editor = await user.editor(ws, native=False)
+    await editor.call("trigger/list")  # Its reply means that watching has begun.
     await editor.open("a.py")
     return editor
 

@@ -80,6 +80,7 @@ async def test_progress_approvals_a_cancel_and_a_trigger(client, ws, model):
 
         finding = {"path": "a.py", "line": 1, "message": "Divides by zero.", "old": "1 / 0"}
         model.add(ToolCalls.one("report_findings", findings=[finding]), "One fault.")
+        await call("trigger/list", {})  # Its reply means that watching has begun.
         (ws / "a.py").write_text("x = 1 / 0\n")
         assert (await next_event(client, "turn.started")).trigger
         await next_event(client, "turn.ended")
