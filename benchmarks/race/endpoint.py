@@ -1,6 +1,10 @@
 """The tests' scripted model, made to bear with requests that are no step of a turn."""
 
-from tests.support.model_server import ModelServer, Request
+from tests.support.model_server import HttpError, ModelServer, Request
+
+# Gemini CLI asks, without streaming, whether it is in a loop, and asks again until it gets JSON.
+_CANDIDATE = {"content": {"role": "model", "parts": [{"text": "{}"}]}, "finishReason": "STOP"}
+_EMPTY_VERDICT = HttpError(200, body={"candidates": [_CANDIDATE]})
 
 
 class Endpoint(ModelServer):
@@ -10,10 +14,8 @@ class Endpoint(ModelServer):
 
     def take_step(self, request: Request) -> object:
         """A request without tools, such as for a title, gets a stock answer and is not recorded."""
-        body = request.json
-        if body.get("tools"):
+        if request.json.get("tools"):
             return super().take_step(request)
-        in_json = "response_format" in body or "responseMimeType" in body.get(
-            "generationConfig", {}
-        )
-        return "{}" if in_json else "Side answer"
+        if request.path.endswith(":generateContent"):
+            return _EMPTY_VERDICT
+        return "Side answer"

@@ -39,8 +39,8 @@ class Lane:
             subprocess.run(git + args, cwd=self.work, env=self.env, check=True)
 
     @contextlib.contextmanager
-    def launch(self) -> Iterator[Client]:
-        client = self.contestant.protocol(self.command, self.env, self.work, self.log)
+    def launch(self, protocol: type[Client] | None = None) -> Iterator[Client]:
+        client = (protocol or self.contestant.protocol)(self.command, self.env, self.work, self.log)
         try:
             client.initialize()
             yield client
