@@ -116,5 +116,8 @@ async def test_a_deleted_teammate_leaves_nobody_waiting(editor, cast):
     request = await team.send("ada", "Fine?", kind="plan_approval")
     await team.idle()
     await editor.call("agent/delete", agentId=ada)
-    assert "has left" in (await team.call("mail/wait", mailId=request))["text"]
+    await team.idle()
+    assert [one["text"] for one in await team.mail() if one.get("replyTo") == request] == [
+        "ada has left the team."
+    ]
     assert "owner" not in (await team.tasks())["b"]

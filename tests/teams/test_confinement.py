@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.teams.cast import (
+    LEAD,
     PARENT,
     Team,
     call,
@@ -100,6 +101,21 @@ async def test_an_inherited_gate_that_lost_its_trust_denies_and_does_not_run(
     assert (ws.parent / "log").read_text() == "ran\n"
 
 
+async def test_a_teammate_is_bound_by_its_lead_as_it_was_and_as_it_is(configured, cast, ws):
+    def lead(denied):
+        return LEAD | {"rules": [{"deny": "create_file", "path": denied}]}
+
+    editor = await configured(lead=lead("then"))
+    editor.approve_all()
+    team = await Team.create(editor, "lead")
+    await team.spawn("ada")
+    write_profiles(ws.parent / "config", lead=lead("now"))
+    cast.play(ada=[write("then"), write("now"), write("free")])
+    await team.send("ada", "Write")
+    await team.idle()
+    assert {path.name for path in ws.iterdir()} == {".git", "free"}
+
+
 PROBES = [
     *(call("view_file", path=path) for path in ("docs/a", "src/a", "../outside")),
     *(call("delete_file", path=path) for path in ("docs/none", "src/none", "../none")),
@@ -168,3 +184,4 @@ async def test_no_chain_permits_what_the_first_agent_is_denied(configured, model
         assert not [one for one in calls if one[:2] in denied and one[2] != "denied"], script
         denials += len(denied)
     assert denials and events(editor, "agent.transferred") and events(editor, "child.started")
+    assert events(editor, "tool.ended", tool="transfer", status="denied")

@@ -87,6 +87,27 @@ async def test_a_script_waits_for_a_reply(editor, cast):
     assert (await team.error("mail/reply", mailId=request, text="x")).kind == "denied"
 
 
+async def test_an_answer_that_takes_several_turns_still_comes_back(editor, cast):
+    team = await Team.create(editor)
+    for name in ("ada", "bob"):
+        await team.spawn(name)
+    held = Held("FROM BOB")
+
+    def ada(request):
+        if "FROM BOB" in request.text:
+            return "FROM ADA"
+        return "Waiting." if request.results else send("bob", kind="request")
+
+    def lead(request):
+        return "FROM LEAD" if "FROM ADA" in request.text else "Waiting."
+
+    cast.play(lead=[send("ada"), lead, lead, lead], ada=ada, bob=held)
+    request = await team.send("lead", "Find out", kind="request")
+    await editor.until(lambda: len(events(editor, "turn.ended")) == 2)
+    held.release()
+    assert (await team.call("mail/wait", mailId=request))["text"] == "FROM LEAD"
+
+
 async def test_a_teammate_leaves_when_it_agrees_to(editor, cast):
     team = await Team.create(editor)
     ada = await team.spawn("ada")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.policy.driver import TREE, tree_is_gone
 from tests.support.model_server import Held, HttpError
 from tests.teams.cast import PARENT, Team, call, delegate, events, restart, together, write
 
@@ -72,6 +73,16 @@ async def test_cancelling_a_child_leaves_its_parent_at_work(editor, cast, model)
     await editor.call("agent/cancel", agentId=(await editor.event("child.started"))["childId"])
     assert (await turn)["status"] == "completed"
     assert "The sub-agent was cancelled." in cast.last("go").results[0]
+
+
+@pytest.mark.usefixtures("sandbox")
+async def test_a_childs_jobs_end_with_it(editor, cast, ws):
+    locked = "until [ -e lock ] && ! flock -n lock true; do sleep 0.05; done"
+    job = call("run_command", command=TREE, background=True)
+    cast.play(go=[delegate("a")], a=[job, call("run_command", command=locked)])
+    editor.approve_all()
+    await editor.prompt(await editor.create(profile=PARENT), "go")
+    assert await tree_is_gone(ws)
 
 
 async def test_depth_and_number_are_limited(configured, cast):

@@ -100,7 +100,7 @@ async def make_setup(
     runtime = agent.runtime
     config, sandbox = await configuration_of(agent), await runtime.sandbox()
     spec, settings = agent.spec, config.settings
-    profiles = [profile_of(spec, config), *map(Profile.model_validate, spec.ceilings)]
+    profiles = [profile_of(spec, config), *_ceilings(agent, config)]
     options = merge_options(spec.options, turn_options)
     files = runtime.files.open(
         workspace=agent.workspace,
@@ -132,6 +132,16 @@ def warn(agent: "Agent", setup: Setup, message: str) -> None:
         setup.warned.add(message)
         turn_id = agent.turn.id if agent.turn else None
         agent.log.append([Notice(message=message, turn_id=turn_id).to_json()])
+
+
+def _ceilings(agent: "Agent", config: Configuration) -> list[Profile]:
+    """Its ancestors' profiles as they were, and as they are: narrowing a lead narrows its team."""
+    dumps = list(agent.spec.ceilings)
+    for ancestor in list(agent.lineage)[1:]:
+        with suppress(AgentlsError):
+            if (present := dump_profile(profile_of(ancestor.spec, config))) not in dumps:
+                dumps.append(present)
+    return [Profile.model_validate(dump) for dump in dumps]
 
 
 def _hooks(agent: "Agent", setup: Setup) -> list[Hooks]:

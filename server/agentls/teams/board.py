@@ -82,7 +82,7 @@ def update(
         if task.owner != actor:
             whose = f"It belongs to {task.owner}." if task.owner else "Claim it first."
             raise AgentlsError("denied", f"Task {task.task_id} is not yours. {whose}")
-        team.record.board_news = True
+        team.record.news = True
     if task.status == "completed" and actor != USER and status not in (None, "completed"):
         raise AgentlsError("conflict", f"Task {task.task_id} is completed. Add a new one.")
     if owner is not None:

@@ -72,6 +72,7 @@ class Dispatcher:
             if not (agent := await children.find_agent(self.lead, member.agent_id)):
                 await roster.dismiss(team, member)
             elif not agent.turn:
+                await agent.refresh()
                 idle[member.name] = agent
         return idle
 
@@ -90,9 +91,10 @@ class Dispatcher:
                     quiet = False
                 elif await _is_done(team, member, agent):
                     await self._retire(team, member, agent)
-        if quiet and team.record.board_news:
-            team.record.board_news = False
-            mail.tell_lead(team, f"All teammates are idle. {board.summary(team)}")
+        if quiet and team.record.news:
+            team.record.news = False
+            tasks = board.summary(team) if team.tasks else ""
+            mail.tell_lead(team, f"All teammates are idle. {tasks}".strip())
         if wanted or not quiet:
             await self._open_account(team)
 
@@ -140,6 +142,8 @@ class Dispatcher:
         try:
             await resume_turn(agent, self.lead.starter)
         except AgentlsError as error:
+            if error.kind == "agent_busy":
+                return
             message = f"{agent.spec.name} cannot go on yet. {error.message}"
             self._runtime.host.warn(agent.workspace, message)
 
@@ -180,7 +184,7 @@ def _assign(team: Team, member: Member) -> bool:
     text = f"Task {task.task_id} is yours: {task.title}\n{task.description}"
     mail.post(team, BOARD, member.name, f"{text.strip()}\n{advice}")
     team.count_message()
-    team.record.board_news = True
+    team.record.news = True
     return True
 
 

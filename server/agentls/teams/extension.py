@@ -105,6 +105,8 @@ class Teams(Extension):
     def ended(self, turn: Turn, result: TurnResult) -> None:
         if turn.record.subagents and result.status != "completed":
             self.runtime.spawn(subagents.stop_all(turn, turn.record.subagents))
+        if turn.record.cause and not turn.agent.spec.member:
+            self.runtime.spawn(self.runtime.jobs.stop_all(turn.agent.id))
         self.stir(turn.agent)
 
     def resumed(self, turn: Turn) -> None:
@@ -120,15 +122,20 @@ class Teams(Extension):
             turn.stopping |= agent in turn.agent.lineage
         # A turn that the dispatcher is about to start would escape the cancel.
         self._stopping += Counter([lead.id])
+        dispatcher = self._dispatchers.get(lead.id)
         try:
-            if dispatcher := self._dispatchers.get(lead.id):
+            if dispatcher:
                 dispatcher.task.cancel()
                 await asyncio.wait([dispatcher.task])
             async with self.changing(lead) as team:
                 _stop(team, agent)
+        except AgentlsError as error:
+            if error.kind != "storage":  # A full disk must not keep commands running.
+                raise
         finally:
             self._stopping -= Counter([lead.id])
-        self.stir(lead)
+            if dispatcher or agent is not lead:
+                self.stir(lead)
 
     def busy(self, agent: Agent) -> bool:
         dispatcher = self._dispatchers.get(lead_of(agent).id)

@@ -14,7 +14,8 @@ from agentls_protocol.teams import Mail, MailKind
 
 MAX_CHARS = 20_000
 MAX_WAITING = 200
-MAX_AT_ONCE = 20
+MAX_AT_ONCE = 50
+MAX_CHARS_AT_ONCE = 50_000
 MAX_LISTED = 500
 MAX_KEPT = 5000
 DECISIONS = ("plan_approval", "shutdown")
@@ -35,8 +36,9 @@ async def send(
     if sender != USER and team.talked_out:
         raise AgentlsError("limit", TALKED_OUT)
     names = _recipients(team, sender, to.strip(), kind)
+    count = "SELECT count(*) FROM mail WHERE lead_id = ? AND taken_by IS NULL AND recipient = ?"
     for name in names:
-        if len(await waiting(team.lead, name, MAX_WAITING)) >= MAX_WAITING:
+        if await team.lead.runtime.db.rows(count, team.lead.id, name) >= [(MAX_WAITING,)]:
             raise AgentlsError("too_large", f"{name} has {MAX_WAITING} unread messages already.")
     for member in team.record.members:
         if member.name in names and (sender == USER or (sender, member.state) == (LEAD, "stuck")):
@@ -131,8 +133,13 @@ def render(mail: Sequence[Mail]) -> str:
     return "\n\n".join(blocks)
 
 
-async def waiting(lead: Agent, name: str, most: int = MAX_AT_ONCE) -> list[Mail]:
-    return await _select(lead, f"taken_by IS NULL AND recipient = ? ORDER BY 3 LIMIT {most}", name)
+async def waiting(lead: Agent, name: str) -> list[Mail]:
+    """The oldest, and no more than one request should carry."""
+    unread = f"taken_by IS NULL AND recipient = ? ORDER BY rowid LIMIT {MAX_AT_ONCE}"
+    found = await _select(lead, unread, name)
+    while found[1:] and sum(len(one.text) for one in found) > MAX_CHARS_AT_ONCE:
+        found.pop()
+    return found
 
 
 async def to_be_woken(lead: Agent) -> set[str]:
@@ -141,7 +148,7 @@ async def to_be_woken(lead: Agent) -> set[str]:
 
 
 async def latest(lead: Agent) -> list[Mail]:
-    return (await _select(lead, f"true ORDER BY 3 DESC LIMIT {MAX_LISTED}"))[::-1]
+    return (await _select(lead, f"true ORDER BY rowid DESC LIMIT {MAX_LISTED}"))[::-1]
 
 
 async def read_in(lead: Agent, turn_id: str) -> list[Mail]:
@@ -170,10 +177,10 @@ async def find_request(lead: Agent, mail_id: str) -> Mail:
 
 
 async def _select(lead: Agent, condition: str, *values: object) -> list[Mail]:
-    select = f"SELECT data, taken_by NOT NULL, rowid FROM mail WHERE lead_id = ? AND {condition}"
+    select = f"SELECT data, taken_by NOT NULL FROM mail WHERE lead_id = ? AND {condition}"
     return [
         Mail.model_validate_json(data).model_copy(update={"delivered": bool(taken)})
-        for data, taken, _ in await lead.runtime.db.rows(select, lead.id, *values)
+        for data, taken in await lead.runtime.db.rows(select, lead.id, *values)
     ]
 
 

@@ -45,7 +45,8 @@ async def spawn(team: Team, wish: SpawnParams, turn: Turn | None, agent_id: str 
     )
     team.record.members.append(member)
     if wish.prompt:
-        await mail.send(team, LEAD if turn else USER, wish.name, wish.prompt, "message")
+        sender, turn_id = (LEAD, turn.id) if turn else (USER, None)
+        await mail.send(team, sender, wish.name, wish.prompt, "message", turn_id)
     made = CreateParams(profile=name, agent_id=agent_id, name=wish.name, draft=wish.draft)
     model = (turn.setup.options if turn else lead.spec.options).model or profile.model
     child = await children.make_child(lead, made, model, member=wish.name)

@@ -81,17 +81,25 @@ def free_tasks(team: Team, member: Member) -> str:
 
 
 async def _pass_on_answer(team: Team, member: Member, result: TurnResult) -> None:
-    """A member that sent nothing itself has given its answer in its last words."""
-    lead, text = team.lead, result.text.strip() or "(no answer)"
-    if await mail.sent_in(lead, result.turn_id):
+    """A member that sends nothing and waits for nobody has given its answer in its last words."""
+    lead, sent = team.lead, await mail.sent_in(team.lead, result.turn_id)
+    read, still_open = await mail.read_in(lead, result.turn_id), await mail.unanswered(lead)
+    member.briefed |= any(one.sender == LEAD for one in read)
+    member.briefed &= not any(one.to == LEAD for one in sent)
+    waits = any(one.sender == member.name for one in still_open) or (
+        member.name == LEAD and any(m.agent_id in lead.runtime.running for m in team.teammates)
+    )
+    owed = [r for r in still_open if (r.to, r.kind, r.delivered) == (member.name, "request", True)]
+    if sent or waits:
+        team.record.news |= member.briefed
         return
-    requests = [r for r in await mail.unanswered(lead, result.turn_id) if r.kind == "request"]
-    read = await mail.read_in(lead, result.turn_id)
-    briefed = any((one.sender, one.kind) in ((LEAD, "message"), (LEAD, "reply")) for one in read)
-    if (requests or briefed) and (agent := await children.find_agent(lead, member.agent_id)):
-        text += await children.draft_advice(agent) if agent is not lead else ""
-    for request in requests:
+    text = result.text.strip() or "(no answer)"
+    agent = await children.find_agent(lead, member.agent_id)
+    if (owed or member.briefed) and agent and agent is not lead:
+        text += await children.draft_advice(agent)
+    for request in owed:
         mail.answer(team, request, text)
-    if briefed and not any(request.sender == LEAD for request in requests):
+    if member.briefed and not any(request.sender == LEAD for request in owed):
         mail.post(team, member.name, LEAD, text, wakes=not team.talked_out)
         team.count_message()
+    member.briefed = False

@@ -26,6 +26,8 @@ class Member(Wire):
     """Only an active member is woken."""
     failures: int = 0
     """Turns that failed in a row."""
+    briefed: bool = False
+    """It has read mail from the lead, and has not written back."""
 
     @property
     def present(self) -> bool:
@@ -43,8 +45,8 @@ class TeamRecord(Wire):
     """The lead was cancelled."""
     streak: int = 0
     """Messages since the user last spoke or a task was completed."""
-    board_news: bool = False
-    """Teammates have changed the board since the lead was last told."""
+    news: bool = False
+    """Teammates have done something that the lead was not told of."""
     origin: Origin | None = None
     """What all turns that mail wakes count towards, and are undone with."""
     options: Options | None = None

@@ -89,7 +89,10 @@ async def archive(session: Session, params: agents.ArchiveParams) -> Empty:
 
 @handles(methods.AGENT_DELETE)
 async def delete(session: Session, params: AgentRef) -> Empty:
-    await delete_agent(await session.agent(params.agent_id), session.hello)
+    agent = await session.agent(params.agent_id)
+    await delete_agent(agent, session.hello)
+    if agent.parent:
+        session.daemon.teams.stir(agent)
     session.daemon.clients.providers.pop(params.agent_id, None)
     for other in session.daemon.clients.sessions:
         other.subscriptions.drop(params.agent_id)

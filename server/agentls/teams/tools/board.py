@@ -63,7 +63,7 @@ class ClaimTask(TeamChange[TaskArgs]):
     args = TaskArgs
 
     async def change(self, args: TaskArgs, team: Team, actor: str, context: ToolContext) -> str:
-        team.record.board_news |= actor != LEAD
+        team.record.news |= actor != LEAD
         return board.describe(board.claim(team, actor, args.id or None), full=True)
 
 
