@@ -186,9 +186,19 @@ class Conversation:
         self._transcript.say(await run_command(command, self.session, self.agent_id))
         return {"stopReason": "end_turn"}
 
+    async def _with_team(self, result: agents.TurnResult) -> agents.TurnResult:
+        """ACP can show and cancel work only during a prompt, so that lasts until all are idle."""
+        leads = self.session.daemon.teams.leads_at_work()
+        if result.status != "completed" or all(lead.id != self.agent_id for lead in leads):
+            return result
+        everyone = agents.WaitParams(agent_id=self.agent_id, team=True)
+        await self.session.call(methods.AGENT_WAIT, everyone)
+        last = agents.ResumeParams(agent_id=self.agent_id)
+        return await self.session.call(methods.AGENT_RESUME, last)
+
     async def _run_turn(self, turn: Coroutine[None, None, agents.TurnResult]) -> Json:
         try:
-            result = await turn
+            result = await self._with_team(await turn)
         except AgentlsError as error:
             if error.kind != "agent_busy":
                 raise

@@ -92,7 +92,7 @@ class Permissions:
             "sessionId": self._session_id,
             "toolCallId": tool_calls.call_id(approval),
             "mode": "form",
-            "message": approval["title"],
+            "message": self._title(approval),
             "requestedSchema": form,
         }
         match await self._peer.rpc.send_request("elicitation/create", params):
@@ -100,11 +100,15 @@ class Permissions:
                 return _ALLOW | {"answer": answer}
         return _DENY
 
+    def _title(self, approval: Json) -> str:
+        own = approval["agentId"] == self._session_id
+        return ("" if own else f"{approval['agentName']}: ") + str(approval["title"])
+
     async def _choose(self, approval: Json, content: list[Json], choices: Choices) -> Json | None:
         """None if the client chose nothing that we offered, which leaves the approval pending."""
         key = tool_calls.call_id(approval)
         waiting = {"toolCallId": key, "status": "pending", "content": content}
-        call = {"title": approval["title"], "rawInput": approval["args"], **waiting}
+        call = {"title": self._title(approval), "rawInput": approval["args"], **waiting}
         if known := self._transcript.calls.get(key):
             self._transcript.update("tool_call_update", waiting)
             call = known | call
