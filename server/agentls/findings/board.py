@@ -1,9 +1,11 @@
 """The findings of the open workspaces, each where its text is now. The store is the truth."""
 
 import asyncio
+import hashlib
 import sqlite3
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,7 +40,9 @@ class Board:
         self._runtime = runtime
         self._files: dict[Path, _File] = {}
         self._stale: set[Path] = set()
-        self._disk = PathWatch(self.refresh)
+        self._bells: dict[Path, Path] = {}
+        """The open workspaces, by the file that any process touches when their findings change."""
+        self._disk = PathWatch(self._disk_changed)
 
     def start(self) -> None:
         self._runtime.files.buffers.listen(self._buffer_changed)
@@ -46,9 +50,19 @@ class Board:
 
     def clients_changed(self, workspace: Path) -> None:
         latest = self._runtime.host.latest_client
+        self._bells[self._bell(workspace)] = workspace
         if not latest(workspace):
+            del self._bells[self._bell(workspace)]
             self._files = {p: f for p, f in self._files.items() if any(map(latest, f.workspaces))}
-            self._disk.follow(self._files)
+        self._watch_disk()
+
+    async def stored(self, workspaces: Collection[Path], paths: Collection[Path]) -> None:
+        """These files' findings have changed in the store."""
+        await self.refresh(paths)
+        for bell in map(self._bell, workspaces):
+            with suppress(OSError):
+                bell.parent.mkdir(exist_ok=True)
+                bell.touch()
 
     async def open_in(self, workspace: Path, only: Path | None = None) -> list[Record]:
         if only:
@@ -69,7 +83,7 @@ class Board:
             raise AgentlsError("not_found", f"There is no finding {finding_id[:200]}.")
         update = "UPDATE findings SET dismissed = 1 WHERE id = ?"
         await db.write(lambda connection: connection.execute(update, (finding_id,)))
-        await self.refresh({stored_path(rows[0][1])})
+        await self.stored([stored_path(rows[0][0])], [stored_path(rows[0][1])])
 
     async def refresh(self, paths: Collection[Path]) -> None:
         for path in paths:
@@ -87,7 +101,7 @@ class Board:
             self._files[path] = file
         else:
             self._files.pop(path, None)
-        self._disk.follow(self._files)
+        self._watch_disk()
         if live:
             await self._place(path, file, live)
         if (findings := [record.finding() for record in _visible(live)]) != file.told:
@@ -114,6 +128,20 @@ class Board:
 
         if moved or expired:
             await self._runtime.db.write(write)
+
+    def _bell(self, workspace: Path) -> Path:
+        name = hashlib.sha256(workspace.as_uri().encode()).hexdigest()[:16]
+        return self._runtime.locations.state / "findings" / name
+
+    def _watch_disk(self) -> None:
+        self._disk.follow({*self._files, *self._bells})
+
+    async def _disk_changed(self, paths: set[Path]) -> None:
+        for path in paths:
+            if workspace := self._bells.get(path):
+                await self.open_in(workspace)
+            elif path in self._files:
+                await self.refresh([path])
 
     def _buffer_changed(self, path: Path, event: BufferEvent) -> None:
         if path in self._files and path not in self._stale and not self._runtime.closing:

@@ -92,12 +92,13 @@ class Reviews(Extension):
                 records.drop(connection, outdated - {record.id for record in kept})
                 records.store(connection, kept)
 
+            workspaces = {turn.agent.workspace, *(record.workspace for record in kept)}
             event = FindingsReported(turn_id=turn.id, findings=[r.finding() for r in kept])
             try:
                 await turn.agent.commit(event, write)
             finally:
-                refreshing = turn.runtime.spawn(self.board.refresh(paths))
-        await asyncio.shield(refreshing)
+                telling = turn.runtime.spawn(self.board.stored(workspaces, paths))
+        await asyncio.shield(telling)
         return len(kept)
 
 

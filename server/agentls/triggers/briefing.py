@@ -31,7 +31,8 @@ async def briefing(batch: Batch, sieve: Sieve, chosen: Sequence[Path]) -> str:
     if names := [show(path) for path in chosen if path not in batch.edits]:
         parts.append("\n".join(["Treat these files as changed:", *names]))
     # What asks for the run comes before what only goes along.
-    named = sorted(batch.edits, key=lambda path: batch.edits[path].chain is None)[:MAX_NAMED]
+    order = {path: (edit.chain is None, str(path)) for path, edit in batch.edits.items()}
+    named = sorted(order, key=order.__getitem__)[:MAX_NAMED]
     errors = list(batch.errors)[:MAX_NAMED]
     quotable = {path for path in {*named, *errors} if await sieve.may_quote(path)}
     if named:

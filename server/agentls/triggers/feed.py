@@ -1,6 +1,7 @@
 """Turns a root's events into changes of content, each with its author, once they have settled."""
 
 import asyncio
+import logging
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -35,6 +36,8 @@ _POLLING = (
     " at once. On Linux, raise fs.inotify.max_user_watches and fs.inotify.max_user_instances."
 )
 _FULL = "{root} has over {limit:,} files that are not ignored, and triggers miss the deepest."
+
+logger = logging.getLogger(__name__)
 
 
 class Change(NamedTuple):
@@ -91,10 +94,7 @@ class Feed:
             await _to_the_end(self._start)
             while True:
                 asked = list(self._asked)
-                for _ in range(MAX_ROUNDS):
-                    if await self._round():
-                        break
-                    await asyncio.sleep(PAUSE_SECONDS)
+                await self._settle()
                 if self._watcher.polling and self.root.is_dir():
                     self._warn(_POLLING.format(root=self.root))
                 if self._watcher.full:
@@ -123,6 +123,17 @@ class Feed:
         self._watcher.start()
         self._top = repository_top(self.root, self._home)
         self._versions = Versions(self.root, self._env)
+
+    async def _settle(self) -> None:
+        try:
+            for _ in range(MAX_ROUNDS):
+                if await self._round():
+                    return
+                await asyncio.sleep(PAUSE_SECONDS)
+        except Exception:
+            logger.exception("Could not take in the changes in %s", self.root)
+            self._warn(f"Triggers have missed changes in {self.root}; see the log of agentls.")
+            self._dirty.clear()
 
     async def _round(self) -> bool:
         """Returns False if some file was caught in the middle of a change."""

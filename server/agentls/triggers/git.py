@@ -16,7 +16,8 @@ _SIGNS = {
     **dict.fromkeys(("rebase-merge", "rebase-apply", "sequencer"), 600.0),
     **dict.fromkeys(("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"), 600.0),
     # One operation often follows another, as in `git stash && git pull && git stash pop`.
-    **dict.fromkeys(("logs/HEAD", "logs/refs/stash", "ORIG_HEAD"), 1.0),
+    **dict.fromkeys(("logs/HEAD", "ORIG_HEAD"), 1.0),
+    "logs/refs/stash": 3.0,
 }
 TIMEOUT_SECONDS = 30
 CLOCK_SKEW_SECONDS = 5

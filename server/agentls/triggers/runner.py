@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from agentls.triggers.workspace import WorkspaceTriggers
 
 MIN_INTERVAL_SECONDS = 1.0
-RECHECK_SECONDS = 5.0
+RECHECK_SECONDS = 2.0
 """For what another process may change."""
 MAX_SLEEP_SECONDS = 60.0
 """Timers stand still while the machine sleeps."""
@@ -75,7 +75,7 @@ class Runner:
     async def busy_agent(self) -> Agent | None:
         """That of the last run, if the next must wait for it."""
         for last in await self.records.last_runs(1):
-            if (agent := await agent_of(self._runtime, last)) and at_work(agent):
+            if (agent := await agent_of(self._runtime, last)) and _occupied(agent):
                 turn = agent.progress.turn
                 if self.rule.trigger.agent == "continue" or (turn and turn.trigger):
                     return agent
@@ -138,7 +138,7 @@ class Runner:
         while agent := await self.busy_agent():
             with suppress(TimeoutError):
                 async with asyncio.timeout(RECHECK_SECONDS):
-                    await self._runtime.until(lambda: not at_work(agent))
+                    await self._runtime.until(lambda: not _occupied(agent))
 
     async def _attempt(self) -> None:
         try:
@@ -235,3 +235,9 @@ class Runner:
     def _release(self) -> None:
         if not (self._serving or self.run):
             self._runtime.leases.release(self.lease)
+
+
+def _occupied(agent: Agent) -> bool:
+    """An answer to a stored approval is kept first, and the turn resumed just after."""
+    resuming = agent.status == "interrupted" and time.time() - agent.updated_at < RECHECK_SECONDS
+    return resuming or at_work(agent)

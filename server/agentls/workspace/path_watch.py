@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from agentls.config.disk import Stamp, stamp
@@ -90,6 +91,6 @@ def _entries(path: Path) -> set[tuple[str, str]]:
     entries = {(str(real), "")} if os.path.isdir(real) else set()
     for start in {path, real}:
         # The folder that holds it may itself be moved, replaced or not there yet.
-        existing = [step for step in (start, *start.parents) if os.path.isdir(step.parent)]
-        entries |= {(os.path.realpath(step.parent), step.name) for step in existing[:2]}
+        existing = (step for step in (start, *start.parents) if os.path.isdir(step.parent))
+        entries |= {(os.path.realpath(step.parent), step.name) for step in islice(existing, 2)}
     return entries

@@ -144,6 +144,11 @@ class Watcher:
         folder, name, mode = self._folders[above], join(above, entry), 0
         with suppress(OSError):
             mode = os.lstat(f"{self.root}/{name}").st_mode
+        if entry in GENERATED_MARKS and above and stat.S_ISREG(mode):
+            self._update(
+                *above.rpartition("/")[::2], touched
+            )  # It has turned into a tool's folder.
+            return
         if entry == ".git":
             self.repositories.add(above)
         if entry in folder.folders:

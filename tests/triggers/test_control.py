@@ -1,0 +1,174 @@
+"""Who triggers run for, the other causes of a run, and directing them by hand."""
+
+import pytest
+
+from tests.support.model_server import Held, ToolCalls
+from tests.triggers.project import WRITER, briefing, changed
+
+
+@pytest.mark.parametrize("standalone", [False, True])
+async def test_two_editors_cause_one_run_and_the_second_takes_over(project, model, standalone):
+    first = await project.watch(files=["*.py"])
+    second = await project.attach(standalone=standalone)
+    project.write("a.py", "x\n")
+    await first.event("turn.ended")
+    await project.fate("a.py", "Another agentls process" if standalone else "went to a run")
+    if standalone:
+        assert (await second.error("trigger/fire", triggerId="watch/1")).kind == "conflict"
+    await first.close()
+    second.events.clear()
+    await project.nothing_ran(0)
+    assert len(model.requests) == 2
+
+
+async def test_only_for_editors_and_within_their_folders(project, model):
+    project.write("one/a.py", "x\n")
+    project.write("two/a.py", "x\n")
+    project.profile(files=["one/*.py", "two/*.py"])
+    script = await project.attach(options={"triggers": False})
+    assert "no editor" in (await project.explain("one/a.py"))["reason"]
+    project.write("one/a.py", "y\n")
+
+    editor = await project.attach(project.ws / "one")
+    await project.user.editor(project.ws, options={"triggers": False}, args=["--model", "x:y"])
+    project.write("two/a.py", "y\n")
+    model.add(ToolCalls.one("view_file", path="../two/a.py"))
+    project.write("one/b.py", "x\n")
+    request = await project.run()
+    assert changed(request) == ["created: b.py"] and "outside" in request.results[0]
+    await script.event("turn.ended")
+
+    added = [{"uri": (project.ws / "two").as_uri(), "name": "two"}]
+    await editor.notify(
+        "workspace/didChangeWorkspaceFolders", event={"added": added, "removed": []}
+    )
+    await editor.sync()
+    await project.triggers()
+    project.write("two/a.py", "z\n")
+    assert "-y\n+z\n" in briefing(await project.run())
+
+
+async def test_a_run_outlives_the_editor_that_it_began_under(project, model):
+    editor = await project.watch(files=["*.py"])
+    model.add(held := Held())
+    project.write("a.py", "x\n")
+    await model.request(1)
+    await editor.close()
+    await project.attach()
+    project.write("b.py", "x\n")
+    assert "still at work" in (await project.explain("b.py"))["reason"]
+    held.release()
+    await project.ended()
+    assert changed(await project.run()) == ["created: b.py"]
+
+
+async def test_pause_holds_for_later_editors_and_loses_no_change(project):
+    trigger = "{name: Saves, files: '*.py', prompt: Look., debounce: 0.05}"
+    project.write(".agentls/agents/watch.yaml", f"extends: ask\ntriggers: [{trigger}]")
+    editor = await project.attach()
+    await editor.call("trigger/pause", triggerId=" watch/saves ")
+    await editor.until(lambda: any(t["paused"] for t in told(editor)))
+    await editor.close()
+    editor = await project.attach()
+    project.write("a.py", "x\n")
+    await project.fate("a.py", "paused", "watch/Saves")
+    await editor.call("trigger/resume", triggerId="watch/Saves")
+    project.write("b.py", "x\n")
+    assert changed(await project.run()) == ["created: b.py", "created: a.py"]
+    await editor.until(lambda: [r["status"] for r in told(editor)[-1]["lastRuns"]] == ["completed"])
+    assert told(editor)[-1]["description"] == "when *.py changes"
+
+
+def told(editor):
+    return [each for params in editor.received("trigger/changed") for each in params["triggers"]]
+
+
+async def test_firing_by_hand_and_its_bad_input(project):
+    project.profile()
+    editor = await project.user.editor(project.ws, options={"triggers": False})
+    assert (await editor.error("trigger/fire", triggerId="watch/1")).kind == "untrusted"
+    project.editor = editor
+    await project.trust()
+    wrong = await editor.error("trigger/fire", triggerId="watch/2")
+    assert wrong.kind == "not_found" and "watch/1" in wrong.message
+    for path, kind in (("../x", "denied"), ("a\0b", "invalid_params")):
+        assert (await editor.error("trigger/fire", triggerId="watch/1", paths=[path])).kind == kind
+    fired = await editor.call("trigger/fire", triggerId="watch/1", paths=[editor.uri("a b.py")])
+    assert briefing(await project.run()).endswith("changed:\na b.py")
+    [run] = (await project.triggers())[0]["lastRuns"]
+    assert (run["agentId"], run["cause"]) == (fired["agentId"], "by hand")
+
+
+async def test_the_agents_of_old_runs_are_archived(project):
+    editor = await project.watch()
+    for _ in range(6):
+        await editor.call("trigger/fire", triggerId="watch/1")
+        await project.ended()
+    first = project.events[0]["agentId"]
+    await editor.until(
+        lambda: any(p["agent"]["archived"] for p in editor.received("agent/changed"))
+    )
+    listed = [agent["agentId"] for agent in (await editor.call("agent/list"))["agents"]]
+    assert len(listed) == 5 and first not in listed
+
+
+async def test_an_interval_fires_again_and_again(project):
+    await project.watch(every="1s")
+    await project.ended(), await project.ended()
+    second, first = (await project.triggers())[0]["lastRuns"][-2:]
+    assert first["cause"] == "interval" and second["startedAt"] - first["startedAt"] >= 1
+
+
+async def test_profiles_and_trust_reload_with_no_trigger_and_no_save(project):
+    editor = await project.user.editor(project.ws)
+    project.editor = editor
+    project.write(".agentls/agents/watch.yaml", "policy: read_only\npolcy: 1\n")
+    [mark] = await editor.marks(".agentls/agents/watch.yaml")
+    assert mark["range"]["start"]["line"] == 1
+    project.profile(files=["*.py"])
+    await editor.no_marks(".agentls/agents/watch.yaml")
+
+    await project.user.trust(project.ws)
+    await editor.notification("trigger/changed")
+    await project.nothing_ran(0)
+
+    project.profile(files=["*.py", "*.txt"])
+    await editor.notification("trigger/changed", triggers=[])
+    assert await project.triggers() == []
+    await project.trust()
+    await project.nothing_ran(1, "marker{}.txt")
+
+
+async def forward(editor, path, *diagnostics):
+    listed = [{"line": 1, "severity": level, "message": text} for level, text in diagnostics]
+    await editor.notify("editor/diagnostics", uri=editor.uri(path), diagnostics=listed)
+    await editor.sync()
+
+
+async def test_only_new_errors_that_last_fire_it(project):
+    project.write(".gitignore", "built/\n")
+    project.profile(diagnostics=True, exclude=["vendor/"], debounce="1h")
+    editor = await project.attach(options={"diagnostics": True})
+    await forward(editor, "a.py", ("error", "passing"))
+    await forward(editor, "a.py", ("error", "undefined name"), ("warning", "unused"))
+    for name in ("vendor/a.py", "built/a.py", ".env"):
+        await forward(editor, name, ("error", "elsewhere"))
+    await project.fate(".env", "Queued")
+    project.profile(diagnostics=True, exclude=["vendor/"])
+    assert briefing(await project.run()).endswith("problems:\na.py:1: error: undefined name")
+
+    await forward(editor, "a.py")
+    await forward(editor, "a.py", ("error", "undefined name"))
+    await forward(editor, "b.py", ("error", "another"))
+    assert briefing(await project.run()).endswith("problems:\nb.py:1: error: another")
+
+
+async def test_errors_that_its_own_edit_brings_do_not_fire_it(project, model):
+    project.write("a.py", "one\n")
+    project.profile(profile=WRITER, diagnostics=True)
+    editor = await project.attach(options={"diagnostics": True})
+    model.add(ToolCalls.one("edit_file", path="a.py", old="one", new="two"))
+    await forward(editor, "a.py", ("error", "one is wrong"))
+    await project.ended()
+    await forward(editor, "a.py", ("error", "two is wrong"))
+    await project.fate("a.py", "own edits")
