@@ -15,7 +15,7 @@ from agentls_protocol.wire import Json
 MAX_CHARS = 16 * 2**20
 """Turns before those that add up to this are left out."""
 _DELTAS = ("text.delta", "reasoning.delta", "tool.output")
-_BETWEEN_TURNS = ("files.reverted", "history.compacted")
+_BETWEEN_TURNS = ("files.reverted", "history.compacted", "mail.sent")
 
 
 async def take_snapshot(agent: Agent, turns: int) -> Snapshot:
