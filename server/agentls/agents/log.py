@@ -30,7 +30,10 @@ class Log:
         self._deltas: list[Json] = []
         self._resting = False
 
-    def delta(self, kind: str, turn_id: str, text: str, call_id: str | None = None) -> None:
+    def delta(
+        self, kind: str, turn_id: str, text: str, call_id: str | None = None
+    ) -> asyncio.Future[None] | None:
+        """Returns its write, unless it waits to be merged."""
         last = self._deltas[-1] if self._deltas else None
         if (
             last
@@ -41,8 +44,7 @@ class Log:
         else:
             call = {"callId": call_id} if call_id else {}
             self._deltas.append({"type": kind, "turnId": turn_id, **call, "text": text})
-        if not self._resting:
-            self._flush()
+        return None if self._resting else self._flush()
 
     def next_seq(self, count: int) -> int:
         """The number that the last of `count` events would get."""
@@ -98,8 +100,10 @@ class Log:
             self.published = event["seq"]
             self._publish(event)
 
-    def _flush(self) -> None:
+    def _flush(self) -> asyncio.Future[None] | None:
         self._resting = bool(self._deltas)
-        if self._resting:
-            rest = asyncio.get_running_loop().call_later
-            self.append([]).add_done_callback(lambda _: rest(DELTA_SECONDS, self._flush))
+        if not self._resting:
+            return None
+        stored, rest = self.append([]), asyncio.get_running_loop().call_later
+        stored.add_done_callback(lambda _: rest(DELTA_SECONDS, self._flush))
+        return stored

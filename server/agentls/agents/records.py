@@ -1,6 +1,7 @@
 """What is stored of an agent beside its history and events. These shapes are a storage format."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -16,6 +17,7 @@ def new_id(prefix: str) -> str:
     return f"{prefix}-{os.urandom(6).hex()}"
 
 
+@lru_cache(maxsize=256)
 def stored_path(uri: str) -> Path:
     """Links are not followed: a root that has become one must not move the agent."""
     return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))

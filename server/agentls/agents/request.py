@@ -1,8 +1,11 @@
 """One model request: what is sent, what is streamed back, and what is done when it fails."""
 
+import asyncio
 import json
+from collections.abc import Awaitable
 from dataclasses import replace
 
+from agentls.agents.attachments import leave_out_attachments, messages_to_send
 from agentls.agents.compaction import compact, overflow_error
 from agentls.agents.history import text_tokens
 from agentls.agents.hooking import run_hooks
@@ -30,11 +33,16 @@ class _Stream:
         self._model = model
         self._delta = turn.agent.log.delta
 
-    def text(self, delta: str) -> None:
-        self._delta("text.delta", self._turn.id, delta)
-        if not self._turn.streamed:
-            self._turn.set_step("Writing")
+    def text(self, delta: str) -> Awaitable[None] | None:
+        stored = self._delta("text.delta", self._turn.id, delta)
         self._turn.streamed.append(delta)
+        return self._begin_writing(stored) if len(self._turn.streamed) == 1 else None
+
+    async def _begin_writing(self, stored: Awaitable[None] | None) -> None:
+        # Parsing on would keep the interpreter from the store's thread, and the first words unseen.
+        if stored:
+            await asyncio.shield(stored)
+        self._turn.set_step("Writing")
 
     def reasoning(self, delta: str) -> None:
         self._delta("reasoning.delta", self._turn.id, delta)
@@ -58,7 +66,7 @@ async def ask_model(turn: Turn) -> None:
     if hooked.deny:
         raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
     if hooked.result is not None:
-        _Stream(turn, "hook").text(hooked.result)
+        turn.agent.log.delta("text.delta", turn.id, hooked.result)
         await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()))
         return
     overflows = 0
@@ -74,6 +82,8 @@ async def ask_model(turn: Turn) -> None:
             if error.kind == "context_overflow":
                 overflows += 1
                 await _shrink(turn, model, request, error, overflows)
+            elif leave_out_attachments(turn, error):
+                await _Stream(turn, model.name).retry(1, 0, error)
             else:
                 await _fall_back(turn, model, error)
     await _keep(turn, model.name, reply, request)
@@ -85,7 +95,7 @@ async def _build(turn: Turn, model: Model) -> Request:
     wanted = profile.features if options.features is None else options.features
     return Request(
         instructions=await system_prompt(turn, small=model.small),
-        messages=turn.agent.history.messages,
+        messages=messages_to_send(turn),
         tools=tools,
         settings=profile.model_settings | (options.model_settings or {}),
         effort=options.effort or profile.effort,
@@ -110,7 +120,7 @@ async def _fitted(turn: Turn, model: Model, request: Request) -> Request:
     if used <= room or not await compact(turn, min(room, history.tokens)):
         return request
     await check_limits(turn)
-    return replace(request, messages=history.messages)
+    return replace(request, messages=messages_to_send(turn))
 
 
 async def _shrink(

@@ -97,7 +97,8 @@ class Runtime:
         return agent
 
     def unload(self, agent_id: str) -> None:
-        self.loaded.pop(agent_id, None)
+        if agent := self.loaded.pop(agent_id, None):
+            agent.checked_in_era = None  # Whoever still holds it must find that it is gone.
         self._recent.pop(agent_id, None)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

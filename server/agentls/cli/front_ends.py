@@ -1,7 +1,9 @@
 """Loads the front end of a protocol when its first client comes."""
 
 import asyncio
+import gc
 import importlib
+import linecache
 from collections.abc import Awaitable, Callable
 
 from agentls.cli.collector import paused_collector
@@ -29,5 +31,8 @@ class FrontEnds:
 def _load(protocol: str) -> FrontEnd:
     with paused_collector():
         module = importlib.import_module(f"agentls.{protocol}.server")
+        # attrs makes each of lsprotocol's classes twice and keeps their source: 11 MiB in all.
+        linecache.clearcache()
+        gc.collect()
     front_end: FrontEnd = getattr(module, f"serve_{protocol}")
     return front_end

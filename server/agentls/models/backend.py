@@ -130,7 +130,8 @@ class Backend:
                         PartDeltaEvent(delta=TextPartDelta(content_delta=text))
                         | PartStartEvent(part=TextPart(content=text))
                     ) if text:
-                        sink.text(text)
+                        if showing := sink.text(text):
+                            await showing
                     case (
                         PartDeltaEvent(delta=ThinkingPartDelta(content_delta=thought))
                         | PartStartEvent(part=ThinkingPart(content=thought))

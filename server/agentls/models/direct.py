@@ -19,7 +19,7 @@ MAX_CONNECTIONS = 512
 MAX_IDLE_CONNECTIONS = 32
 MAX_HEAD_BYTES = 256 * 2**10
 READ_BYTES = 64 * 2**10
-READ_SECONDS = 0.002
+READ_SECONDS = 0.003
 """The replies of one endpoint share one read in this time. When many stream at once, each comes
 in larger pieces, and the event loop stays free to answer clients."""
 BURST_SECONDS = 0.02

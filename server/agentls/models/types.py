@@ -1,6 +1,6 @@
 """What the turn loop and the model layer exchange. Nothing here imports pydantic-ai."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -73,7 +73,8 @@ class Reply:
 class Sink(Protocol):
     """Told about a request while it runs."""
 
-    def text(self, delta: str) -> None: ...
+    def text(self, delta: str) -> Awaitable[object] | None:
+        """The reply is read no further until the result is done."""
 
     def reasoning(self, delta: str) -> None: ...
 

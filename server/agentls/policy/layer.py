@@ -33,7 +33,7 @@ class Layer:
             if kind == "command" and not offers.enables_commands(self.profile):
                 return "The policy is read_only, and the profile does not enable commands."
         named = [ruling for ruling in self.rulings if ruling.names(tool)]
-        hopeful = winner(named, lambda ruling: ruling.action != "deny" or not ruling.specific)
+        hopeful = named and winner(named, lambda r: r.action != "deny" or not r.specific)
         if hopeful and hopeful.action == "deny":
             return f"The rule {hopeful} denies {tool}."
         if kind == "mcp" and self.profile.policy == "read_only" and not _lifts_mcp(named):

@@ -33,4 +33,4 @@ def enables_commands(profile: Profile) -> bool:
 
 
 def _among(tool: str, globs: Sequence[str]) -> bool:
-    return any(fnmatchcase(tool, glob) for glob in globs)
+    return bool(globs) and any(fnmatchcase(tool, glob) for glob in globs)

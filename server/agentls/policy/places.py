@@ -12,7 +12,7 @@ from agentls.policy.repository import git_folders
 from agentls.policy.rules import Ruling
 from agentls.workspace.files import Files
 from agentls.workspace.globs import compile_globs
-from agentls.workspace.paths import MARKERS
+from agentls.workspace.paths import MARKERS, root_of
 
 _WILDCARD = re.compile(r"[*?\[{\\]")
 _Anchored = list[tuple[Path, tuple[str, ...]]]
@@ -54,7 +54,7 @@ class Places:
         return sorted(p for p in real if p.name in MARKERS or not self._holds_a_root(p))
 
     def is_inside(self, path: Path) -> bool:
-        return any(path.is_relative_to(root) for root in self.roots)
+        return root_of(path, self.roots) is not None
 
     def is_private(self, path: Path) -> bool:
         return self.private_in_roots and any(_within(path, folder) for folder in self.private)

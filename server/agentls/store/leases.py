@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -10,9 +11,19 @@ class Leases:
 
     def __init__(self, path: Path) -> None:
         self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self._mark = os.urandom(8)
+        """The file holds the mark of the last process that took any lease."""
+        self.era = 0
+        """Moved by `acquire` if another process may have held a lease since the last call."""
 
     def acquire(self, name: str) -> bool:
-        return self._lock(name, os.F_TLOCK)
+        if not self._lock(name, os.F_TLOCK):
+            return False
+        if os.pread(self._file, len(self._mark), 0) != self._mark:
+            self.era += 1
+            with suppress(OSError):  # On a full disk, the store reports what matters.
+                os.pwrite(self._file, self._mark, 0)
+        return True
 
     def release(self, name: str) -> None:
         self._lock(name, os.F_ULOCK)

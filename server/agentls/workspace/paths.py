@@ -55,7 +55,8 @@ def uri_to_path(uri: str) -> Path | None:
 
 
 def root_of(path: Path, roots: Sequence[Path]) -> Path | None:
-    return next((root for root in roots if path.is_relative_to(root)), None)
+    parts = path.parts  # `is_relative_to` takes ten times as long.
+    return next((root for root in roots if parts[: len(root.parts)] == root.parts), None)
 
 
 def outermost(roots: Sequence[Path]) -> list[Path]:
