@@ -1,10 +1,6 @@
 """The tests' scripted model, made to bear with requests that are no step of a turn."""
 
-from tests.support.model_server import HttpError, ModelServer, Request
-
-# Gemini CLI asks, without streaming, whether it is in a loop, and asks again until it gets JSON.
-_CANDIDATE = {"content": {"role": "model", "parts": [{"text": "{}"}]}, "finishReason": "STOP"}
-_EMPTY_VERDICT = HttpError(200, body={"candidates": [_CANDIDATE]})
+from tests.support.model_server import ModelServer, Request
 
 
 class Endpoint(ModelServer):
@@ -14,8 +10,4 @@ class Endpoint(ModelServer):
 
     def take_step(self, request: Request) -> object:
         """A request without tools, such as for a title, gets a stock answer and is not recorded."""
-        if request.json.get("tools"):
-            return super().take_step(request)
-        if request.path.endswith(":generateContent"):
-            return _EMPTY_VERDICT
-        return "Side answer"
+        return super().take_step(request) if request.json.get("tools") else "Side answer"

@@ -47,15 +47,6 @@ class Lane:
         finally:
             client.close()
 
-    @contextlib.contextmanager
-    def warmed(self) -> Iterator[tuple[Client, str]]:
-        """A process with a session that has had one turn."""
-        with self.launch() as client:
-            session = client.new_session()
-            self.run(client, session, "Opening prompt")
-            client.rest(1)
-            yield client, session
-
     def run(
         self,
         client: Client,

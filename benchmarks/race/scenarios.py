@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
@@ -26,6 +26,8 @@ class Sizes:
     idle_seconds: float = 10
     settle_seconds: float = 3
     """Left to a process before its memory or idle CPU is read."""
+    aftermath_seconds: float = 1
+    """Left to a process after its first turn."""
     pause_seconds: float = 0.2
     """Before a timed prompt, so that the last turn's aftermath is over."""
 
@@ -36,21 +38,21 @@ Scenario = Callable[[Lane, Sizes], Figures]
 def first_launch(lane: Lane, sizes: Sizes) -> Figures:
     with lane.launch() as client:
         turn = lane.run(client, client.new_session(), "Opening prompt")
-        client.rest(1)
+        client.rest(sizes.aftermath_seconds)
     lane.version = client.version or lane.ask_version()
     return {"empty_home_ms": ms(client.spawned, turn.first_chunk)}
 
 
 def start(lane: Lane, sizes: Sizes) -> Figures:
     if lane.contestant.has_daemon:
-        with lane.warmed():
+        with _warmed(lane, sizes):
             pass  # An earlier editor leaves the daemon running.
     with lane.launch() as client:
         initialized = client.read_at
         session = client.new_session()
         turn = lane.run(client, session, "Opening prompt")
         size = lane.model.requests[0].size
-        client.rest(1)
+        client.rest(sizes.aftermath_seconds)
         warm = [_first_chunk_ms(lane, sizes, client, session, n) for n in range(sizes.samples)]
         return {
             "initialize_ms": ms(client.spawned, initialized),
@@ -62,7 +64,7 @@ def start(lane: Lane, sizes: Sizes) -> Figures:
 
 def stream(lane: Lane, sizes: Sizes) -> Figures:
     text = Text.numbered(sizes.chunks)
-    with lane.warmed() as (client, session):
+    with _warmed(lane, sizes) as (client, session):
         cpu = time.process_time()
         turn = lane.run(client, session, "Say a lot", text)
         return {
@@ -75,7 +77,7 @@ def stream(lane: Lane, sizes: Sizes) -> Figures:
 def tools(lane: Lane, sizes: Sizes) -> Figures:
     """A round trip runs from one model request to the next, on the model's clock."""
     calls = [lane.read_call(n) for n in range(sizes.tool_calls)]
-    with lane.warmed() as (client, session):
+    with _warmed(lane, sizes) as (client, session):
         lane.run(client, session, "Read the files", calls=calls)
     steps = lane.model.requests
     check(len(steps) == len(calls) + 1, f"{len(steps)} model requests")
@@ -87,7 +89,7 @@ def tools(lane: Lane, sizes: Sizes) -> Figures:
 def cancel(lane: Lane, sizes: Sizes) -> Figures:
     """Cancels just after a chunk, so an agent that only looks between chunks takes 500 ms."""
     times = []
-    with lane.warmed() as (client, session):
+    with _warmed(lane, sizes) as (client, session):
         for n in range(sizes.samples):
             lane.model.play([Text.numbered(200, delay=0.5)])
             turn = client.prompt(session, f"Go slowly {n}")
@@ -107,7 +109,7 @@ def cancel(lane: Lane, sizes: Sizes) -> Figures:
 
 def footprint(lane: Lane, sizes: Sizes) -> Figures:
     with contextlib.ExitStack() as stack:
-        client, _ = stack.enter_context(lane.warmed())
+        client, _ = stack.enter_context(_warmed(lane, sizes))
         clients, leaders = [client], lane.leaders(client)
         client.rest(sizes.settle_seconds)
         rss_one, _ = memory(leaders)
@@ -131,7 +133,7 @@ def footprint(lane: Lane, sizes: Sizes) -> Figures:
 
 def long(lane: Lane, sizes: Sizes) -> Figures:
     late = []
-    with lane.warmed() as (client, session):
+    with _warmed(lane, sizes) as (client, session):
         for n in range(2, sizes.turns + 1):
             if n > sizes.turns - sizes.samples:
                 late.append(_first_chunk_ms(lane, sizes, client, session, n))
@@ -139,6 +141,16 @@ def long(lane: Lane, sizes: Sizes) -> Figures:
                 lane.run(client, session, f"Prompt {n}.")
     check(b"Prompt 2." in lane.model.requests[0].body, "the early turns no longer reach the model")
     return {"late_ms": median(late)}
+
+
+@contextlib.contextmanager
+def _warmed(lane: Lane, sizes: Sizes) -> Iterator[tuple[Client, str]]:
+    """A process with a session that has had one turn."""
+    with lane.launch() as client:
+        session = client.new_session()
+        lane.run(client, session, "Opening prompt")
+        client.rest(sizes.aftermath_seconds)
+        yield client, session
 
 
 def _first_chunk_ms(lane: Lane, sizes: Sizes, client: Client, session: str, n: int) -> float:

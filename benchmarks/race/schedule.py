@@ -47,7 +47,8 @@ def race(
             for scenario in (first_launch, *(SCENARIOS[name] for name in scenarios)):
                 for name, lane in lanes.items():
                     label = f"{name}, run {run}, {scenario.__name__}"
-                    _attempt(scenario, lane, sizes, results[name], label)
+                    if scenario.__name__ not in lane.contestant.sits_out:
+                        _attempt(scenario, lane, sizes, results[name], label)
         order.append(order.pop(0))  # Nobody always goes first.
     return results
 
