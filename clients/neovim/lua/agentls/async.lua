@@ -1,0 +1,74 @@
+-- Commands run as coroutines, so that requests and prompts read as plain calls.
+
+local M = {}
+
+local ABORTED = {}
+
+--- Ends the running task with a message for the user.
+---@param message string
+---@param kind? string
+function M.fail(message, kind)
+  error({ kind = kind or "usage", message = message })
+end
+
+--- Ends the running task in silence.
+function M.abort()
+  error(ABORTED)
+end
+
+---@param thread thread
+local function step(thread, ...)
+  local ok, problem = coroutine.resume(thread, ...)
+  if ok or problem == ABORTED then
+    return
+  elseif type(problem) == "table" then
+    require("agentls.ui").error(problem.message)
+  else
+    vim.notify(debug.traceback(thread, problem), vim.log.levels.ERROR)
+  end
+end
+
+--- Starts a task. Its failure is shown to the user.
+---@param task function
+function M.run(task, ...)
+  step(coroutine.create(task), ...)
+end
+
+--- Returns what `start` first passes to its callback, which it may call at once.
+---@param start fun(done: fun(...))
+---@return any ...
+function M.wait(start)
+  local thread, results, suspended = coroutine.running(), nil, false
+  start(function(...)
+    if not results then
+      results = vim.F.pack_len(...)
+      if suspended then
+        step(thread)
+      end
+    end
+  end)
+  if not results then
+    suspended = true
+    coroutine.yield()
+  end
+  return vim.F.unpack_len(results)
+end
+
+--- However often the result is called, `work` runs once, `ms` after the first call.
+---@param ms integer
+---@param work function
+---@return function
+function M.batched(ms, work)
+  local due = false
+  return function()
+    if not due then
+      due = true
+      vim.defer_fn(function()
+        due = false
+        M.run(work)
+      end, ms)
+    end
+  end
+end
+
+return M

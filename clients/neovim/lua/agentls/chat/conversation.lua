@@ -1,0 +1,266 @@
+-- The agent that the chat shows, and the stream of its events.
+
+local Transcript = require("agentls.chat.transcript")
+local async = require("agentls.async")
+local config = require("agentls.config")
+local connection = require("agentls.daemon.connection")
+local state = require("agentls.daemon.state")
+
+local M = {}
+
+local TURNS_AT_A_TIME, MAX_TURNS = 50, 1000
+
+---@type string?
+M.agent_id = nil
+M.transcript = Transcript.new()
+M.earlier_turns = 0
+---@type agentls.Options
+M.options = {}
+---@type agentls.Queued[]
+M.queue = {}
+---@type {profile?: string, draft?: boolean, workspace?: string} What the next agent is made with.
+M.choices = {}
+
+local seq, turns, loads = 0, TURNS_AT_A_TIME, 0
+---@type table[]? While a snapshot is on its way, events wait here.
+local held
+---@type table<string, function> By agent, what waits for its turn to start.
+local on_start = {}
+
+---@return agentls.AgentInfo?
+function M.agent()
+  return state.agents[M.agent_id]
+end
+
+--- The agent that a command acts on.
+---@return string
+function M.required()
+  if not M.agent_id then
+    async.fail("The chat has no agent yet. Send a message, or use :Agent open")
+  end
+  return M.agent_id
+end
+
+--- Calls a method on the chat's agent.
+---@async
+---@param method agentls.Method
+---@param params? table
+---@return any
+function M.call(method, params)
+  return connection.call(method, vim.tbl_extend("keep", params or {}, { agentId = M.required() }))
+end
+
+---@return string
+function M.profile()
+  return (M.agent() or M.choices).profile or config.get().profile
+end
+
+---@return {profiles: agentls.Profiles, trust: agentls.TrustStatus}?
+function M.project()
+  return state.projects[(M.agent() or M.choices).workspace] or select(2, next(state.projects))
+end
+
+---@return string?
+function M.model()
+  local known = (M.project() or {}).profiles or { profiles = {} }
+  local profile = vim.iter(known.profiles):find(function(each)
+    return each.name == M.profile()
+  end)
+  return M.options.model or (profile or {}).model or known.model or (M.agent() or {}).model
+end
+
+--- The options that carry over to the next agent.
+---@return agentls.Options
+function M.model_options()
+  return { model = M.options.model, effort = M.options.effort }
+end
+
+---@param event table
+local function take(event)
+  if held then
+    return table.insert(held, event)
+  elseif event.seq <= seq then
+    return
+  end
+  seq = event.seq
+  M.transcript:apply(event)
+  if event.type == "queue.changed" then
+    M.queue = event.items
+  elseif event.type == "agent.configured" then
+    M.options = event.options
+  elseif event.type == "history.moved" then
+    async.run(M.reload)
+  end
+  connection.emit("chat")
+end
+
+---@param agent_id string?
+local function switch(agent_id)
+  if M.agent_id and connection.state == "ready" then
+    async.run(pcall, connection.call, "agent/unsubscribe", { agentId = M.agent_id })
+  end
+  loads, held, seq, turns = loads + 1, nil, 0, TURNS_AT_A_TIME
+  M.agent_id, M.transcript, M.queue, M.earlier_turns = agent_id, Transcript.new(), {}, 0
+  connection.emit("chat switched")
+  connection.emit("chat")
+end
+
+--- The agent itself is made by the first message.
+---@param choices? {profile?: string, draft?: boolean}
+function M.start_new(choices)
+  M.choices = vim.tbl_extend("force", { profile = M.choices.profile }, choices or {})
+  M.options = M.agent_id and M.model_options() or M.options
+  switch(nil)
+end
+
+--- Takes the conversation anew from a snapshot, and goes on from there.
+---@async
+function M.reload()
+  if not M.agent_id then
+    return
+  end
+  loads, held = loads + 1, held or {}
+  local load = loads
+  local ok, queue, snapshot = pcall(function()
+    return M.call("queue/list"), M.call("agent/snapshot", { turns = turns })
+  end)
+  if load ~= loads then
+    return
+  end
+  local meanwhile = held or {}
+  held = nil
+  if not ok then
+    if queue.kind == "unknown_agent" then
+      M.start_new()
+    end
+    error(queue)
+  end
+  state.agents[snapshot.agent.agentId] = snapshot.agent
+  M.transcript, M.queue, M.options = Transcript.new(), queue.items, snapshot.options
+  M.earlier_turns, seq = turns < MAX_TURNS and snapshot.earlierTurns or 0, snapshot.seq
+  for _, event in ipairs(snapshot.events) do
+    M.transcript:apply(event)
+  end
+  for _, event in ipairs(meanwhile) do
+    M.queue = event.type == "queue.changed" and event.items or M.queue
+    take(event)
+  end
+  connection.emit("chat")
+  M.call("agent/subscribe", { after = seq })
+end
+
+---@async
+---@param agent_id string
+function M.open(agent_id)
+  if agent_id ~= M.agent_id then
+    switch(agent_id)
+    M.reload()
+  end
+end
+
+---@async
+function M.load_earlier()
+  turns = math.min(turns + TURNS_AT_A_TIME, MAX_TURNS)
+  M.reload()
+end
+
+--- `vim.NIL` resets an option.
+---@async
+---@param options table
+function M.configure(options)
+  if M.agent_id then
+    M.options = M.call("agent/configure", { options = options })
+  else
+    for name, value in pairs(options) do
+      M.options[name] = value ~= vim.NIL and value or nil
+    end
+  end
+  connection.emit("chat")
+end
+
+--- Makes the chat's agent if there is none.
+---@async
+---@return string
+function M.ensure()
+  if not M.agent_id then
+    M.open(connection.call("agent/create", {
+      workspace = connection.workspace(),
+      profile = M.profile(),
+      draft = M.choices.draft,
+      options = next(M.options) and M.options or nil,
+    }).agentId)
+  end
+  return M.required()
+end
+
+--- Returns once the turn has started, or with the reason why it did not.
+---@async
+---@param params agentls.PromptParams
+---@return agentls.ErrorInfo?
+local function start_turn(params)
+  local problem = async.wait(function(done)
+    on_start[params.agentId] = done
+    async.run(function()
+      local ok, result = pcall(connection.call, "agent/prompt", params)
+      done(not ok and result or nil)
+    end)
+  end)
+  on_start[params.agentId] = nil
+  return problem
+end
+
+---@async
+---@param content agentls.Content
+---@param while_busy "agent/steer"|"agent/followUp"
+local function deliver(content, while_busy)
+  local params = { agentId = M.ensure(), content = content }
+  -- Only the daemon knows whether the turn is still running when the message arrives.
+  local problem = start_turn(params)
+  if problem and problem.kind == "agent_busy" then
+    connection.call(while_busy, params)
+  elseif problem then
+    error(problem)
+  end
+end
+
+---@type function[] Messages go in order: the first is on its way, and each other waits its turn.
+local senders = {}
+
+--- Returns why the daemon did not take the message, if it did not.
+---@async
+---@param content agentls.Content
+---@param while_busy "agent/steer"|"agent/followUp"
+---@return agentls.ErrorInfo?
+function M.send(content, while_busy)
+  async.wait(function(done)
+    table.insert(senders, done)
+    senders[1]()
+  end)
+  local ok, problem = pcall(deliver, content, while_busy)
+  table.remove(senders, 1)
+  if senders[1] then
+    vim.schedule(senders[1])
+  end
+  return not ok and problem or nil
+end
+
+connection.on("agent/event", function(event)
+  if event.agentId == M.agent_id then
+    take(event)
+  end
+  if event.type == "turn.started" and on_start[event.agentId] then
+    on_start[event.agentId]()
+  end
+end)
+
+connection.on("agent/changed", function(change)
+  if change.deleted and change.agent.agentId == M.agent_id then
+    M.start_new()
+  end
+end)
+
+connection.on("ready", function()
+  async.run(M.reload)
+end)
+
+return M

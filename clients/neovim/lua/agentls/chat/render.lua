@@ -1,0 +1,177 @@
+-- An item of the transcript as rows. Plain strings are Markdown, and the rest is shown as it is.
+
+local format = require("agentls.format")
+local rows = require("agentls.ui.rows")
+
+local M = {}
+
+local LIVE_LINES, FOLDED_DIFF_LINES, MAX_LINES = 5, 12, 2000
+local INDENT = "  "
+local CALL_SIGNS = {
+  ok = { "✓ ", "Ok" },
+  error = { "✗ ", "Error" },
+  denied = { "✗ ", "Warning" },
+  waiting = { "◆ ", "Warning" },
+  running = { "● ", "Busy" },
+}
+local ENDINGS = { cancelled = "stopped", limited = "reached a limit", failed = "failed" }
+local SPEAKERS = { steer = "Steer", follow_up = "Follow-up" }
+
+--- Colour codes and lines that a progress bar wrote over are dropped.
+---@param output string
+---@return string
+local function readable(output)
+  local lines = format.lines((output:gsub("\27%[[%d;?]*%a", "")))
+  return table.concat(
+    vim.tbl_map(function(line)
+      return (line:gsub("\r+$", ""):gsub("^.*\r", ""))
+    end, vim.list_slice(lines, 1, MAX_LINES)),
+    "\n"
+  )
+end
+
+---@param speaker string
+---@param text string
+---@param attachments? string[]
+---@return agentls.Row[]
+local function said(speaker, text, attachments)
+  local result = { { { speaker, "User" }, background = "Prompt" } }
+  for _, line in ipairs(format.lines(text)) do
+    table.insert(result, { { line }, background = "Prompt" })
+  end
+  for _, name in ipairs(attachments or {}) do
+    table.insert(result, { { "+ ", "Muted" }, { name, "Path" }, background = "Prompt" })
+  end
+  return result
+end
+
+--- One line that unfolds to `text`.
+---@param item agentls.Item
+---@param label string
+---@param text string
+---@return agentls.Row[]
+local function folded(item, label, text)
+  local result = { { { (item.flipped and "▾ " or "▸ ") .. label, "Muted" } } }
+  return item.flipped and rows.add_text(result, INDENT, text, "Muted") or result
+end
+
+---@type table<string, fun(item: agentls.Item, event: table): agentls.Row[]>
+local KINDS = {}
+
+function KINDS.prompt(_, event)
+  local speaker = event.trigger and "Trigger " .. event.trigger
+    or event.parentId and "Task"
+    or "You"
+  return said(speaker, event.text, event.attachments)
+end
+
+function KINDS.message(item, event)
+  return SPEAKERS[event.kind] and said(SPEAKERS[event.kind], event.text)
+    or folded(item, "Note: " .. format.shorten(event.text, 40), event.text)
+end
+
+function KINDS.text(item)
+  item.parts = { table.concat(item.parts) }
+  local text = item.parts[1]:gsub("^\n+", "")
+  return text:find("%S") and format.lines(text) or {}
+end
+
+function KINDS.reasoning(item)
+  item.parts = { table.concat(item.parts) }
+  return folded(item, item.open and "Thinking…" or "Thought", item.parts[1])
+end
+
+function KINDS.call(item, event)
+  local result = item.result or {}
+  local status = result.status or item.waiting and "waiting" or "running"
+  local head = { CALL_SIGNS[status] or { "○ ", "Muted" }, { format.shorten(event.title, 200) } }
+  local lines = { head }
+  if not CALL_SIGNS[status] or status == "denied" then
+    table.insert(head, { " " .. status:gsub("_", " "), "Muted" })
+  end
+  if result.diff then
+    rows.add_diff(lines, INDENT, result.diff, item.flipped and MAX_LINES or FOLDED_DIFF_LINES)
+  end
+  if item.flipped then
+    local command = event.args.command
+    rows.add_text(lines, INDENT, type(command) == "string" and command or event.tool, "Key")
+    rows.add_text(lines, INDENT, readable(result.output or item.live), "Muted")
+  elseif status == "error" then
+    table.insert(lines, { { INDENT .. format.shorten(readable(result.output), 200), "Muted" } })
+  elseif item.live ~= "" then
+    local all = format.lines(item.live)
+    local tail = table.concat(all, "\n", math.max(#all - LIVE_LINES + 1, 1))
+    rows.add_text(lines, INDENT, readable(tail), "Muted")
+  end
+  return lines
+end
+
+function KINDS.note(item)
+  return rows.add_text({}, "", item.note[1], item.note[2])
+end
+
+function KINDS.findings(_, event)
+  return vim.tbl_map(function(finding)
+    return {
+      { "▲ ", finding.severity == "error" and "Error" or "Warning" },
+      { ("%s:%d "):format(finding.path, finding.line), "Path" },
+      { format.one_line(finding.message) },
+      target = { uri = finding.uri, line = finding.line },
+    }
+  end, event.findings)
+end
+
+--- Whether mail waits for the user's reply.
+---@param item agentls.Item
+---@return boolean
+function M.wants_reply(item)
+  local mail = item.kind == "mail" and not item.answered and item.event.mail
+  return mail and mail.to == "user" and mail.kind ~= "message" and mail.kind ~= "reply"
+end
+
+function KINDS.mail(item, event)
+  local head = { { ("%s → %s"):format(event.mail.sender, event.mail.to), "Agent" } }
+  if M.wants_reply(item) then
+    table.insert(head, { " " })
+    vim.list_extend(head, require("agentls.ui.keys").hints({ { "open", "reply" } }))
+  end
+  return rows.add_text({ head }, INDENT, event.mail.text)
+end
+
+KINDS["end"] = function(item, event)
+  local result = {}
+  if event.error then
+    rows.add_text(
+      result,
+      "",
+      event.error.message,
+      event.status == "failed" and "Error" or "Warning"
+    )
+  end
+  if next(event.unsaved or {}) then
+    rows.add_text(result, "", "Not saved yet: " .. table.concat(event.unsaved, ", "), "Warning")
+  end
+  local summary = format.joined(
+    ENDINGS[event.status] or "done",
+    format.usage(event.usage),
+    item.undone and "undone"
+  )
+  return rows.add_text(result, "── ", summary, "Muted")
+end
+
+--- With a blank row above it, unless it is the first, or one of a run of short steps.
+---@param item agentls.Item
+---@param previous agentls.Item?
+---@return agentls.Row[]
+function M.item(item, previous)
+  local result = item.void and {} or KINDS[item.kind](item, item.event)
+  local function is_step(each)
+    return each.kind == "call" or each.kind == "reasoning" or each.kind == "findings"
+  end
+  if #result > 0 and previous and not (is_step(item) and is_step(previous)) then
+    table.insert(result, 1, "")
+  end
+  return result
+end
+
+return M

@@ -1,0 +1,218 @@
+-- Approvals and questions. They wait until the user opens one, and never take the focus.
+
+local async = require("agentls.async")
+local connection = require("agentls.daemon.connection")
+local format = require("agentls.format")
+local keys = require("agentls.ui.keys")
+local review = require("agentls.review")
+local rows = require("agentls.ui.rows")
+local state = require("agentls.daemon.state")
+local ui = require("agentls.ui")
+
+local M = {}
+
+local SCOPES = { agent = "For this agent", workspace = "For every agent of this workspace" }
+
+---@type table<string, function> By approval, what closes its view.
+local closers = {}
+
+---@async
+---@param approval agentls.Approval
+---@param answer table
+local function respond(approval, answer)
+  local params = vim.tbl_extend("error", answer, { approvalId = approval.approvalId })
+  connection.call("approval/respond", params)
+end
+
+---@async
+---@return agentls.Scope
+local function choose_scope()
+  return ui.select("Allow calls like this one", { "agent", "workspace" }, function(scope)
+    return SCOPES[scope]
+  end)
+end
+
+--- For a question, asks for the answer.
+---@async
+---@param approval agentls.Approval
+function M.accept(approval)
+  local answer = approval.kind == "question" and ui.input("Answer") or nil
+  respond(approval, { decision = "allow", answer = answer })
+end
+
+---@async
+---@param approval agentls.Approval
+function M.always(approval)
+  if not approval.canRemember then
+    async.fail("This answer cannot be remembered.")
+  end
+  respond(approval, { decision = "allow", remember = choose_scope() })
+end
+
+---@async
+---@param approval agentls.Approval
+function M.refuse(approval)
+  respond(approval, { decision = "deny" })
+end
+
+---@async
+---@param approval agentls.Approval
+function M.comment(approval)
+  respond(approval, { decision = "deny", reason = ui.input("Comment") })
+end
+
+---@async
+---@param approval agentls.Approval
+local function amend(approval)
+  local ok, args = true, vim.deepcopy(approval.args)
+  if approval.command then
+    args.command = ui.input("Command", approval.command)
+  else
+    ok, args = pcall(vim.json.decode, ui.input("Arguments", vim.json.encode(args)))
+  end
+  if not ok then
+    async.fail("The arguments are not JSON: " .. args)
+  end
+  respond(approval, { decision = "allow", args = args })
+end
+
+--- A command and arguments are always shown whole.
+---@param approval agentls.Approval
+---@param diff_lines integer
+---@return agentls.Row[]
+function M.describe(approval, diff_lines)
+  local result = {}
+  if approval.command then
+    for index, line in ipairs(vim.split(approval.command, "\n")) do
+      table.insert(result, { { index == 1 and "$ " or "  ", "Muted" }, { line, "Title" } })
+    end
+    if approval.sandboxed == false then
+      rows.add_text(result, "", "It runs outside the sandbox.", "Error")
+    end
+  else
+    rows.add_text(result, "", approval.title, "Title")
+  end
+  if approval.diff then
+    rows.add_diff(result, "", approval.diff, diff_lines)
+  elseif approval.kind == "approval" and not approval.command then
+    for name, value in vim.spairs(approval.args) do
+      rows.add_text(
+        result,
+        "",
+        name .. ": " .. (type(value) == "string" and value or vim.json.encode(value))
+      )
+    end
+  end
+  for index, option in ipairs(approval.options or {}) do
+    table.insert(result, { { index .. " ", "Key" }, { option }, target = { answer = option } })
+  end
+  local agent = state.agents[approval.agentId]
+  local asker = agent and (agent.parentId or agent.trigger) and "From " .. approval.agentName
+  local about = format.joined(asker, approval.kind == "approval" and approval.reason)
+  return about ~= "" and rows.add_text(result, "", about, "Muted") or result
+end
+
+---@param approval agentls.Approval
+---@param in_chat boolean
+---@return ([string, string]|false)[]
+function M.hints(approval, in_chat)
+  if approval.kind == "question" then
+    local can_choose = next(approval.options or {}) ~= nil
+    return { can_choose and { "open", "choose" }, { "accept", "type" }, { "refuse", "skip" } }
+  end
+  return {
+    in_chat and { "open", approval.changes and "review" or "open" },
+    { "accept", "allow" },
+    approval.canRemember and { "always", "always" } or false,
+    { "refuse", "refuse" },
+    not in_chat and { "comment", "comment" },
+    not in_chat and { "amend", "edit" },
+  }
+end
+
+---@param approval agentls.Approval
+---@return function close
+local function open_float(approval)
+  local content = M.describe(approval, math.huge --[[@as integer]])
+  local function bound(action)
+    return function()
+      action(approval)
+    end
+  end
+  local function choose(option)
+    respond(approval, { decision = "allow", answer = option })
+  end
+  local function choose_at_cursor()
+    choose((content[vim.fn.line(".")].target or async.abort()).answer)
+  end
+  local title = format.shorten(approval.agentName, 40) .. " asks"
+  local close, buf = require("agentls.ui.float").open(title, content, {
+    { "accept", "Allow, or type an answer", bound(M.accept) },
+    { "always", "Allow, and calls like it from now on", bound(M.always) },
+    { "amend", "Edit the call, and allow it", bound(amend) },
+    { "refuse", "Refuse", bound(M.refuse) },
+    { "comment", "Refuse with a comment", bound(M.comment) },
+    { "open", "Choose the answer under the cursor", choose_at_cursor },
+  }, keys.hints(M.hints(approval, false)))
+  for index, option in ipairs(vim.list_slice(approval.options or {}, 1, 9)) do
+    vim.keymap.set("n", tostring(index), function()
+      async.run(choose, option)
+    end, { buffer = buf, desc = "Choose this answer" })
+  end
+  return close
+end
+
+---@param approval agentls.Approval
+---@param win? integer Review an edit in this window, in place of the diff view.
+function M.open(approval, win)
+  local id = approval.approvalId
+  if not next(approval.changes or {}) then
+    if closers[id] then
+      closers[id]()
+    end
+    closers[id] = open_float(approval)
+    return
+  end
+  review.open({
+    id = id,
+    changes = approval.changes,
+    choose_scope = approval.canRemember and choose_scope or nil,
+    answer = function(verdict)
+      respond(approval, verdict)
+    end,
+  }, win)
+  closers[id] = function()
+    review.close(id)
+  end
+end
+
+local last_opened
+
+--- The oldest, or the one after that which was last opened and still waits.
+---@async
+function M.next()
+  connection.workspace()
+  local all = vim.tbl_filter(function(each)
+    return each.kind ~= "deferred"
+  end, connection.call("approval/list").approvals)
+  local chosen = all[1]
+  for index, each in ipairs(all) do
+    chosen = each.approvalId == last_opened and all[index + 1] or chosen
+  end
+  if not chosen then
+    return ui.info("Nothing waits for you.")
+  end
+  last_opened = chosen.approvalId
+  M.open(chosen)
+end
+
+connection.on("changed", function()
+  for id, close in pairs(closers) do
+    if not state.approval(id) then
+      closers[id] = nil
+      close()
+    end
+  end
+end)
+
+return M
