@@ -1,1 +1,1 @@
-"""Writes the JSON Schema, the TypeScript types and the reference from the method table."""
+"""Writes the JSON Schema, the TypeScript and Lua types and the reference from the method table."""

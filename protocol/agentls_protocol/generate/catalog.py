@@ -1,4 +1,4 @@
-"""The wire types with their descriptions, as all three outputs see them.
+"""The wire types with their descriptions, as all outputs see them.
 
 Attribute doc strings are read from the source here, so that they cost the daemon nothing.
 """

@@ -1,6 +1,6 @@
 """Every generated file."""
 
-from agentls_protocol.generate import reference, schema, typescript
+from agentls_protocol.generate import lua, reference, schema, typescript
 from agentls_protocol.generate.catalog import Catalog
 
 
@@ -11,4 +11,5 @@ def outputs() -> dict[str, str]:
         "protocol/schema.json": schema.render(catalog),
         "docs/methods.md": reference.render(catalog),
         "vscode-extension/src/protocol.gen.ts": typescript.render(catalog),
+        "clients/neovim/lua/agentls/protocol.lua": lua.render(catalog),
     }
