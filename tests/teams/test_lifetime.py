@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.policy.driver import TREE, tree_is_gone
-from tests.support.model_server import Held
+from tests.support.model_server import Answer, Held, Text
 from tests.teams.cast import (
     LEAD,
     PARENT,
@@ -186,3 +186,43 @@ async def test_a_teammate_asks_the_leads_editor_after_the_leads_turn(user, cast,
     editor.reply(request, {"title": "Allow"})
     await team.idle()
     assert (ws / "a").exists() and "leads-key" in cast.last("ada").headers["Authorization"]
+
+
+async def test_the_leads_deadline_outlasts_its_turn(editor, cast):
+    spawn = call("spawn_teammate", name="ada", profile="code", prompt="Go")
+    slow = Answer(Text(["a", "b"], delay=0.05), call("list_dir", path=".").calls)
+    team = await Team.create(editor)
+    await editor.prompt(team.id, "Load the model")
+    cast.play(lead=[spawn], ada=slow)
+    await editor.prompt(team.id, "go", options={"limits": {"turn": {"seconds": 1.5}}})
+    await team.idle()
+    ended = await editor.event("turn.ended", status="limited")
+    assert "limits.turn.seconds" in ended["error"]["message"]
+
+
+async def test_a_standalone_process_cancels_its_team_on_leaving(user, editor, cast, model, ws):
+    cast.play(ada=Held(), bob=Held())
+    team = await Team.create(await user.editor(ws, standalone=True))
+    for name in ("ada", "bob"):
+        await team.spawn(name, prompt="Go")
+    await model.request(2)
+    outside = Team(editor, team.id)
+    assert (await outside.error("task/create", title="x")).kind == "agent_busy"
+    assert await team.editor.close() == 0
+    await outside.add("a")
+    await outside.idle()
+    assert [child["status"] for child in await outside.children()] == ["idle", "idle"]
+    assert len(model.requests) == 2
+
+
+async def test_a_fork_has_no_team_and_a_deleted_lead_leaves_none(editor, cast):
+    team = await Team.create(editor)
+    ada = await team.spawn("ada", prompt="Go")
+    await team.idle()
+    fork = (await editor.call("agent/fork", agentId=ada))["agentId"]
+    await editor.prompt(fork, "Alone")
+    assert "send_mail" not in cast.model.requests[-1].tools
+    await team.call("agent/delete")
+    again = await Team.create(editor, agentId=team.id)
+    assert not (await again.mail() or await again.children())
+    await again.spawn("ada")

@@ -213,3 +213,25 @@ async def test_the_lead_merges_a_teammates_draft(editor, cast, ws):
     await editor.prompt(team.id, "go")
     await team.idle()
     assert (ws / "a").exists() and events(editor, "approval.requested", tool="merge_draft")
+
+
+async def test_unread_mail_is_bounded_and_arrives_in_portions(editor, cast, model):
+    team = await Team.create(editor)
+    cast.play(ada=[held := Held()])
+    await team.spawn("ada", prompt="Work")
+    await model.request(1)
+    for number in range(200):
+        await team.send("ada", f"n{number}")
+    assert (await team.error("mail/send", to="ada", text="x")).kind == "too_large"
+    held.release()
+    await team.idle()
+    heard = [re.findall(r"> n(\d+)", prompt) for prompt in cast.last("ada").prompts]
+    assert max(map(len, heard)) == 50
+    assert [int(number) for portion in heard for number in portion] == list(range(200))
+
+
+async def test_run_says_that_endless_mail_hit_a_limit(user, cast, ws):
+    config = write_profiles(ws.parent / "config", lead=LEAD)
+    cast.play(lead=lambda r: send("ada") if r.results else spawn("ada"), ada="Yes.")
+    run = await user.run("run", "--config", config, "--profile", "lead", "go", cwd=ws)
+    assert run.returncode == 4 and "100 messages" in run.stderr

@@ -105,6 +105,14 @@ async def test_children_spend_their_parents_budget(editor, cast, model, limits):
     assert result["status"] == "limited" and len(model.requests) == 6
 
 
+async def test_a_childs_calls_count_against_the_rest_of_its_parents_round(editor, cast, ws):
+    cast.play(go=[together(delegate("a"), write("own"))], a=[write("a")])
+    editor.approve_all()
+    parent = await editor.create(profile=PARENT | {"limits": {"turn": {"tool_calls": 2}}})
+    assert (await editor.prompt(parent, "go"))["status"] == "limited"
+    assert (ws / "a").exists() and not (ws / "own").exists()
+
+
 async def test_undoing_the_parents_turn_covers_its_children(editor, cast, ws):
     cast.play(go=[write("own"), delegate("a"), delegate("b", background=True)])
     cast.play(a=[write("a")], b=[write("b")])
