@@ -6,12 +6,13 @@ local ABORTED = {}
 
 --- Ends the running task with a message for the user.
 ---@param message string
----@param kind? string
-function M.fail(message, kind)
-  error({ kind = kind or "usage", message = message })
+---@return any # Never, so that `value or fail()` has the type of the value.
+function M.fail(message)
+  error({ kind = "usage", message = message })
 end
 
 --- Ends the running task in silence.
+---@return any
 function M.abort()
   error(ABORTED)
 end

@@ -52,7 +52,9 @@ end
 ---@async
 local function open()
   local item, at = view.at_cursor(), target()
-  if at.approval then
+  if at.answer then
+    request.choose(at.approval, at.answer)
+  elseif at.approval then
     request.open(at.approval)
   elseif at.command then
     vim.cmd.Agent(at.command)

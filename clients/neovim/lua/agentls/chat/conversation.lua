@@ -6,6 +6,12 @@ local config = require("agentls.config")
 local connection = require("agentls.daemon.connection")
 local state = require("agentls.daemon.state")
 
+--- What the next agent is made with.
+---@class agentls.Choices
+---@field profile? string
+---@field draft? boolean
+---@field workspace? string
+
 local M = {}
 
 local TURNS_AT_A_TIME, MAX_TURNS = 50, 1000
@@ -18,7 +24,7 @@ M.earlier_turns = 0
 M.options = {}
 ---@type agentls.Queued[]
 M.queue = {}
----@type {profile?: string, draft?: boolean, workspace?: string} What the next agent is made with.
+---@type agentls.Choices
 M.choices = {}
 
 local seq, turns, loads = 0, TURNS_AT_A_TIME, 0
@@ -35,10 +41,7 @@ end
 --- The agent that a command acts on.
 ---@return string
 function M.required()
-  if not M.agent_id then
-    async.fail("The chat has no agent yet. Send a message, or use :Agent open")
-  end
-  return M.agent_id
+  return M.agent_id or async.fail("The chat has no agent yet. Send a message, or use :Agent open")
 end
 
 --- Calls a method on the chat's agent.
@@ -106,7 +109,7 @@ local function switch(agent_id)
 end
 
 --- The agent itself is made by the first message.
----@param choices? {profile?: string, draft?: boolean}
+---@param choices? agentls.Choices
 function M.start_new(choices)
   M.choices = vim.tbl_extend("force", { profile = M.choices.profile }, choices or {})
   M.options = M.agent_id and M.model_options() or M.options

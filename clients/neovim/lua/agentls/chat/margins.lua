@@ -71,8 +71,9 @@ local function waiting(approval)
   local result = request.describe(approval, DIFF_LINES)
   table.insert(result, keys.hints(request.hints(approval, true)))
   for _, row in ipairs(result) do
-    table.insert(row, 1, { "┃ ", "Warning" })
-    row.target = { approval = approval }
+    ---@cast row agentls.RichRow
+    table.insert(row, 1, { "  " })
+    row.bar, row.target = "Warning", { approval = approval, answer = (row.target or {}).answer }
   end
   return result
 end

@@ -1,5 +1,6 @@
 -- An item of the transcript as rows. Plain strings are Markdown, and the rest is shown as it is.
 
+local diff = require("agentls.ui.diff")
 local format = require("agentls.format")
 local rows = require("agentls.ui.rows")
 
@@ -11,7 +12,6 @@ local CALL_SIGNS = {
   ok = { "✓ ", "Ok" },
   error = { "✗ ", "Error" },
   denied = { "✗ ", "Warning" },
-  waiting = { "◆ ", "Warning" },
   running = { "● ", "Busy" },
 }
 local ENDINGS = { cancelled = "stopped", limited = "reached a limit", failed = "failed" }
@@ -82,19 +82,27 @@ function KINDS.reasoning(item)
 end
 
 function KINDS.call(item, event)
+  if item.waiting then
+    return {} -- Its request stands below the transcript.
+  end
   local result = item.result or {}
-  local status = result.status or item.waiting and "waiting" or "running"
+  local status = result.status or "running"
   local head = { CALL_SIGNS[status] or { "○ ", "Muted" }, { format.shorten(event.title, 200) } }
   local lines = { head }
   if not CALL_SIGNS[status] or status == "denied" then
     table.insert(head, { " " .. status:gsub("_", " "), "Muted" })
   end
   if result.diff then
-    rows.add_diff(lines, INDENT, result.diff, item.flipped and MAX_LINES or FOLDED_DIFF_LINES)
+    diff.add(lines, INDENT, result.diff, item.flipped and MAX_LINES or FOLDED_DIFF_LINES)
   end
   if item.flipped then
     local command = event.args.command
-    rows.add_text(lines, INDENT, type(command) == "string" and command or event.tool, "Key")
+    rows.add_text(
+      lines,
+      INDENT,
+      type(command) == "string" and command or tostring(event.tool),
+      "Key"
+    )
     rows.add_text(lines, INDENT, readable(result.output or item.live), "Muted")
   elseif status == "error" then
     table.insert(lines, { { INDENT .. format.shorten(readable(result.output), 200), "Muted" } })

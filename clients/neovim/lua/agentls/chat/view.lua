@@ -17,7 +17,6 @@ local buf = -1
 ---@type agentls.Transcript?
 local drawn
 local header, footer = { rows = {} }, { rows = {} }
-local regions = {}
 
 ---@param block {rows?: agentls.Row[]}
 ---@param first integer Its first line, from 0.
@@ -38,8 +37,7 @@ end
 ---@param answers Range4[][]
 local function mark_answers(answers)
   local parser = vim.treesitter.highlighter.active[buf] and vim.treesitter.get_parser(buf)
-  if parser and not vim.deep_equal(answers, regions) then
-    regions = vim.deepcopy(answers)
+  if parser then
     ---@diagnostic disable-next-line: invisible
     parser:set_included_regions(#answers > 0 and answers or { { { 0, 0, 0, 0 } } })
   end
@@ -57,8 +55,9 @@ local function is_markdown(item)
 end
 
 local function draw_rows()
+  local tick = vim.b[buf].changedtick
   if drawn ~= conversation.transcript then
-    drawn, header.rows, footer.rows, regions = conversation.transcript, {}, { "" }, { false }
+    drawn, header.rows, footer.rows = conversation.transcript, {}, { "" }
     rows.paint(buf, 0, -1, footer.rows)
     for _, item in ipairs(drawn.items) do
       item.rows, item.stale = nil, true
@@ -77,7 +76,9 @@ local function draw_rows()
     line, previous = line + #item.rows, #item.rows > 0 and item or previous
   end
   repaint(footer, line, margins.footer())
-  mark_answers(answers)
+  if tick ~= vim.b[buf].changedtick then
+    mark_answers(answers)
+  end
 end
 
 --- Does nothing while the chat is hidden.

@@ -33,8 +33,9 @@ function M.open()
   end
   M.close()
   local settings = config.get()
-  local share = math.max(settings.width * vim.o.columns, MIN_WIDTH)
-  local width = math.floor(settings.width < 1 and share or settings.width)
+  local wanted = assert(settings.width)
+  local share = math.max(wanted * vim.o.columns, MIN_WIDTH)
+  local width = math.floor(wanted < 1 and share or wanted)
   local chat = vim.api.nvim_open_win(
     view.buffer(),
     false,

@@ -61,7 +61,7 @@ local function attachment(call)
   return attachments.file(attachments.find(name) or async.fail(name .. " is not a file."))
 end
 
----@param choices {profile?: string, draft?: boolean}
+---@param choices agentls.Choices
 local function start(choices)
   conversation.start_new(choices)
   window.write()

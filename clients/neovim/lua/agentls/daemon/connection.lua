@@ -8,6 +8,7 @@ local server = require("agentls.setup.server")
 local M = {}
 
 local STEADY_MS = 30000
+local MAX_BUFFER_BYTES = 8 * 2 ^ 20
 
 ---@type "off"|"missing"|"starting"|"ready"|"failed"
 M.state = "off"
@@ -69,7 +70,9 @@ end
 local function attach(buf)
   local file = project.file_of(buf)
   if client and file and vim.api.nvim_buf_is_loaded(buf) and M.root_of(file) then
-    vim.lsp.buf_attach_client(buf, client.id)
+    if vim.api.nvim_buf_get_offset(buf, vim.api.nvim_buf_line_count(buf)) <= MAX_BUFFER_BYTES then
+      vim.lsp.buf_attach_client(buf, client.id)
+    end
   end
 end
 
@@ -160,6 +163,8 @@ local function launch()
       diagnostics = settings.diagnostics,
       triggers = settings.triggers,
     },
+    -- Incremental changes go wrong at the end of a file that has no final newline.
+    flags = { allow_incremental_sync = false },
     handlers = handlers(),
     commands = {
       ["agentls.finding.explain"] = function(command)

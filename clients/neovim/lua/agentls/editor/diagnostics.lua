@@ -36,7 +36,7 @@ end
 ---@type table<integer, true>
 local changed = {}
 
-local send_soon = async.batched(100, function()
+local function send()
   local id, buffers = connection.client_id(), changed
   changed = {}
   for buf in pairs(id and config.get().diagnostics and buffers or {}) do
@@ -47,7 +47,9 @@ local send_soon = async.batched(100, function()
       connection.notify("editor/diagnostics", params)
     end
   end
-end)
+end
+
+local send_soon = async.batched(100, send)
 
 vim.api.nvim_create_autocmd("DiagnosticChanged", {
   group = vim.api.nvim_create_augroup("agentls.diagnostics", {}),
@@ -61,7 +63,7 @@ connection.on("ready", function()
   for _, each in ipairs(vim.diagnostic.get()) do
     changed[each.bufnr] = true
   end
-  send_soon()
+  send()
 end)
 
 return M

@@ -17,8 +17,8 @@ end
 ---@param buf integer
 ---@param edits lsp.TextEdit[] In order, and not overlapping.
 ---@param encoding "utf-8"|"utf-16"|"utf-32"
----@return string[]
-local function edited_lines(buf, edits, encoding)
+---@return string
+local function edited(buf, edits, encoding)
   local lines, starts, has_eol = text.lines(buf), { 0 }, vim.bo[buf].eol
   for index, line in ipairs(lines) do
     starts[index + 1] = starts[index] + #line + 1
@@ -40,11 +40,21 @@ local function edited_lines(buf, edits, encoding)
     vim.list_extend(parts, { old:sub(done + 1, offset(edit.range.start)), new })
     done = offset(edit.range["end"])
   end
-  local new = table.concat(parts) .. old:sub(done + 1)
-  if has_eol or vim.bo[buf].fixeol then
-    new = new:gsub("\n$", "")
+  return table.concat(parts) .. old:sub(done + 1)
+end
+
+---@param buf integer
+---@param whole string
+local function set_text(buf, whole)
+  local has_eol = vim.endswith(whole, "\n")
+  local lines = vim.split(has_eol and whole:sub(1, -2) or whole, "\n", { plain = true })
+  local only_eol = has_eol ~= vim.bo[buf].eol and vim.deep_equal(lines, text.lines(buf))
+  vim.bo[buf].eol = has_eol
+  if only_eol then -- An option alone makes no new version.
+    vim.api.nvim_buf_set_lines(buf, -2, -1, true, { lines[#lines] })
+  else
+    text.replace(buf, lines)
   end
-  return vim.split(new, "\n", { plain = true })
 end
 
 ---@param params lsp.ApplyWorkspaceEditParams
@@ -58,10 +68,10 @@ function M.apply(_, params, context)
     if not (client and buf and vim.bo[buf].modifiable) then
       return { applied = false, failureReason = "The buffer has changed, or is not modifiable." }
     end
-    results[buf] = edited_lines(buf, change.edits, client.offset_encoding)
+    results[buf] = edited(buf, change.edits, client.offset_encoding)
   end
-  for buf, lines in pairs(results) do
-    text.replace(buf, lines)
+  for buf, whole in pairs(results) do
+    set_text(buf, whole)
   end
   return { applied = next(results) ~= nil }
 end
@@ -73,13 +83,14 @@ function M.save(_, params)
   if not buf or vim.bo[buf].readonly then
     return { saved = false }
   end
-  local ignored = vim.o.eventignore
+  local ignored, fixeol = vim.o.eventignore, vim.bo[buf].fixeol
+  vim.bo[buf].fixeol = false
   vim.opt.eventignore:append("BufWritePre") -- Where formatters run.
   -- With "!", since the agent's own command may have written the file, and Neovim would ask.
   pcall(vim.api.nvim_buf_call, buf, function()
     vim.cmd("silent lockmarks write!")
   end)
-  vim.o.eventignore = ignored
+  vim.o.eventignore, vim.bo[buf].fixeol = ignored, fixeol
   return { saved = not vim.bo[buf].modified }
 end
 

@@ -2,6 +2,7 @@
 
 local async = require("agentls.async")
 local connection = require("agentls.daemon.connection")
+local diff = require("agentls.ui.diff")
 local format = require("agentls.format")
 local keys = require("agentls.ui.keys")
 local review = require("agentls.review")
@@ -11,6 +12,7 @@ local ui = require("agentls.ui")
 
 local M = {}
 
+local FLOAT_DIFF_LINES = 2000
 local SCOPES = { agent = "For this agent", workspace = "For every agent of this workspace" }
 
 ---@type table<string, function> By approval, what closes its view.
@@ -38,6 +40,13 @@ end
 function M.accept(approval)
   local answer = approval.kind == "question" and ui.input("Answer") or nil
   respond(approval, { decision = "allow", answer = answer })
+end
+
+---@async
+---@param approval agentls.Approval
+---@param option string One of a question's.
+function M.choose(approval, option)
+  respond(approval, { decision = "allow", answer = option })
 end
 
 ---@async
@@ -93,7 +102,7 @@ function M.describe(approval, diff_lines)
     rows.add_text(result, "", approval.title, "Title")
   end
   if approval.diff then
-    rows.add_diff(result, "", approval.diff, diff_lines)
+    diff.add(result, "", approval.diff, diff_lines)
   elseif approval.kind == "approval" and not approval.command then
     for name, value in vim.spairs(approval.args) do
       rows.add_text(
@@ -108,7 +117,8 @@ function M.describe(approval, diff_lines)
   end
   local agent = state.agents[approval.agentId]
   local asker = agent and (agent.parentId or agent.trigger) and "From " .. approval.agentName
-  local about = format.joined(asker, approval.kind == "approval" and approval.reason)
+  local is_telling = approval.kind == "approval" and (approval.needsPerson or not approval.diff)
+  local about = format.joined(asker, is_telling and approval.reason)
   return about ~= "" and rows.add_text(result, "", about, "Muted") or result
 end
 
@@ -133,19 +143,19 @@ end
 ---@param approval agentls.Approval
 ---@return function close
 local function open_float(approval)
-  local content = M.describe(approval, math.huge --[[@as integer]])
+  local content = M.describe(approval, FLOAT_DIFF_LINES)
   local function bound(action)
     return function()
       action(approval)
     end
   end
-  local function choose(option)
-    respond(approval, { decision = "allow", answer = option })
-  end
   local function choose_at_cursor()
-    choose((content[vim.fn.line(".")].target or async.abort()).answer)
+    M.choose(approval, (content[vim.fn.line(".")].target or async.abort()).answer)
   end
-  local title = format.shorten(approval.agentName, 40) .. " asks"
+  local title = format.joined(
+    approval.kind == "question" and "Question" or "Request",
+    format.shorten(approval.agentName, 40)
+  )
   local close, buf = require("agentls.ui.float").open(title, content, {
     { "accept", "Allow, or type an answer", bound(M.accept) },
     { "always", "Allow, and calls like it from now on", bound(M.always) },
@@ -156,7 +166,7 @@ local function open_float(approval)
   }, keys.hints(M.hints(approval, false)))
   for index, option in ipairs(vim.list_slice(approval.options or {}, 1, 9)) do
     vim.keymap.set("n", tostring(index), function()
-      async.run(choose, option)
+      async.run(M.choose, approval, option)
     end, { buffer = buf, desc = "Choose this answer" })
   end
   return close

@@ -9,6 +9,7 @@ require("agentls.ui.highlights")
 ---@class agentls.RichRow
 ---@field [integer] agentls.Chunk
 ---@field background? string
+---@field bar? string Draws a bar over its first cell, also where it wraps.
 ---@field target? table What keys act on while the cursor is in this row.
 
 ---@alias agentls.Row string|agentls.RichRow
@@ -91,6 +92,11 @@ function M.paint(buf, first, last, rows)
           )
         end
       end
+      if row.bar then
+        local bar = { { "┃", "Agentls" .. row.bar } }
+        local mark = { virt_text = bar, virt_text_win_col = 0, virt_text_repeat_linebreak = true }
+        table.insert(marks, { number, 0, mark })
+      end
       if row.background then
         table.insert(marks, { number, 0, { line_hl_group = "Agentls" .. row.background } })
       end
@@ -131,30 +137,6 @@ end
 function M.add_text(rows, indent, text, group)
   for _, line in ipairs(format.lines(text)) do
     table.insert(rows, { { indent }, { line, group } })
-  end
-  return rows
-end
-
---- Adds a unified diff, without its headers if it is of one file.
----@param rows agentls.Row[]
----@param indent string
----@param diff string
----@param limit integer
----@return agentls.Row[]
-function M.add_diff(rows, indent, diff, limit)
-  local lines = format.lines(diff)
-  if not diff:find("\n@@.*\n%-%-%- [^\n]*\n%+%+%+ ") then
-    lines = format.lines(diff:match("\n@@[^\n]*\n(.*)") or diff)
-  end
-  local groups = { ["+"] = "Added", ["-"] = "Removed" }
-  for _, line in ipairs(vim.list_slice(lines, 1, limit)) do
-    table.insert(rows, { { indent }, { line, groups[line:sub(1, 1)] or "Muted" } })
-  end
-  if #lines > limit then
-    table.insert(
-      rows,
-      { { indent .. "… " .. format.count(#lines - limit, "more line"), "Muted" } }
-    )
   end
   return rows
 end
