@@ -1,5 +1,6 @@
 """What survives a crash, a shared store, a full disk and a damaged database."""
 
+import asyncio
 import resource
 import sqlite3
 from contextlib import closing
@@ -89,6 +90,37 @@ async def test_two_processes_share_the_store_but_not_a_running_agent(user, edito
 
     assert model.requests[1].prompts == ["One", "Two"]
     assert [event["seq"] for event in editor.events] == list(range(1, 9))
+
+
+async def test_subscribing_again_brings_another_process_s_events_once(user, editor, ws, model):
+    model.play(["elsewhere"])
+    agent = await editor.create(policy="read_only")
+    await user.run("run", "--standalone", "--resume", agent, "Go", cwd=ws)
+
+    last = (await editor.call("agent/subscribe", agentId=agent, after=0))["seq"]
+
+    assert last and [event["seq"] for event in editor.events] == list(range(1, last + 1))
+
+
+async def test_an_approval_can_be_answered_after_a_write_was_lost(user, ws, model):
+    editor = await user.editor(ws)
+    model.play([ToolCalls.one("create_file", path="a.txt", content="x"), "done"])
+    agent = await editor.create(policy="workspace_only")
+    turn = editor.start("agent/prompt", agentId=agent, content="Go")
+    approval = await editor.event("approval.requested")
+    with closing(sqlite3.connect(database(user), isolation_level=None)) as db:
+        db.execute(
+            f"CREATE TRIGGER lose BEFORE INSERT ON events WHEN NEW.agent_id = '{agent}'"
+            " BEGIN SELECT raise(ABORT, 'no room'); END"
+        )
+        error = await editor.error("agent/steer", agentId=agent, content="Lost")
+        db.execute("DROP TRIGGER lose")
+
+    await asyncio.wait([turn])
+    assert error.kind == turn.exception().kind == "storage"
+    await editor.respond(approval)
+    await editor.event("turn.ended", status="completed")
+    assert (ws / "a.txt").read_text() == "x"
 
 
 async def test_a_full_disk_is_named_and_loses_nothing(own_user, ws, model):

@@ -78,6 +78,10 @@ class Agent:
         """The turn that runs in this process."""
         self.starter: Client | None = None
         """The last client that started a turn."""
+        self.checked_in_era: int | None = None
+        """While the leases' era lasts, only this process can have changed the agent."""
+        self.compacting: asyncio.Task[object] | None = None
+        """A compaction that runs outside any turn."""
         self._holders = 0
         self._loading = asyncio.Lock()
         self._control = asyncio.Lock()
@@ -99,6 +103,11 @@ class Agent:
         while agent:
             yield agent
             agent = agent.parent
+
+    @property
+    def unsettled(self) -> bool:
+        """A turn may be about to start."""
+        return self._control.locked()
 
     @property
     def status(self) -> AgentStatus:
@@ -183,8 +192,11 @@ class Agent:
     @asynccontextmanager
     async def controlled(self) -> AsyncIterator[None]:
         """Claimed, and one at a time: for whatever starts, ends or rearranges turns."""
-        async with self._control, self.claimed():
-            yield
+        try:
+            async with self._control, self.claimed():
+                yield
+        finally:
+            self.runtime.stirred()
 
     def hold(self) -> None:
         """Prolong a claim until `release`."""
@@ -192,6 +204,8 @@ class Agent:
 
     def release(self) -> None:
         self._holders -= 1
+        if self.log.failure and self.turn and self.turn.resting:
+            self.turn.interrupt()  # No answer could be stored while it holds on to the lost write.
         if not self._holders:
             self.runtime.leases.release(self.id)
 
@@ -207,7 +221,10 @@ class Agent:
                 "agent_busy", f"The agent {self.id} is running in another agentls process."
             )
         try:
-            await self._reload()
+            era = self.runtime.leases.era
+            if self.checked_in_era != era or self.log.failure:
+                await self._reload()
+                self.checked_in_era = era
             if self._history is None:
                 await self.move_head(self.progress.head)
         except BaseException:

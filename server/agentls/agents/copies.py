@@ -2,9 +2,9 @@
 
 import contextlib
 import itertools
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from agentls.agents.agent import Agent
 from agentls.agents.branches import close_branch, require_entry
@@ -12,6 +12,7 @@ from agentls.agents.creation import store_agent
 from agentls.agents.entries import Entry, read_branch
 from agentls.agents.gate import parse_arguments
 from agentls.agents.records import new_id
+from agentls.agents.summaries import unknown_agent
 from agentls.store.database import Write
 from agentls.tools.base import ToolError
 from agentls_protocol import events
@@ -19,15 +20,22 @@ from agentls_protocol.agents import CreateParams
 from agentls_protocol.usage import Usage
 
 
-async def whole_branch(agent: Agent, head: int) -> list[Entry]:
-    return await agent.runtime.db.scan(partial(read_branch, agent_id=agent.id, head=head))
+async def whole_branch(agent: Agent, head: int | None = None) -> list[Entry]:
+    """By default up to the stored head: a running turn's latest entry may not be stored yet."""
+
+    def read(connection: sqlite3.Connection) -> list[Entry]:
+        select = "SELECT json_extract(progress, '$.head') FROM agents WHERE id = ?"
+        if not (stored := connection.execute(select, (agent.id,)).fetchone()):
+            raise unknown_agent(agent.id)
+        return read_branch(connection, agent.id, stored[0] if head is None else head)
+
+    return await agent.runtime.db.scan(read)
 
 
 async def fork(source: Agent, entry_id: int | None, agent_id: str | None) -> Agent:
     """It keeps the policy, ceilings included, and gets no grants, queue, state or draft changes."""
-    head = source.progress.head if entry_id is None else entry_id
-    require_entry(source, head)
-    branch = await whole_branch(source, head)
+    require_entry(source, entry_id or 0)
+    branch = await whole_branch(source, entry_id)
     fresh = {"created_at": time.time(), "trigger": None, "member": None}
     spec = source.spec.model_copy(update=fresh)
     wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)

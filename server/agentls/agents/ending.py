@@ -95,6 +95,15 @@ async def _finish(
     reason: str = "The turn has ended.",
 ) -> TurnResult:
     agent, record = turn.agent, turn.record
+    if agent.log.failure:
+        raise agent.log.failure
+    if (
+        not record.opened
+        and turn.prepared
+        and any(h.wants("before_turn") for h in turn.setup.hooks)
+    ):
+        # A later turn must not send the model a prompt that its hooks did not let through.
+        await agent.move_head(record.base)
     parts = [*withdraw(agent, reason), *close_calls(turn, crashed=turn.work is None)]
     if status == "cancelled" and (partial := "".join(turn.streamed)).strip():
         agent.history.add("response", Message("assistant", partial), turn.id)

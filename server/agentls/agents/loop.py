@@ -56,8 +56,6 @@ async def _open(turn: Turn) -> None:
     last = agent.history.last
     outcome = await run_hooks(turn, "before_turn", text=last.message.text if last else "")
     if outcome.deny:
-        # A later turn must not send the model a prompt that was refused.
-        await agent.move_head(record.base)
         raise AgentlsError("denied", f"A hook refused the turn: {outcome.deny}")
     record.opened = True
     if outcome.prompt:

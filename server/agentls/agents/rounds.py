@@ -38,18 +38,20 @@ logger = logging.getLogger(__name__)
 
 async def run_round(turn: Turn, calls: list[Call]) -> None:
     tools = turn.setup.tools or await gather_tools(turn)
-    allowed, limit = await calls_left(turn, len(calls))
     touched: list[Path] = []
 
     def concurrent(call: Call) -> bool:
         return bool((tool := tools.get(call.name)) and (tool.kind == "read" or tool.concurrent))
 
-    for together, run in itertools.groupby(calls[:allowed], concurrent):
+    for together, run in itertools.groupby(calls, concurrent):
         waiting, size = list(run), MAX_CONCURRENT if together else 1
         for start in range(0, len(waiting), size):
-            touched += await _run_together(turn, waiting[start : start + size])
-    if limit:
-        raise limit
+            batch = waiting[start : start + size]
+            # Asked each time, since a sub-agent's calls count too.
+            allowed, limit = await calls_left(turn, len(batch))
+            touched += await _run_together(turn, batch[:allowed])
+            if limit:
+                raise limit
     await add_guides(turn, touched)
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from agentls.agents.agent import Agent
     from agentls.agents.gate import Gate
 
+INTERRUPT_AGAIN_SECONDS = 0.02
+
 
 class Turn:
     def __init__(self, agent: "Agent", record: TurnRecord, starter: Client | None) -> None:
@@ -37,6 +39,8 @@ class Turn:
         self.stopping = False
         """End once the round is over."""
         self.on_fallback = False
+        self.unattached = 0
+        """Up to this entry, attachments are not sent."""
         self.streamed: list[str] = []
         """The text of a reply that has not ended."""
         self.gates: dict[str, Gate] = {}
@@ -146,7 +150,12 @@ class Turn:
         warn(self.agent, self.setup, message)
 
     def interrupt(self) -> None:
-        if self.work and not self.work.cancelling():
+        if not self.work or self.work.done():
+            return
+        if self.work.cancelling():
+            # That may be a timeout inside the turn, which will take its cancel back.
+            asyncio.get_running_loop().call_later(INTERRUPT_AGAIN_SECONDS, self.interrupt)
+        else:
             self.work.cancel()
 
     async def result(self) -> TurnResult:

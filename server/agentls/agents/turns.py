@@ -50,9 +50,9 @@ async def start_turn(
     client, trigger and budgets from its `cause`, the turn of another agent, and is undone with it.
     An `origin` stands in for a cause that may have ended.
     """
-    if output_schema is not None:
-        await asyncio.to_thread(check_schema, output_schema, "outputSchema")
     async with agent.controlled():
+        if output_schema is not None:
+            await asyncio.to_thread(check_schema, output_schema, "outputSchema")
         await _make_way(agent)
         origin = origin_of(cause) if cause else origin
         record = TurnRecord(
@@ -158,6 +158,8 @@ def _signal(turn: Turn, graceful: bool) -> None:
 
 
 async def _cancel_one(agent: Agent, graceful: bool) -> None:
+    if agent.compacting and not graceful:
+        agent.compacting.cancel()
     async with agent.controlled():
         if turn := agent.turn:
             _signal(turn, graceful)

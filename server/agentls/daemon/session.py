@@ -142,7 +142,8 @@ class Session:
     def root(self, uri: str | None) -> Path:
         """The root that a `workspace` parameter means."""
         if not self._keys:
-            raise AgentlsError("unknown_workspace", "This client has opened no folder.")
+            advice = "Open one, or name one in `initialize` as `rootUri` or `workspaceFolders`."
+            raise AgentlsError("unknown_workspace", f"This client has opened no folder. {advice}")
         if uri is None:
             return self.roots[0]
         path = uri_to_path(uri)

@@ -29,8 +29,10 @@ class Subscriptions:
     async def replay(self, agent: Agent, after: int) -> int:
         """Send the stored events after `after`, then follow. Returns the last `seq` sent."""
         async with self._one_replay:
-            self._replaying, cursor = agent.id, min(after, agent.log.published)
+            self._replaying = agent.id
             try:
+                await agent.refresh()  # Only now, or another process's events would come twice.
+                cursor = min(after, agent.log.published)
                 while cursor < agent.log.published:
                     await self._link.drained()
                     if not (events := await agent.log.read(cursor)):

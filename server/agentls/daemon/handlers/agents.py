@@ -55,7 +55,7 @@ async def snapshot(session: Session, params: agents.SnapshotParams) -> agents.Sn
 
 @handles(methods.AGENT_SUBSCRIBE)
 async def subscribe(session: Session, params: agents.SubscribeParams) -> agents.Subscribed:
-    agent = await session.current_agent(params.agent_id)
+    agent = await session.agent(params.agent_id)
     return agents.Subscribed(seq=await session.subscriptions.replay(agent, params.after))
 
 

@@ -6,6 +6,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from agentls.agents import branches, copies, exchange, ledger
+from agentls.agents.agent import Agent
 from agentls.agents.compaction import compact
 from agentls.agents.creation import require_idle
 from agentls.agents.records import TurnRecord, new_id
@@ -41,7 +42,7 @@ async def fork(session: Session, params: control.ForkParams) -> agents.Created:
 @handles(methods.AGENT_EXPORT)
 async def export(session: Session, params: control.ExportParams) -> control.Exported:
     agent = await session.current_agent(params.agent_id)
-    branch, spec = await copies.whole_branch(agent, agent.progress.head), agent.spec
+    branch, spec = await copies.whole_branch(agent), agent.spec
     if params.format == "markdown":
         text = await asyncio.to_thread(exchange.to_markdown, spec.name, branch)
     else:
@@ -69,13 +70,21 @@ async def compact_now(session: Session, params: AgentRef) -> control.Compacted:
     agent = await session.agent(params.agent_id)
     async with agent.controlled():
         require_idle(agent, "It compacts by itself when it needs to.")
-        # Never stored or launched: it only lends its model and its hooks.
-        turn = Turn(agent, TurnRecord(turn_id=new_id("turn"), base=agent.progress.head), session)
-        await turn.prepare()
         before = agent.history.tokens
-        window = (await turn.model()).context_window or before
-        await compact(turn, min(before, window) // 2)
+        agent.compacting = asyncio.create_task(_halve(session, agent))
+        try:
+            await agent.compacting
+        finally:
+            agent.compacting = None
         return control.Compacted(tokens_before=before, tokens_after=agent.history.tokens)
+
+
+async def _halve(session: Session, agent: Agent) -> None:
+    # Never stored or launched: it only lends its model and its hooks.
+    turn = Turn(agent, TurnRecord(turn_id=new_id("turn"), base=agent.progress.head), session)
+    await turn.prepare()
+    tokens = agent.history.tokens
+    await compact(turn, min(tokens, (await turn.model()).context_window or tokens) // 2)
 
 
 @handles(methods.STATE_GET)

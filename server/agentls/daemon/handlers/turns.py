@@ -37,7 +37,8 @@ async def _to_the_end(
         return await turn.result() if isinstance(turn, Turn) else turn
     except asyncio.CancelledError:
         if not session.gone and agent.turn and agent.turn.starter is session:
-            session.runtime.spawn(cancel_turns(agent))
+            # The reply waits for the end, so that the client can prompt again at once.
+            await asyncio.wait([session.runtime.spawn(cancel_turns(agent))])
         raise
 
 
@@ -74,7 +75,7 @@ async def wait(session: Session, params: agents.WaitParams) -> agents.AgentInfo:
     agent, runtime = await session.current_agent(params.agent_id), session.runtime
 
     def idle() -> bool:
-        if agent.turn or agent.pending:
+        if agent.turn or agent.pending or agent.unsettled:
             return False
         return not params.team or not (
             any(agent in turn.agent.lineage for turn in runtime.running.values())
