@@ -183,6 +183,13 @@ async def test_older_ways_to_name_the_folder_and_lua_style_empty_objects(user, w
     assert (await editor.call("agent/list"))["agents"][0]["workspace"] == ws.as_uri()
 
 
+async def test_a_script_needs_no_capabilities_and_no_initialized(user, ws):
+    editor = await user.editor(ws, initialize=False)
+    await editor.call("initialize", rootUri=ws.as_uri())
+    await editor.create(policy="read_only")
+    assert len((await editor.call("agent/list"))["agents"]) == 1
+
+
 async def test_open_requests_are_limited_and_a_cancel_makes_room(editor, model):
     model.add(Held())
     agent = await editor.create(policy="read_only")

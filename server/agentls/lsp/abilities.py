@@ -37,9 +37,9 @@ class Abilities:
 
     @classmethod
     def of(cls, params: Json) -> Self:
-        capabilities = params.get("capabilities")
-        if not isinstance(capabilities, dict) and capabilities != []:
-            raise AgentlsError("invalid_params", "initialize needs `capabilities`, an object.")
+        capabilities = params.get("capabilities") or {}
+        if not isinstance(capabilities, dict):
+            raise AgentlsError("invalid_params", "initialize: `capabilities` is an object.")
 
         def has(path: str) -> bool:
             return lookup(capabilities, path) not in (None, False)
