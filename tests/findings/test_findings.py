@@ -45,13 +45,13 @@ async def told(editor, *lines):
         ({"line": 99}, 3, "/ 2", "/ len(xs)"),
         ({"line": 3, "old": "total", "new": None}, 3, "total", None),
         ({"line": 1, "old": "total", "new": "total"}, 2, "total", None),
-        ({"old": "3\t    return total", "new": "3\t    yield total"}, 3, "    return total", "    yield total"),
-        ({"old": "sum(xs)\r\n    return", "new": "0\r\n    return"}, 2, "sum(xs)\n    return", "0\n    return"),
+        ({"old": "3\t    return", "new": "3\t    yield"}, 3, "    return", "    yield"),
+        ({"old": "xs)\r\n    ret", "new": "0)\r\n    ret"}, 2, "xs)\n    ret", "0)\n    ret"),
         ({"old": "sum(xs)\nreturn", "new": "0\nreturn"}, 2, "sum(xs)\n    return", None),
         ({"old": "/ 2 ", "new": ""}, 3, "/ 2", ""),
         ({"old": None, "path": " ./a.py", "severity": "High", "why": "extra"}, 3, None, None),
     ],
-)  # fmt: skip
+)
 async def test_the_quote_outranks_the_line(editor, review, ws, given, line, old, new):
     (ws / "a.py").write_text("\ufeff" + SOURCE, newline="\r\n")
     assert await review(FAULT | given) == "Recorded 1 of 1."

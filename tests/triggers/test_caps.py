@@ -47,12 +47,13 @@ async def test_what_a_cap_held_back_runs_when_it_lifts(project):
     assert changed(await project.run()) == ["created: a.py"]
 
 
+@pytest.mark.parametrize("native", [False, True])
 @pytest.mark.parametrize("cap", [{"tokens_per_day": 1000}, {"cost_per_day": 1}])
-async def test_a_days_cap_is_checked_before_every_model_call(project, model, tmp_path, cap):
+async def test_a_days_cap_is_checked_before_every_model_call(project, model, tmp_path, cap, native):
     project.profile(files=["*.py"], caps=cap)
     (project.ws / ".agentls").rename(folder := tmp_path / "config")
     (folder / "config.yaml").write_text(PRICED)
-    editor = await project.attach(args=["--config", folder], native=False)
+    editor = await project.attach(args=["--config", folder], native=native)
     model.default = LOOK
     project.write("a.py", "x\n")
     ended = await project.ended("limited")

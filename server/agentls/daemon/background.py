@@ -32,7 +32,7 @@ class Background(Extension):
         return self._service.workspaces.get(workspace) if self._service else None
 
     async def check_limits(self, turn: Turn) -> None:
-        if turn.record.trigger or turn.agent.spec.trigger:
+        if turn.record.trigger:
             await self._loaded().check_limits(turn)
 
     async def before_request(self, turn: Turn) -> None:

@@ -88,6 +88,7 @@ class LspLink:
 
     def show_message(self, level: Literal["info", "warning", "error"], message: str) -> None:
         self._peer.show(level, message)
+        self._remember(message)  # The end of a trigger's turn may say the same.
 
     def _draw(self, method: str, params: Json) -> None:
         match method:
@@ -121,6 +122,9 @@ class LspLink:
     def _warn_once(self, message: str) -> None:
         if message not in self._said:
             self._peer.show("warning", message)
-            self._said[message] = None
-            if len(self._said) > MAX_REMEMBERED:
-                del self._said[next(iter(self._said))]
+            self._remember(message)
+
+    def _remember(self, message: str) -> None:
+        self._said[message] = None
+        if len(self._said) > MAX_REMEMBERED:
+            del self._said[next(iter(self._said))]

@@ -75,7 +75,7 @@ class Backlog:
         edit.after, edit.certain = change.after, edit.certain or change.saved
         if chain is not None and change.before.digest != change.after.digest:
             edit.chain = chain if edit.chain is None else min(chain, edit.chain, key=len)
-            self.stir()
+            self.stir(change.at)
         if edit.before.digest == edit.after.digest:
             edits.pop(path, None)
             self.note([path], UNCHANGED)
@@ -110,9 +110,9 @@ class Backlog:
                 del self.batch.errors[path]
                 self.note([path], "Dropped: its errors went away.")
 
-    def stir(self) -> None:
-        self._last = time.monotonic()
-        self._first = self._first or self._last
+    def stir(self, at: float | None = None) -> None:
+        self._last = max(self._last, at or time.monotonic())
+        self._first = self._first or time.monotonic()
 
     def take(self) -> Batch:
         batch, self.batch, self._first = self.batch, Batch(), 0.0

@@ -47,7 +47,9 @@ class Change(NamedTuple):
     author: Author | None
     """The agent and turn that wrote it."""
     saved: bool
-    """An editor has said that it wrote this."""
+    """An editor wrote it."""
+    at: float
+    """When it was last touched, by the monotonic clock."""
 
 
 class Feed:
@@ -138,23 +140,34 @@ class Feed:
     async def _round(self) -> bool:
         """Returns False if some file was caught in the middle of a change."""
         since, self._adopt_since = self._adopt_since, None
-        opened, self._opened = self._opened, set()
+        opened, self._opened, saved = self._opened, set(), dict(self._saved)
         self.waits_for_git = await _to_the_end(lambda: self._look(since, opened))
+        for name in saved.keys() - self._dirty.keys():
+            if self._saved[name] is saved[name]:
+                del self._saved[name]
         if not self._dirty or self.waits_for_git:
             return True
-        buffers, saved = self._files.buffers, dict(self._saved)
+        buffers, saved = self._files.buffers, self._editors_texts()
         # Until a command has ended, only an editor's word tells its writes from the user's.
         only_saved = not await self._commands_done()
         names = {name for name in self._dirty if name in saved or not only_saved}
         writing = {p for p in buffers.in_use() if buffers.lock(p).locked()}
         ready = names - {relative(path, self.root) for path in writing}
         changes, unsettled = await _to_the_end(lambda: self._read(ready, saved, only_saved))
-        for name in ready - unsettled:
-            if name in saved and self._saved.get(name) is saved[name]:
-                del self._saved[name]
         if changes:
             await self._deliver(changes)
         return ready == names and not unsettled
+
+    def _editors_texts(self) -> dict[str, str]:
+        """What editors have saved, or may have: the file's event comes before their word."""
+        buffers = self._files.buffers
+        return self._saved | {
+            name: buffer.text
+            for path in buffers.in_use()
+            if (name := relative(path, self.root) or "") in self._dirty
+            and (buffer := buffers.get(path))
+            and buffer.modified
+        }
 
     async def _commands_done(self) -> bool:
         try:
@@ -214,12 +227,13 @@ class Feed:
             by_editor = name in saved and same(saved[name], after.text)
             if name in unsettled or (only_saved and not by_editor):
                 continue
-            del self._dirty[name], self._dirty_at[name]
+            del self._dirty[name]
+            at = self._dirty_at.pop(name)
             self._versions.keep(name, after)
-            if before.digest is not None or after.digest is not None:
+            if (before.digest, before.signature) != (after.digest, after.signature):
                 changed = before.digest != after.digest
                 author = self._author(name, authors[name], after) if changed else None
-                changes.append(Change(self.root / name, before, after, author, by_editor))
+                changes.append(Change(self.root / name, before, after, author, by_editor, at))
         return changes, unsettled
 
     def _author(self, name: str, author: Author | None, after: Version) -> Author | None:

@@ -27,15 +27,12 @@ class Run:
     chain: Chain
     """With its own trigger at the end."""
     agent_id: str = ""
-    members: set[str] = field(default_factory=set)
-    """The agents that have called a tool for it."""
     written: set[Path] = field(default_factory=set)
     hooked: bool = False
     calling_out: set[str] = field(default_factory=set)
     """The turns that have an MCP call under way."""
 
     def note_call(self, turn: Turn, access: Access) -> None:
-        self.members.add(turn.agent.id)
         self.written.update(access.writes)
         self.hooked |= bool(turn.setup.hooks)
         if access.kind == "mcp":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentls.agents.agent import Agent
+from agentls.agents.summaries import family_ids
 from agentls.agents.turn import Turn
 from agentls.triggers.backlog import Backlog, Batch
 from agentls.triggers.briefing import briefing, cause
@@ -101,10 +102,9 @@ class Runner:
             finally:
                 self._release()
 
-    def tell_of(self, block: Block, *, shown: bool = False) -> None:
-        """`shown`: the end of a turn says it."""
+    def tell_of(self, block: Block) -> None:
         seconds = max(block.until - time.time(), HOUR)
-        if self._workspace.say_once(f"{self.rule.id}: {block.message}", seconds, silent=shown):
+        if self._workspace.say_once(f"{self.rule.id}: {block.message}", seconds):
             self._workspace.announce(self)
 
     async def _serve(self) -> None:
@@ -217,15 +217,18 @@ class Runner:
         runtime = self._runtime
         try:
             await turn.over.wait()
+            if runtime.closing:
+                return
             result = turn.record.result
             error = result.error if result and result.status == "failed" else None
             if error and error.kind != "context_overflow":
                 self.backlog.carry_over(batch, "the last one failed.")
             await runtime.until(lambda: not at_work(turn.agent) or turn.agent.turn)
-            if run.members:
-                # Nobody is there to stop a job, and its writes are told apart only at its end.
-                await asyncio.gather(*map(runtime.jobs.stop_all, run.members))
-                await self._workspace.catch_up()
+            # Nobody is there to stop a job, and its writes are told apart only at its end.
+            await asyncio.gather(
+                *map(runtime.jobs.stop_all, await family_ids(runtime, run.agent_id))
+            )
+            await self._workspace.catch_up()
         finally:
             self.run = None
             self._release()

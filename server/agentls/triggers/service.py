@@ -41,16 +41,12 @@ class TriggerService(Extension):
                 self._runtime.models.warm(model, runner.rule.config.settings)
 
     async def check_limits(self, turn: Turn) -> None:
-        record = turn.record
-        if record.background and not record.trigger:
-            record.trigger = turn.agent.spec.trigger  # A teammate that mail has woken.
-        if not record.trigger:
-            return
+        trigger_id = turn.record.trigger or ""
         known = {name: trigger.caps for name, _, trigger in triggers_of(turn.setup.config)}
-        records = Records(self._runtime.db, turn.agent.workspace, record.trigger)
-        if block := await budget_block(records, known.get(record.trigger) or TriggerCaps()):
+        records = Records(self._runtime.db, turn.agent.workspace, trigger_id)
+        if block := await budget_block(records, known.get(trigger_id) or TriggerCaps()):
             if runner := self._runner(turn):
-                runner.tell_of(block, shown=True)
+                runner.tell_of(block)
             raise AgentlsError("limit", block.message)
 
     async def before_request(self, turn: Turn) -> None:

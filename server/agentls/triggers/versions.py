@@ -85,10 +85,12 @@ class Versions:
                 else:
                     self._unread[name] = disk.signature(status)
                     if status.st_size <= MAX_TEXT_BYTES:
-                        ages.append((status.st_mtime_ns, name))
+                        ages.append((status.st_mtime_ns, status.st_size, name))
         # The newest are likeliest to change again, and to differ from what git has.
-        for _, name in heapq.nlargest(MAX_READ_AHEAD, ages):
-            if self._kept_bytes < MAX_KEPT_BYTES // 2:
+        room = MAX_KEPT_BYTES
+        for _, size, name in heapq.nlargest(MAX_READ_AHEAD, ages):
+            if size <= room:
+                room -= size
                 self.read_ahead(name)
         return changed
 

@@ -65,15 +65,14 @@ class WorkspaceTriggers:
         for feed in list(self.feeds.values()):
             await feed.catch_up()
 
-    def say_once(self, message: str, seconds: float = QUIET_SECONDS, silent: bool = False) -> bool:
+    def say_once(self, message: str, seconds: float = QUIET_SECONDS) -> bool:
         """Returns whether it was news."""
         now = time.time()
         self._said = {said: until for said, until in self._said.items() if until > now}
         if message in self._said:
             return False
         self._said[message] = now + seconds
-        if not silent:
-            self.runtime.host.warn(self.path, message)
+        self.runtime.host.warn(self.path, message)
         return True
 
     def announce(self, runner: Runner) -> None:
