@@ -31,7 +31,7 @@ class _Header(Wire):
 
 class _Call(Wire):
     id: str = Field(min_length=1)
-    name: str = Field(min_length=1)
+    name: str
     arguments: str
 
 

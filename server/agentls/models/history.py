@@ -3,7 +3,7 @@
 import base64
 import copy
 import dataclasses
-import itertools
+import re
 import uuid
 from collections.abc import Sequence
 from functools import cache
@@ -43,11 +43,17 @@ class History:
 
     def convert(self, messages: Sequence[Message]) -> list[ModelMessage]:
         converted: list[ModelMessage] = []
-        for is_result, group in itertools.groupby(messages, lambda each: each.role == "tool"):
-            if is_result:
-                converted.append(self._results(list(group)))
-            else:
-                converted += [each.cache.get(self._origin) or self._one(each) for each in group]
+        results: list[Message] = []
+        for message in messages:
+            if message.role == "tool":
+                results.append(message)
+                continue
+            if results:
+                converted.append(self._results(results))
+                results = []
+            converted.append(message.cache.get(self._origin) or self._one(message))
+        if results:
+            converted.append(self._results(results))
         return _with_unique_ids(converted) if self._model.system == "anthropic" else converted
 
     def reply(self, response: ModelResponse, *, keep_calls: bool) -> Message:
@@ -101,7 +107,7 @@ class History:
 
     def _result(self, message: Message) -> ToolReturnPart:
         return ToolReturnPart(
-            whole_characters(message.tool or ""),
+            _tool_name(message.tool or ""),
             self._content(message),
             message.call_id or "",
             outcome="failed" if message.is_error else "success",
@@ -138,8 +144,8 @@ class History:
             response = _responses().validate_python(native.get("response"))
         except ValueError:
             return None
-        same_calls = [call.tool_call_id for call in response.tool_calls] == [
-            call.id for call in message.calls
+        same_calls = [(call.tool_call_id, call.tool_name) for call in response.tool_calls] == [
+            (call.id, _tool_name(call.name)) for call in message.calls
         ]
         return dataclasses.replace(response, metadata=None) if same_calls else None
 
@@ -174,10 +180,15 @@ def _is_plain(part: ModelResponsePart) -> bool:
     return isinstance(part, TextPart | ToolCallPart) and not part.provider_details
 
 
+def _tool_name(name: str) -> str:
+    """Models invent names that providers refuse to be sent back."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]) or "_"
+
+
 def _plain_response(message: Message) -> ModelResponse:
     text = [TextPart(whole_characters(message.text))] if message.text.strip() else []
     calls = (
-        ToolCallPart(whole_characters(call.name), whole_characters(call.arguments), call.id)
+        ToolCallPart(_tool_name(call.name), whole_characters(call.arguments), call.id)
         for call in message.calls
     )
     return ModelResponse([*text, *calls])
