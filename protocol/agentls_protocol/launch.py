@@ -72,6 +72,7 @@ def _spawn(env: Mapping[str, str]) -> None:
 def _daemon_environment(env: Mapping[str, str]) -> dict[str, str]:
     kept = {name: env[name] for name in _INHERITED if name in env}
     kept["HOME"] = home_folder(env)
+    kept["MALLOC_ARENA_MAX"] = "1"  # Or glibc keeps what one thread has freed from all the others.
     if chosen := chosen_folder(env):
         kept["AGENTLS_HOME"] = chosen
     # These find the daemon's own helpers and modules. An agent's commands get its client's PATH.

@@ -174,6 +174,8 @@ async def test_going_past_the_sdk_sends_what_the_sdk_would(ask, model, name, mon
     history = [user_says("é", *files), first.message, *results_for(first)]
     await ask(name, *history)
     monkeypatch.setattr(bulk, "_take", lambda *arguments: {})
+    monkeypatch.setattr("agentls.models.providers.openai._post_directly", lambda *arguments: None)
+    ask.settings = {"retries": {"attempts": 1}}  # Other settings, so the model is built anew.
     await ask(name, *history)
     quick, slow = (r.text.replace("mime_type", "mimeType") for r in model.requests[1:])
     assert json.loads(quick) == json.loads(slow)

@@ -50,10 +50,9 @@ async def test_many_chunks_arrive_whole_and_in_order(ask, model, name):
 
 
 @each_dialect
-async def test_text_shows_at_once_and_a_cancel_leaves_nothing_running(ask, model, name):
+async def test_text_shows_at_once_and_a_cancel_gives_up_its_connection(ask, model, name):
     model.play([Held(Text(["first", "never"]), after=1), "again"])
     await ask.get(name)
-    tasks = asyncio.all_tasks()
     shown = asyncio.Event()
     ask.text = lambda delta: shown.set()
     request = asyncio.create_task(ask(name))
@@ -62,7 +61,7 @@ async def test_text_shows_at_once_and_a_cancel_leaves_nothing_running(ask, model
     with pytest.raises(asyncio.CancelledError):
         await request
     assert (await ask(name)).message.text == "again"
-    assert not [t for t in asyncio.all_tasks() - tasks if "_read_ahead" in repr(t)]
+    assert model.requests[0].port != model.requests[1].port
 
 
 @each_dialect
