@@ -4,8 +4,11 @@ run must be about that one alone."""
 import itertools
 import re
 import subprocess
+import time
 
 import yaml
+
+from tests.support.rpc import PATIENCE
 
 WRITER = {
     "policy": "workspace_only",
@@ -82,10 +85,9 @@ class Project:
 
     async def fate(self, path, part, trigger="watch/1"):
         """No event tells of a change that starts nothing, so this asks until it is decided."""
-        for _ in range(5000):
-            if part in (last := (await self.explain(path, trigger)).get("last", "")):
-                return last
-        raise AssertionError(f"{path}: {last!r} lacks {part!r}")
+        deadline = time.monotonic() + PATIENCE
+        while part not in (last := (await self.explain(path, trigger)).get("last", "")):
+            assert time.monotonic() < deadline, f"{path}: {last!r} lacks {part!r}"
 
     def messages(self):
         return [params["message"] for params in self.editor.received("window/showMessage")]

@@ -10,12 +10,15 @@ from tests.triggers.project import WRITER, briefing, changed
 async def test_two_editors_cause_one_run_and_the_second_takes_over(project, model, standalone):
     first = await project.watch(files=["*.py"])
     second = await project.attach(standalone=standalone)
+    model.add(held := Held())
     project.write("a.py", "x\n")
-    await first.event("turn.ended")
     await project.fate("a.py", "Another agentls process" if standalone else "went to a run")
+    held.release()
+    await first.event("turn.ended")
     if standalone:
         assert (await second.error("trigger/fire", triggerId="watch/1")).kind == "conflict"
     await first.close()
+    await second.sync()
     second.events.clear()
     await project.nothing_ran(0)
     assert len(model.requests) == 2
@@ -172,3 +175,20 @@ async def test_errors_that_its_own_edit_brings_do_not_fire_it(project, model):
     await project.ended()
     await forward(editor, "a.py", ("error", "two is wrong"))
     await project.fate("a.py", "own edits")
+
+
+async def test_a_teams_work_is_part_of_the_run(project, model):
+    def step(request):
+        if request.results or ("spawn_teammate" in request.tools and len(request.prompts) > 1):
+            return "Done."
+        if "spawn_teammate" in request.tools:
+            return ToolCalls.one("spawn_teammate", name="mate", profile="helper", prompt="Write")
+        return ToolCalls.one("create_file", path="mate.py", content="x\n")
+
+    project.write(".agentls/agents/helper.yaml", "extends: code\nrules: [{allow: create_file}]\n")
+    await project.watch(WRITER | {"team": {"profiles": ["helper"]}}, files=["*.py"])
+    model.default = step
+    project.write("a.py", "x\n")
+    await project.fate("mate.py", "wrote it itself")
+    usage = await project.editor.call("usage/report", by="trigger")
+    assert [row["key"] for row in usage["rows"]] == ["watch/1"]

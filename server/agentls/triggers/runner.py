@@ -114,7 +114,9 @@ class Runner:
             if (seconds := self._seconds_to_go()) is None or seconds > 0:
                 await wait_for_news(self._wake, None, seconds and min(seconds, MAX_SLEEP_SECONDS))
                 continue
-            await self._until_free()
+            # Without the lease it queues nothing, or it would repeat runs when it takes over.
+            if self._runtime.leases.acquire(self.lease):
+                await self._until_free()
             await self._workspace.catch_up()
             if self._workspace.waits_for_git:
                 self._not_before = time.time() + RETRY_SECONDS
