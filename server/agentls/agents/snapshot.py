@@ -15,7 +15,7 @@ from agentls_protocol.wire import Json
 MAX_CHARS = 16 * 2**20
 """Turns before those that add up to this are left out."""
 _DELTAS = ("text.delta", "reasoning.delta", "tool.output")
-_BETWEEN_TURNS = ("files.reverted", "history.compacted", "mail.sent")
+_BETWEEN_TURNS = ("files.reverted", "history.compacted", "mail.sent", "child.started")
 
 
 async def take_snapshot(agent: Agent, turns: int) -> Snapshot:
@@ -59,7 +59,10 @@ def _read(connection: sqlite3.Connection, agent_id: str, most: int) -> tuple[lis
             """SELECT data FROM turns, events WHERE id = :turn AND events.agent_id = :agent
             AND seq >= first_seq AND seq < coalesce((
                 SELECT min(first_seq) FROM turns AS next
-                WHERE agent_id = :agent AND next.first_seq > turns.first_seq
+                JOIN events AS opening ON (opening.agent_id, opening.seq) = (:agent, next.first_seq)
+                WHERE next.agent_id = :agent AND next.first_seq > turns.first_seq
+                -- A draft's merge and a team's work count as turns for undo alone.
+                AND json_extract(opening.data, '$.turnId') = next.id
             ), :end) ORDER BY seq""",
             {"agent": agent_id, "turn": turn_id, "end": seq + 1},
         ).fetchall()
