@@ -11,6 +11,7 @@ from agentls.policy.shell import analyse
 from agentls.policy.sightings import resembles, sightings
 
 WORDS = ["aa", "bb", "x", "-f", "1", "2", "é", "😀", "a=b", "x~1", "'a; b'", '"c | d"', "''", "%"]
+WORDS += [r'"a\|b"', r'"\.py$"', r'"\"; \\"']
 JOINS = [" && ", " || ", " | ", "; ", "\n", " & ", " |& ", ";", "|", " &&\n"]
 NOISE = [
     *"'\"\\`$#!~*?{}[]()<>&|;=\n\t\r \u00a0\u2028",
@@ -104,6 +105,13 @@ def test_everyday_lines_are_understood():
         ("cd", "café"),
         ("git", "diff", "HEAD~1", "--", "a << b"),
         ("head", "-n", "5"),
+    )
+
+
+def test_p3_quoted_patterns_are_understood():
+    line = r"""grep -e "a\|b" -e "\.py$" -e "say \"hi\"; \\" f"""
+    assert analyse(line).parts == (
+        ("grep", "-e", r"a\|b", "-e", r"\.py$", "-e", 'say "hi"; \\', "f"),
     )
 
 

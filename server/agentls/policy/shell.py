@@ -21,7 +21,9 @@ _OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "&"})
 _LITERALS = frozenset(
     {"command_name", "word", "number", "raw_string", "string", "string_content", "concatenation"}
 )
-_WORD = r"""(?:[^\s\\`$~{}*?\[\]()<>|&;'"#!]|'[^']*'|"[^"\\`$]*"|(?<=\w)~)+"""
+# Patterns for grep often have a backslash, or a last `$`. shlex reads these as bash does.
+_QUOTED = r'''"(?:[^"\\`$]|\\[^\n`$])*\$?"'''
+_WORD = rf"""(?:[^\s\\`$~{{}}*?\[\]()<>|&;'"#!]|'[^']*'|{_QUOTED}|(?<=\w)~)+"""
 _SIMPLE_COMMAND = re.compile(rf"{_WORD}(?:[ \t]+{_WORD})*")
 _HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<)[ \t]*/dev/null")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
