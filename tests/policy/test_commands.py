@@ -101,8 +101,9 @@ async def test_no_child_outlives_a_killed_daemon(user, ws, model):
     await user.kill_server(editor)
     for folder in (ws, ws / "a", ws / "b"):
         assert await tree_is_gone(folder)
-    await (await Agent.create(await user.editor(ws), model)).run("true")
-    assert not (ws / ".agentls").exists(), "the next command clears a stale mount point"
+    assert (ws / ".agentls").exists()
+    await user.editor(ws)
+    assert not (ws / ".agentls").exists(), "the next client clears a stale mount point"
 
 
 @pytest.mark.parametrize(

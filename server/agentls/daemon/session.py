@@ -18,6 +18,7 @@ from agentls.daemon.handlers import HANDLERS
 from agentls.daemon.link import Hello, Link
 from agentls.daemon.subscriptions import Subscriptions
 from agentls.models.text import whole_json
+from agentls.policy.placeholders import remove_leftovers
 from agentls.workspace.paths import root_of, uri_to_path, workspace_key
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.configuration import ProblemsChanged
@@ -64,6 +65,7 @@ class Session:
             raise AgentlsError("unknown_workspace", f"{path} is not a folder.")
         if len(self._keys) >= MAX_ROOTS:
             raise AgentlsError("too_large", f"A client may open up to {MAX_ROOTS} folders.")
+        remove_leftovers(path)
         workspace = workspace_key(path, self.runtime.locations.home)
         config = await self.runtime.configuration(workspace, self.hello.config_dir)
         is_new = workspace not in self.workspaces

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentls.policy.sandbox import SandboxError
+from agentls.workspace.paths import MARKERS, is_marker
 
 ATTEMPTS = 5
 
@@ -29,6 +30,14 @@ def placeholder(path: Path) -> Iterator[None]:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 path.rmdir()
             os.close(descriptor)
+
+
+def remove_leftovers(root: Path) -> None:
+    """Those of a daemon that was killed."""
+    for path in (root / name for name in MARKERS):
+        if os.path.lexists(path) and not is_marker(path):
+            with suppress(OSError, SandboxError), placeholder(path):
+                pass
 
 
 def _hold(path: Path) -> int | None:
