@@ -92,8 +92,8 @@ async def test_e11_a_file_read_by_command_is_not_overwritten_after_a_save(agent,
     await agent.editor.respond(await agent.approval())
     await agent.approval()
     write(ws, {"f": "one\nmine\n"})
-    assert "View it first" in (await agent.finish())[2]
-    assert ((ws / "f").read_text(), (ws / "own").read_text()) == ("one\nmine\n", "1\n")
+    assert "+mine" in (await agent.finish())[2]
+    assert ((ws / "f").read_text(), (ws / "own").read_text()) == ("1\nmine\n", "1\n")
 
 
 async def test_e11_a_conflicting_whole_file_write_waits_for_a_fresh_view(agent, ws):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workspace.driver import PAUSE, edit, run, view, write
+from tests.workspace.driver import PAUSE, Driver, edit, run, view, write
 
 IN_PLACE = """python -c "p='f'; t=open(p).read(); open(p,'w').write(t.replace('x=1','x = 1'))" """
 BY_RENAME = "sed -i 's/x=1/x = 1/' f"
@@ -85,3 +85,42 @@ async def test_the_formatter_scenario_on_a_closed_file(agent, ws):
     write(ws, {"f": (ws / "f").read_text() + "mine\n"})
     await agent.undo()
     assert (ws / "f").read_text() == "name\n\nx=1\n\nend\nmine\n"
+
+
+@pytest.mark.parametrize("command", ["echo new > f", ": > f", "head -n1 f > g; cat g > f"])
+async def test_a_command_cannot_overwrite_unsaved_typing(any_agent, ws, command):
+    write(ws, {"f": "a\nb\n"})
+    await any_agent.editor.open("f")
+    await any_agent.editor.type("f", "a\nb\nmine\n")
+    assert "dropped" in await any_agent.run(command)
+    assert any_agent.editor.buffers["f"] == "a\nb\nmine\n"
+    assert (ws / "f").read_text() == "a\nb\n"
+
+
+async def test_a_formatter_may_space_unsaved_typing(agent, editor, ws):
+    write(ws, {"f": "a\n"})
+    await editor.open("f")
+    await editor.type("f", "a\nx=1\n")
+    await agent.run(IN_PLACE)
+    assert editor.buffers["f"] == "a\nx = 1\n"
+
+
+@pytest.mark.parametrize("command", ["rm -f other", "true"])
+async def test_an_edit_that_the_user_took_back_never_reaches_the_disk(plain_agent, ws, command):
+    write(ws, {"f": "a\n\nb\n\nc\n"})
+    await plain_agent.editor.open("f")
+    await plain_agent.turn(edit("f", "a", "rejected"), edit("f", "b", "kept"))
+    await plain_agent.editor.type("f", "a\n\nkept\n\nc\nmine\n")
+    await plain_agent.run(command, unsandboxed=command == "true")
+    assert (ws / "f").read_text() == "a\n\nkept\n\nc\n"
+    assert plain_agent.editor.buffers["f"] == "a\n\nkept\n\nc\nmine\n"
+
+
+@pytest.mark.parametrize("draft", [False, True])
+async def test_the_first_copy_of_a_large_workspace_is_shown(editor, model, ws, draft):
+    write(ws, {f"d/{number}": "" for number in range(1000)})
+    agent = await Driver.create(editor, model, draft=draft)
+    await agent.turn(run("true"), run("true"))
+    steps = [p["value"].get("message", "") for p in editor.progress]
+    [copying] = [n for n, step in enumerate(steps) if "Copying 1,000 files" in step]
+    assert "Run true" in steps[copying + 1]

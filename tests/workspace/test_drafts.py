@@ -120,3 +120,9 @@ async def test_undo_works_inside_a_draft(drafter, ws):
     await drafter.undo()
     assert await drafter.run("cat f; ls") == "b\nf"
     assert (ws / "f").read_text() == "a\n"
+
+
+async def test_p7_a_secret_that_is_only_in_a_buffer_stays_out(drafter, editor):
+    await editor.open(".env", "K=marker\n")
+    assert "marker" not in await drafter.run("cat .env")
+    assert (await drafter.ask("draft/diff"))["changes"] == []

@@ -163,3 +163,12 @@ async def test_a_search_covers_every_root(user, model, ws):
     write(other, {"b": "needle\n"})
     agent = await Driver.create(await user.editor(ws, folders=[ws, other]), model)
     assert await agent.call("search_dir", pattern="needle") == f"a:1:needle\n{other}/b:1:needle"
+
+
+async def test_p7_backups_and_variants_of_secrets_are_secret(agent, ws):
+    names = [".env~", "#.env#", ".env-prod", ".env_local", ".env copy", "prod.env.bak"]
+    names += ["k/id_rsa.old", "k/tls.key.orig", "k/.tls.key.swp", "k/#id_ed25519#", ".netrc.~2~"]
+    public = [".env-example", ".env.example.bak", "notes.old", "id_rsa.pub", ".env_py/lib/a"]
+    write(ws, dict.fromkeys(names, "K=marker\n") | dict.fromkeys(public, "K=public\n"))
+    for told in await agent.turn(search("K="), ("run_command", {"command": "grep -r K= ."})):
+        assert ("marker" in told, told.count("public")) == (False, len(public))

@@ -1,5 +1,6 @@
 """Undo takes back the agent's work, and only that."""
 
+import os
 import shutil
 import subprocess
 
@@ -185,3 +186,53 @@ async def test_undo_drafts_and_what_was_seen_survive_a_crash(own_user, model, ws
     assert await drafter.run("cat drafted f") == "1\n2\na"
     await drafter.ask("draft/merge")
     assert (ws / "drafted").read_text() == "1\n2\n"
+
+
+@pytest.mark.parametrize("move", [("move_file", {"path": "a", "to": "b"}), run("mv a b")])
+async def test_a_moved_file_stays_if_it_cannot_go_back(agent, ws, move):
+    write(ws, {"a": "precious\n"})
+    await agent.turn(move, create("made", "x"))
+    write(ws, {"a": "another\n"})
+    result = await agent.undo()
+    assert (result["changed"], paths(result["conflicts"])) == (["made"], ["a", "b"])
+    assert [(ws / name).read_text() for name in "ab"] == ["another\n", "precious\n"]
+
+
+@pytest.mark.parametrize("source", ["../outside", "node_modules/patched", ".venv/lib/deep"])
+async def test_a_file_moved_in_from_an_unwatched_place_stays(agent, ws, source):
+    write(ws, {source: "precious", "a": "watched"})
+    for name in (source, "a"):
+        os.utime(ws / name, (0, 0))
+    await agent.run(f"mv {source} moved; mv a b", unsandboxed=source == "../outside")
+    result = await agent.undo()
+    assert (result["changed"], paths(result["unclear"])) == (["a", "b"], ["moved"])
+    assert (ws / "moved").read_text() == "precious"
+
+
+@pytest.mark.parametrize("layout", ["worktree", "subfolder with .agentls"])
+async def test_git_is_noticed_wherever_its_folder_is(user, model, ws, layout):
+    write(ws, {"sub/f": "first\n", "sub/.agentls/keep": ""})
+    git(ws, "add", ".")
+    git(ws, "commit", "-qm", "First")
+    root, name = ws / "sub", "f"
+    if layout == "worktree":
+        root, name = ws.parent / "linked", "sub/f"
+        git(ws, "worktree", "add", "-q", root)
+    write(root, {name: "work\n"})
+    agent = await Driver.create(await user.editor(root), model)
+    await agent.pause_in(PAUSE)
+    git(root, "stash", "-q")
+    await agent.resume()
+    assert paths((await agent.undo())["unclear"]) == [name]
+
+
+async def test_a_read_only_file_is_refused_to_edits_but_not_to_undo(agent, editor, ws):
+    write(ws, {"f": "a\n"})
+    before = tree(ws)
+    await agent.run("echo b >> f; chmod 444 f")
+    asked = len(editor.events)
+    told = await agent.turn(edit("f", "a", "A"), create("f", "A\n"))
+    assert all("read-only" in text for text in told)
+    assert "approval.requested" not in [event["type"] for event in editor.events[asked:]]
+    await agent.undo()
+    assert tree(ws) == before

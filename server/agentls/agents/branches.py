@@ -67,6 +67,7 @@ async def rewind(agent: Agent, entry_id: int, *, undo_files: bool) -> list[UndoR
             for turn_id, family in await _candidates(agent, redo=False):
                 if turn_id in left:
                     undone.append(await _revert(agent, turn_id, family, redo=False, preview=False))
+        await agent.runtime.files.outdate_views(agent.id, agent.id)
         await agent.move_head(entry_id)
         close_branch(agent)
         agent.progress.turn = None

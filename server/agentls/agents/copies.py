@@ -40,6 +40,7 @@ async def fork(source: Agent, entry_id: int | None, agent_id: str | None) -> Age
     spec = source.spec.model_copy(update=fresh)
     wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)
     agent = await store_agent(source.runtime, source.workspace, spec, wish)
+    await source.runtime.files.outdate_views(source.id, agent.id)
     await fill(agent, branch)
     return agent
 

@@ -205,7 +205,7 @@ class Gate:
             turn.record.begun.append(call.id)
         stale = withdraw(turn.agent, "It is no longer needed.", call.id)
         stored = turn.agent.commit(*self.announcement(), *stale)
-        turn.set_step(_one_line(vetted.access.title))
+        self._set_step(None)
         await stored
         for extension in turn.runtime.extensions:
             extension.before_call(turn, vetted.access)
@@ -232,8 +232,12 @@ class Gate:
             config=setup.config,
             env=setup.hello.env,
             output=self.stream,
+            set_step=self._set_step,
             permit=self._permit,
         )
+
+    def _set_step(self, step: str | None) -> None:
+        self.turn.set_step(step or _one_line(self.access.title if self.access else self.call.name))
 
     def stream(self, text: str) -> None:
         running = self.turn.gates.get(self.call.id) is self

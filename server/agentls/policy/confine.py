@@ -7,10 +7,10 @@ from pathlib import Path
 
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
-from agentls.policy import repository
 from agentls.policy.layer import Layer
 from agentls.policy.places import Places
 from agentls.policy.sandbox import Confinement, SandboxError
+from agentls.workspace import repository
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.secrets import Secrets
 

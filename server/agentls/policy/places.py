@@ -8,11 +8,11 @@ from pathlib import Path
 
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
-from agentls.policy.repository import git_folders
 from agentls.policy.rules import Ruling
 from agentls.workspace.files import Files
 from agentls.workspace.globs import compile_globs
 from agentls.workspace.paths import MARKERS, root_of
+from agentls.workspace.repository import git_folders
 
 _WILDCARD = re.compile(r"[*?\[{\\]")
 _Anchored = list[tuple[Path, tuple[str, ...]]]

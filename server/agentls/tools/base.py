@@ -42,6 +42,8 @@ class ToolContext:
     """The environment of the client that the turn runs for."""
     output: Callable[[str], None]
     """Streams output or progress to clients. The gate bounds it."""
+    set_step: Callable[[str | None], None]
+    """Shows what the call is busy with, in place of its title. None brings that back."""
     permit: Callable[[Access], Awaitable[None]]
     """Puts a further access, such as a redirect, to the policy and the user, or raises."""
 

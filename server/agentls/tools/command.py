@@ -61,12 +61,18 @@ class Command:
         self._background = background
         self._mounts = context.policy.mounts(unsandboxed)
         self._hidden: Sequence[Path] = ()
+        self._words = re.findall(r"""[^\s'"<>|&;=()]+""", text)
 
     async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
         """Cancelling this ends the command and everything that it started."""
         writes = self._context.policy.preset != "read_only"
+        await self._context.files.note_named(self._words)
         async with self._context.files.command(
-            writes=writes, can_mount=self._mounts, background=self._background, line=self.text
+            writes=writes,
+            can_mount=self._mounts,
+            background=self._background,
+            line=self.text,
+            set_step=self._context.set_step,
         ) as view:
             async with AsyncExitStack() as running:
                 tree, pipe = await self._start(view, running)
@@ -139,7 +145,7 @@ class Command:
         return notes
 
     def _named_but_hidden(self) -> list[str]:
-        files, words = self._context.files, set(re.split(r"""[\s'"<>|&;=()]+""", self.text))
+        files, words = self._context.files, set(self._words)
         shown = [files.show(path) for path in self._hidden]
         named = sorted({name for name in shown if name in words or f"./{name}" in words})
         return [f"The sandbox hides {', '.join(named)}: commands find it empty."] if named else []

@@ -42,6 +42,8 @@ class CreateFile(FileTool[CreateArgs]):
             if seen is None and await asyncio.to_thread(files.is_news, document):
                 how = "unsaved changes" if document.unsaved else "just been changed"
                 raise ToolError(f"Nothing was written: {name} has {how}. View it first.")
+            if seen == "" and current:
+                raise ToolError(f"Nothing was written: {name} may have changed. View it first.")
             if seen is not None and seen != current:
                 text, conflicts = await asyncio.to_thread(merge, seen, current, plain(text))
                 if conflicts:

@@ -1,6 +1,7 @@
 """From a proposed text to what lands: the approver's choice, merged with what changed meanwhile."""
 
 import asyncio
+import stat
 from pathlib import Path
 
 from agentls.tools.base import Plan, ToolError, ToolResult
@@ -20,6 +21,9 @@ def editable_text(name: str, content: Content) -> str:
             f"{name} is not UTF-8 text, so it cannot be edited exactly. It is untouched; "
             "use a command that knows its encoding."
         )
+    # A draft's new file has no permission bits yet.
+    if stat.S_IMODE(content.mode) and not content.mode & 0o222:
+        raise ToolError(f"{name} is read-only, so it is untouched. Ask the user.")
     return text
 
 
@@ -74,6 +78,7 @@ class Review:
                 raise changed_meanwhile(name, proposal.old_text, text)
             return with_text(now.content, merged.text)
 
+        await self._files.note_touched(proposal.path)
         before, after = await self._files.writer.change(proposal.path, decide)
         await self._remember()
         return await asyncio.to_thread(self._report, before, after, chosen)
@@ -96,7 +101,7 @@ class Review:
         files, proposal = self._files, self._proposal
         if self.whole is not None:
             files.note_seen(proposal.path, self.whole)
-        elif (seen := await files.last_seen(proposal.path)) is not None:
+        elif (seen := await files.last_seen(proposal.path) or "") or not proposal.old_text:
             merged = await asyncio.to_thread(
                 merge, proposal.old_text or "", seen, proposal.new_text or ""
             )

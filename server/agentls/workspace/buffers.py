@@ -10,6 +10,7 @@ from typing import Literal
 from weakref import WeakValueDictionary
 
 from agentls.workspace import disk
+from agentls.workspace.diff import text_spans
 from agentls.workspace.editor import Editor
 from agentls.workspace.paths import FileError, root_of
 from agentls.workspace.text import decode, plain, same
@@ -67,6 +68,13 @@ class Buffer:
             return "stale"
         alone = same(self.text, self.without_user) and same(self.base, saved)
         return "agent" if alone else "user"
+
+    def drops_typing(self, old: str, new: str) -> bool:
+        """Whether a change loses, other than white space, a line that the user has not saved."""
+        kept = "".join(new.split())
+        earlier = self.without_user or self.base or ""
+        typed = (line for span in text_spans(earlier, old) for line in span.lines)
+        return any("".join(line.split()) not in kept for line in typed)
 
     def rebase(self, saved: str | None) -> None:
         """Note that the disk now holds `saved`, and that the buffer has taken it in."""

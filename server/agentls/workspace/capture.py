@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from agentls.workspace.disk import Content
+from agentls.workspace.disk import FOLDER_MODE, Content
 from agentls.workspace.journal import Change, Journal
 from agentls.workspace.run import Run
 from agentls.workspace.snapshot import GENERATED, Difference, Entry
@@ -83,6 +84,9 @@ class Capture:
         """Blocking. The command's own part in each difference."""
         found = dict(self.found)
         lost = any(d.old and d.old.why_not and not d.new for d in found.values())
+        # Nothing tells of a file that leaves a place outside the roots, or a generated folder.
+        lost |= bool(re.search(r"\bmv\s", self.run.line))
+        copied = {d.old.digest for d in found.values() if d.old}
         changes: dict[Path, list[Change]] = {}
         for path, (name, old, new) in found.items():
             if why_not := (old and old.why_not) or (new and new.why_not):
@@ -96,8 +100,9 @@ class Capture:
                 else:
                     changes.setdefault(path, [Change(path, state="generated", reason=why_not)])
             elif _reference(old) != _reference(new):
+                stranger = lost and new and new.digest not in copied and new.mode != FOLDER_MODE
                 doubt = self.doubts.get(path) or (
-                    lost and not old and self._is_older(path) and MOVED
+                    stranger and not old and self._is_older(path) and MOVED
                 )
                 own = list(self._own(journal, path, _reference(old), _reference(new)))
                 changes[path] = [

@@ -1,19 +1,18 @@
 """Recording what commands change in the live workspace, and passing it on to open buffers."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from agentls.workspace import disk
 from agentls.workspace.capture import CHECKOUT, Capture, Sighting
 from agentls.workspace.journal import Change, State
 from agentls.workspace.live import LiveFiles, read_disk
 from agentls.workspace.paths import FileError
 from agentls.workspace.proposal import reviewable
+from agentls.workspace.repository import head_marks
 from agentls.workspace.run import Run
 from agentls.workspace.text import decode, same
 from agentls.workspace.tracker import Tracker
@@ -36,11 +35,12 @@ class Captures:
     async def capturing(
         self, run: Run, trackers: Sequence[Tracker], notes: list[str]
     ) -> AsyncIterator[None]:
-        await self._catch_up(trackers)
+        with run.copying(sum(tracker.tree.size for tracker in trackers if not tracker.copied)):
+            await self._catch_up(trackers)
         # Stands until the real record replaces it, and so tells of a crash.
         state: State = "generated" if run.background else "uncaptured"
         open_ended = [Change(trackers[0].root, state=state, reason=UNFINISHED)]
-        capture, head = Capture(run, trackers), _git_head(run.workspace)
+        capture, head = Capture(run, trackers), _git_heads(run)
         self._running.append(capture)
         self._unfinished.append(capture)
         marking = asyncio.create_task(
@@ -51,7 +51,7 @@ class Captures:
             yield
         finally:
             # In our sandbox .git is read-only, so a checkout there was somebody else's.
-            checked_out = run.can_mount and _git_head(run.workspace) != head
+            checked_out = run.can_mount and _git_heads(run) != head
             await run.writer.to_the_end(self._finish(capture, marking, checked_out, notes))
 
     async def idle(self, roots: Sequence[Path]) -> None:
@@ -114,6 +114,7 @@ class Captures:
         journal.add(
             author, [*changes, *(Change(r, state="generated", reason=TOO_MANY) for r in full)]
         )
+        alone = []
         for change in changes:
             difference, seen = capture.found.get(change.path), capture.sightings.get(change.path)
             by_others = any(sighting.kind != "reload" for sighting in seen or ())
@@ -122,7 +123,9 @@ class Captures:
                 self._writes.authors.note(
                     change.path, author, new and (new.digest or new.signature)
                 )
+                alone += [change] if change.state == "own" else []
         self._writes.seen.follow(author.agent_id, [c for c in changes if c.state == "own"])
+        self._writes.seen.introduce(author.agent_id, alone)
         return changes
 
     async def _await_writers(self, capture: Capture, path: Path) -> None:
@@ -163,9 +166,5 @@ class Captures:
                 capture.sight(path, sighting)
 
 
-def _git_head(workspace: Path) -> list[int]:
-    marks = []
-    for name in ("HEAD", "logs/HEAD", "logs/refs/stash"):
-        with suppress(OSError):
-            marks.append(disk.signature(os.stat(workspace / ".git" / name)))
-    return marks
+def _git_heads(run: Run) -> list[int]:
+    return [mark for root in run.roots for mark in head_marks(root)]

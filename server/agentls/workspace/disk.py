@@ -165,8 +165,6 @@ def write(path: Path, old: Content | None, new: Content | None) -> None:
                 replaced = os.lstat(name, dir_fd=folder)
             except FileNotFoundError:
                 raise Changed from None
-            if not os.access(name, os.W_OK, dir_fd=folder):
-                raise OSError(errno.EACCES, "the file is read-only")
             # A new inode would part hard links, or change the owner.
             if replaced.st_nlink > 1 or os.geteuid() not in (0, replaced.st_uid):
                 _overwrite(folder, name, old, new)

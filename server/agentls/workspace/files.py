@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from agentls.workspace.disk import Content
 from agentls.workspace.draft import Draft
 from agentls.workspace.listing import Hidden, nearest_names
 from agentls.workspace.paths import FileError, root_of
+from agentls.workspace.proposal import reviewable
 from agentls.workspace.run import Run
 from agentls.workspace.scope import Scope
 from agentls.workspace.search import list_files
@@ -21,6 +22,8 @@ from agentls.workspace.secrets import Secrets
 from agentls.workspace.text import decode, is_binary
 from agentls.workspace.view import Document
 from agentls.workspace.writer import Writer
+
+MAX_NAMED_IN_COMMAND = 50
 
 
 class Files:
@@ -95,9 +98,22 @@ class Files:
         """A page tells the agent only of the changes on that page."""
         if lines.start or lines.stop < text.count("\n", 0, -1) + 1:
             earlier = await self.last_seen(path)
-            if earlier is not None and earlier != text:
+            if earlier and earlier != text:
                 text = await asyncio.to_thread(apply_within, earlier, text, lines)
         self.note_seen(path, text)
+
+    async def note_named(self, names: Sequence[str]) -> None:
+        """A command that names a file may print it, and the model may then write it from that."""
+        for name in list(dict.fromkeys(names))[:MAX_NAMED_IN_COMMAND]:
+            with suppress(FileError):
+                if not self.is_secret(path := self.resolve(name)):
+                    await self.note_touched(path)
+
+    async def note_touched(self, path: Path) -> None:
+        """For a file that the agent has not viewed: it knows at most what is there now."""
+        document = await self.view.read(path)
+        if (text := reviewable(document.content)) and await self.last_seen(path) is None:
+            self.note_seen(path, "" if await asyncio.to_thread(self.is_news, document) else text)
 
     def note_seen(self, path: Path, text: str) -> None:
         self._seen.note(self._agent_id, path, text)
@@ -148,18 +164,26 @@ class Files:
         return [self.show(p) for p in self.writer.writes.buffers.take_discarded(self._agent_id)]
 
     def command(
-        self, *, writes: bool, can_mount: bool, background: bool, line: str = ""
+        self,
+        *,
+        writes: bool,
+        can_mount: bool,
+        background: bool,
+        line: str = "",
+        set_step: Callable[[str | None], None] = lambda _: None,
     ) -> AbstractAsyncContextManager[CommandView]:
         """Surrounds a command: shows it the agent's edits, and records what it changes."""
         run = Run(
             self.workspace,
             self.roots,
             self._secrets,
+            self.is_secret,
             self.writer,
             self.show,
             line=line,
             writes=writes,
             can_mount=can_mount,
             background=background,
+            set_step=set_step,
         )
         return self._commands.around(run)

@@ -91,6 +91,9 @@ class LiveFiles:
             return False
         if (on_disk := exact_text(saved.data)) is None:
             return False
+        # What the user has taken back in the editor is no longer the agents' edit.
+        reapplied = merge(buffer.base or "", buffer.text, without_user).text
+        without_user = merge(reapplied, without_user, buffer.text).text
         text, conflicts = merge(buffer.base or "", on_disk, without_user)
         if conflicts:
             return False

@@ -72,7 +72,8 @@ class Mirrors:
         self._syncs[mirror.root] = sync
         while len(self._syncs) > MAX_IDLE_MIRRORS:
             await self._syncs.pop(next(iter(self._syncs))).close()
-        overrides = await draft.overrides([source.root])
+        unsaved_and_drafted = await draft.overrides([source.root])
+        overrides = {p: new for p, new in unsaved_and_drafted.items() if not run.is_secret(p)}
         stale = await source.run(sync.stale)
 
         def update() -> None:
@@ -81,7 +82,8 @@ class Mirrors:
             sync.apply(stale, overrides)
             mirror.differences()
 
-        await mirror.run(update)
+        with run.copying(0 if mirror.copied else source.tree.size):
+            await mirror.run(update)
         view.layers[source.root] = mirror.root
         for root in run.roots:
             if source.root in root.parents:

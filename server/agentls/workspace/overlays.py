@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from agentls.workspace import disk
+from agentls.workspace.buffers import text_of
 from agentls.workspace.carry import carry
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.disk import Changed, Content
@@ -20,8 +21,9 @@ from agentls.workspace.view import Document
 
 # These rename over a file or remove it, which a mounted file refuses.
 _REPLACES_FILES = re.compile(
-    r"\b(sed|perl|ruby|g?awk)\b[^|;&\n]*\s(-[a-zA-Z]*i|--in-place)"
-    r"|(^|[\s;&|(])(mv|rm|patch|isort|git\s+(apply|checkout|restore|stash|mv|rm))\s"
+    r"\b(sed|perl|ruby|g?awk|clang-format|yq)\b[^|;&\n]*\s(-[a-zA-Z]*i|--in-place)"
+    r"|(^|[\s;&|(])(mv|rm|patch|isort|sponge|dos2unix|unix2dos"
+    r"|git\s+(apply|checkout|restore|stash|mv|rm))\s"
 )
 
 
@@ -99,6 +101,12 @@ async def _merge_back(run: Run, before: Document, copy: Path) -> None:
         content, problem = carry(before.content, now.content, after)
         if problem:
             raise FileError("The user changed the same lines meanwhile.")
+        texts = text_of(now.content) or "", text_of(content) or ""
+        if now.buffer and now.standing == "user" and now.buffer.drops_typing(*texts):
+            raise FileError(
+                "It would replace lines that the user has typed and not saved. Use edit_file, "
+                "or ask the user to save."
+            )
         return content
 
     await run.writer.change(before.path, decide)

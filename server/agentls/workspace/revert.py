@@ -18,6 +18,7 @@ from agentls.workspace.writer import Writer, Writes
 from agentls_protocol.changes import FileProblem, UndoResult
 
 MAX_DIFF_CHARS = 2**20
+NO_WAY_BACK = "It was moved here, and cannot go back to where it was."
 _Steps = list[tuple[Reference, Reference]]
 
 
@@ -43,9 +44,31 @@ class Revert:
         # Removals come first, from the inside out; then what is written, from the outside in.
         removed = [key for key, (_, steps) in files.items() if not _stays(steps)]
         written = [key for key, (_, steps) in files.items() if _stays(steps)]
+        going = set(removed)
+        stranded = {d for key in written for d in await self._stranded(key[1], *files[key])}
         for key in [*sorted(removed, key=_path, reverse=True), *sorted(written, key=_path)]:
-            await self._revert(key[1], *files[key])
+            (last_digest, _), _ = files[key][1][-1]
+            if key in going and last_digest in stranded:
+                self._note("conflicts", self.show(key[1]), NO_WAY_BACK)
+            else:
+                await self._revert(key[1], *files[key])
         return self._result()
+
+    async def _stranded(self, path: Path, author: Author, steps: _Steps) -> list[bytes]:
+        """The copies that should come back to this path, if something else is now in the way."""
+        wanted = [
+            digest
+            for (_, gone), (digest, mode) in steps
+            if gone is None and digest and not stat.S_ISDIR(mode or 0)
+        ]
+        if not wanted:
+            return []
+        try:
+            document = await self.view_of(author.draft).read(path)
+            _, problems = await asyncio.to_thread(self._carried, document.content, steps)
+        except FileError:
+            return wanted
+        return wanted if document.content and problems else []
 
     async def _revert(self, path: Path, author: Author, steps: _Steps) -> None:
         view, name = self.view_of(author.draft), self.show(path)

@@ -8,7 +8,7 @@ from agentls.workspace.globs import compile_globs
 
 DEFAULT_SECRETS = (
     ".env",
-    ".env.*",
+    ".env{.,_,-, }*",
     "*.{env,pem,key,p12,pfx,jks,keystore,ppk}",
     "id_{rsa,dsa,ecdsa,ed25519}{,_sk}",
     "{.netrc,.pypirc,.pgpass,.git-credentials}",
@@ -17,7 +17,7 @@ DEFAULT_SECRETS = (
 )
 # A folder named .env is a Python environment, and lists of authorities are public.
 NOT_SECRETS = (
-    ".env*.{example,sample,template,dist}",
+    ".env*[._-]{example,sample,template,dist}",
     "{example,sample}.env",
     "**/.env/{*/**,pyvenv.cfg}",
     "{cacert,cacerts,ca-bundle,ca-certificates,roots}.pem",
@@ -27,6 +27,13 @@ NOT_SECRETS = (
 # Only for speed: every name of a workspace is tried, and the globs cost thirty times more.
 _LIKELY = re.compile(
     r"\.(?:env|pem|key|p12|pfx|jks|ppk|netrc|pypirc|pgpass|git-|ssh|gnupg|aws)|id_"
+)
+
+# What editors and people make of a name when they keep a copy.
+_BACKUP = re.compile(
+    r"(?<![^/])(?:#(?P<autosave>[^/]+)#|\.(?P<swap>[^/]+)\.sw[a-p]"
+    r"|(?P<copy>[^/]+?)(?:\.~\d+~|~|\.(?:bak|backup|old|orig|save)))$",
+    re.IGNORECASE,
 )
 
 
@@ -39,10 +46,14 @@ class Secrets:
         return cls(tuple(configured))
 
     def match(self, relative: str) -> bool:
-        if self.configured and compile_globs(self.configured, True).match(relative):
-            return True
-        return bool(
-            _LIKELY.search(relative.casefold())
-            and compile_globs(DEFAULT_SECRETS, True).match(relative)
-            and not compile_globs(NOT_SECRETS, True).match(relative)
+        likely = bool(_LIKELY.search(relative.casefold()))
+        if not likely and not self.configured:
+            return False
+        names = {relative, _BACKUP.sub(r"\g<autosave>\g<swap>\g<copy>", relative)}
+
+        def among(globs: tuple[str, ...]) -> bool:
+            return any(map(compile_globs(globs, True).match, names))
+
+        return among(self.configured) or (
+            likely and among(DEFAULT_SECRETS) and not among(NOT_SECRETS)
         )

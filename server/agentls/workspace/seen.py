@@ -1,9 +1,13 @@
-"""The text of each file as an agent last knew it: the base of its next whole-file write."""
+"""The text of each file as an agent last knew it: the base of its next whole-file write.
+
+An empty text tells the agent nothing, so it must view that file before it writes over it.
+"""
 
 import asyncio
 import logging
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +17,7 @@ from agentls.workspace.disk import Content
 from agentls.workspace.journal import Change
 from agentls.workspace.merge import merge
 from agentls.workspace.paths import FileError
+from agentls.workspace.text import decode
 from agentls.workspace.undo_store import UndoStore, fetch, keep
 
 STORE_AFTER_SECONDS = 1.0
@@ -69,8 +74,23 @@ class Seen:
             with self._store.transaction(writing=False) as db:
                 was, now = text_of(fetch(db, *old)), text_of(fetch(db, *new))
                 seen = _select(db, agent_id, path) or ""
-            if now is not None:
+            if now is not None and (seen or not was):
                 self._save({(agent_id, path): now if was is None else merge(was, seen, now).text})
+
+    def introduce(self, agent_id: str, changes: Sequence[Change]) -> None:
+        """Blocking. The files that it knows only as its command left them."""
+        written = {c.path: c.new[0] for c in changes if stat.S_ISREG(c.new[1] or 0)}
+        rows = [(agent_id, os.fsencode(p), time.time(), digest) for p, digest in written.items()]
+        with self._store.transaction() as db:
+            db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", rows)
+
+    def outdate(self, agent_id: str, heir_id: str) -> None:
+        """Blocking, after a `flush`. The heir may know any older text of the agent's files."""
+        with self._store.transaction() as db:
+            db.execute(
+                "INSERT OR REPLACE INTO seen SELECT ?, path, at, ? FROM seen WHERE agent = ?",
+                (heir_id, keep(db, Content(b""))[0], agent_id),
+            )
 
     def _save(self, texts: _Texts) -> None:
         try:
@@ -91,4 +111,4 @@ def _select(db: sqlite3.Connection, agent_id: str, path: Path) -> str | None:
     select = "SELECT digest FROM seen WHERE agent = ? AND path = ?"
     row = db.execute(select, (agent_id, os.fsencode(path))).fetchone()
     content = fetch(db, row[0], 0) if row else None
-    return content.data.decode() if content else None
+    return decode(content.data) if content else None

@@ -83,6 +83,13 @@ class FileService:
             with _for_clients():
                 await asyncio.to_thread(retention.forget, self._store, agent_id)
 
+    async def outdate_views(self, agent_id: str, heir_id: str) -> None:
+        """For a conversation that goes on from an earlier entry, in this agent or a new one."""
+        await self._writes.seen.flush()
+        if self._store.exists:
+            with _for_clients():
+                await asyncio.to_thread(self._writes.seen.outdate, agent_id, heir_id)
+
     async def draft_diff(self, agent_id: str, roots: Sequence[Path]) -> DraftDiff:
         with _for_clients():
             show = partial(shown, roots)

@@ -30,6 +30,10 @@ class Tracker:
         self._ignores = lambda: Ignores(like or root, home)
         self._snapshot: Snapshot | None = None
 
+    @property
+    def copied(self) -> bool:
+        return self._snapshot is not None
+
     def look(self) -> None:
         self.tree.refresh()
         self.survey.update()
@@ -37,7 +41,7 @@ class Tracker:
     def differences(self) -> list[Difference]:
         """Since the last call. The first one copies the tree, and finds none."""
         self.look()
-        known = self._snapshot is not None
+        known = self.copied
         self._snapshot = self._snapshot or Snapshot(self.tree, self._store, self._ignores)
         try:
             found = self._snapshot.update(self.survey.secrets.__contains__)

@@ -40,7 +40,7 @@ class Tree:
         self.full = False
         self.locked: set[str] = set()
         """Folders whose mode keeps their owner from looking inside."""
-        self._size = 0
+        self.size = 0
         self._events: FolderEvents | None = None
         self._followers: list[Touched] = []
         self._walked_at = 0
@@ -73,7 +73,7 @@ class Tree:
             self.folders[""], touched = Folder(identity), None
         pending: deque[str] = deque()
         started = time.time_ns()
-        if touched is None or self._size < ALWAYS_WALKED_FILES:
+        if touched is None or self.size < ALWAYS_WALKED_FILES:
             pending.append("")
         for name, entry in sorted(touched or ()):
             if (folder := self.folders.get(name)) and folder.closed:
@@ -97,8 +97,8 @@ class Tree:
         if folder.closed:
             return
         is_new = bool(name) and not folder.files and not folder.folders
-        if is_new and (last == ".git" or last in ALWAYS_IGNORED or self._size > MAX_ENTRIES):
-            self.full |= self._size > MAX_ENTRIES
+        if is_new and (last == ".git" or last in ALWAYS_IGNORED or self.size > MAX_ENTRIES):
+            self.full |= self.size > MAX_ENTRIES
             folder.closed = True
             return
         try:
@@ -131,12 +131,12 @@ class Tree:
             known, signature = folder.files.get(entry), disk.signature(status)
             racy = known is not None and status.st_ctime_ns > self._walked_at - COARSE_CLOCK_NS
             if sure or racy or known != signature:
-                self._size += known is None
+                self.size += known is None
                 folder.files[entry] = signature
                 self._touch(full_name, sure or racy)
             return
         if folder.files.pop(entry, None) is not None:
-            self._size -= 1
+            self.size -= 1
             self._touch(full_name, True)
         if status and kind == stat.S_IFDIR:
             if entry not in folder.folders:
@@ -155,7 +155,7 @@ class Tree:
             folder = self.folders.pop(name := pending.pop())
             if self._events:
                 self._events.unwatch(name)
-            self._size -= len(folder.files)
+            self.size -= len(folder.files)
             self.locked.discard(name)
             pending += (join(name, entry) for entry in folder.folders)
             for gone in (name, *(join(name, entry) for entry in folder.files)):

@@ -1,8 +1,11 @@
 """The parts of a git repository that lie outside a root, which git needs to work inside it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from agentls.workspace.disk import signature
 from agentls.workspace.secrets import Secrets
 
 MAX_SCANNED_ENTRIES = 50_000
@@ -27,6 +30,15 @@ def git_folders(top: Path) -> list[Path]:
         own = _pointer(own, top)
     shared = _pointer(own / "commondir", own) if (own / "commondir").is_file() else own
     return [folder for folder in dict.fromkeys((own, shared)) if (folder / "HEAD").is_file()]
+
+
+def head_marks(root: Path) -> Iterator[int]:
+    """They differ after a checkout, a commit or a stash."""
+    with suppress(OSError):
+        for folder in next(filter(None, map(git_folders, (root, *root.parents))), ()):
+            for name in ("HEAD", "logs/HEAD", "logs/refs/stash"):
+                with suppress(OSError):
+                    yield signature(os.stat(folder / name))
 
 
 def secrets_beside(root: Path, top: Path, secrets: Secrets) -> list[Path] | None:
