@@ -1,5 +1,6 @@
 """Work that this window did not start: triggers, sub-agents and other editors' turns."""
 
+from tests.neovim.driver import Neovim
 from tests.support.model_server import Held, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
@@ -16,7 +17,7 @@ async def test_a_save_yields_a_finding_and_its_quick_fix(window):
     window.write("watched/note.txt", "first\n")
     window.write(".agentls/agents/watch.yaml", WATCHER)
     await window.chat.locator(".banner").get_by_role("button", name="Review").click()
-    await expect(window.page.get_by_role("dialog")).to_contain_text("watched/*.txt")
+    await expect(window.page.locator(".monaco-dialog-box")).to_contain_text("watched/*.txt")
     await window.page.get_by_role("button", name="Trust", exact=True).click()
     await window.expand("Triggers")
     trigger = window.row("Triggers", "watch/saves")
@@ -31,8 +32,8 @@ async def test_a_save_yields_a_finding_and_its_quick_fix(window):
     await window.keyboard.press("Control+s")
     await expect(window.page.locator(".squiggly-warning")).to_be_visible()
     await window.keyboard.press("Control+.")
-    await expect(window.page.locator(".action-widget .focused")).to_contain_text("Fix: A typo")
-    await expect(window.page.locator(".action-widget")).not_to_contain_text("Fix with agentls")
+    actions = window.page.locator(".action-widget .monaco-list-row.action")
+    await expect(actions).to_have_text(["Fix: A typo", "Explain: A typo", "Dismiss: A typo"])
     await window.keyboard.press("Enter")
     await window.shows("first", "the")
     await expect(window.page.locator(".squiggly-warning")).to_have_count(0)
@@ -41,6 +42,24 @@ async def test_a_save_yields_a_finding_and_its_quick_fix(window):
     await trigger.hover()
     await trigger.get_by_role("button", name="Pause Trigger").click()
     await expect(trigger).to_contain_text("paused")
+
+
+async def test_a_turn_starts_in_neovim_which_quits_and_is_approved_here(window):
+    path = window.write("shared.txt", "before\n")
+    edit = ToolCalls.one("edit_file", path="shared.txt", old="before", new="after")
+    window.model.play([edit, "Changed in the end."])
+    with Neovim(window.user, window.ws) as nvim:
+        await nvim.launch("shared.txt")
+        nvim.command("Agent chat Begun in Neovim")
+        await nvim.shows("1 waiting")
+        await nvim.quit()
+
+    await expect(window.status).to_contain_text("1 waiting")
+    await window.chat.locator(".recent").filter(has_text="Begun in Neovim").click()
+    await window.button("Accept").click()
+    await window.ends()
+    await expect(window.turn).to_contain_text("Changed in the end.")
+    assert path.read_text() == "after\n"
 
 
 async def test_an_approval_that_is_answered_elsewhere_disappears(window):
@@ -58,30 +77,53 @@ async def test_an_approval_that_is_answered_elsewhere_disappears(window):
     await other.close()
 
 
-async def test_the_tree_shows_a_sub_agent_and_the_board_shows_tasks(window):
+async def test_p8_a_sub_agent_shows_in_the_tree_and_asks_under_its_name(window):
     window.user.write_config("agents/boss.yaml", "extends: code\nsubagents: [code]\n")
-    await window.send("/profile")
-    await window.pick("boss")
+    await window.choose_profile("boss")
     held = Held(ToolCalls.one("create_file", path="child.txt", content="x\n"))
-    delegate = ToolCalls.one("start_subagent", profile="code", task="Write child.txt")
+    delegate = ToolCalls.one("start_subagent", profile="code", task="Write it", name="scribe")
     await window.ask("Delegate", delegate, held, "Child done.", "All done.")
     await window.expand("Agents")
-    child = window.page.get_by_role("tree", name="Agents").locator('[aria-level="2"]')
+    child = window.row("Agents", "scribe").and_(window.page.locator('[aria-level="2"]'))
     await expect(child.locator(".codicon-loading")).to_be_visible()
     held.release()
     await expect(child.locator(".codicon-bell-dot")).to_be_visible()
+    await expect(window.approval.locator("h2")).to_contain_text("scribe: ")
     await window.button("Accept").click()
     await window.ends()
     await expect(child).to_contain_text("40 tokens")
 
-    await window.command("Add Task…")
-    await window.answer("New task", "Ship it")
-    await window.row("Tasks", "Ship it").hover()
-    await window.page.get_by_role("button", name="Set Task Status").click()
-    await window.pick("completed")
-    await expect(window.row("Tasks", "Ship it").locator(".codicon-pass-filled")).to_be_visible()
-
     await child.click()
     await expect(window.turn).to_contain_text("Child done.")
-    await window.send("/profile")
+
+
+async def test_a_teammate_claims_a_task_asks_the_user_and_is_stopped_with_its_lead(window):
+    window.user.write_config("agents/lead.yaml", "extends: code\nteam: {profiles: [code]}\n")
+    await window.choose_profile("lead")
+    await window.ask("Plan", "Planned.")
+    await window.ends()
+    await window.command("Add Task…")
+    await window.answer("New task", "Ship it")
+    task = window.row("Tasks", "Ship it")
+    await expect(task).to_be_visible()
+
+    request = ToolCalls.one("send_mail", to="user", text="May I ship?", kind="plan_approval")
+    window.model.play([request], default=Held())
+    await window.command("Add Teammate…")
     await window.pick("code")
+    await window.answer("Teammate's name", "ana")
+    await window.answer("First message, or nothing to let it claim tasks from the board", "")
+    await expect(task).to_contain_text("ana")
+    await expect(window.button("Approve")).to_be_visible()
+
+    await window.new_chat()
+    await window.chat.locator(".recent").filter(has_text="Plan").click()
+    await window.button("Approve").click()
+    await expect(window.button("Approve")).to_be_hidden()
+    await window.button("Stop all").click()
+    await expect(window.button("Stop all")).to_be_hidden()
+
+    await task.hover()
+    await task.get_by_role("button", name="Set Task Status").click()
+    await window.pick("completed")
+    await expect(task.locator(".codicon-pass-filled")).to_be_visible()

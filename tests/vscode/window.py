@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 
 import pytest
@@ -19,6 +20,7 @@ from playwright.async_api import async_playwright, expect
 expect.set_options(timeout=PATIENCE * 1000)
 
 MODEL = "openai-chat:scripted"
+TREES = re.compile("^(Agents|Triggers)")
 IN_THE_WINDOW = [
     pytest.mark.editor,
     pytest.mark.xdist_group("vscode"),
@@ -157,6 +159,11 @@ class Window:
         await self.page.get_by_role("button", name="New Agent", exact=True).click()
         await expect(self.chat.locator(".welcome")).to_be_visible()
 
+    async def choose_profile(self, name):
+        await self.send("/profile")
+        await self.pick(name)
+        await expect(self.button(f"Profile: {name}")).to_be_visible()
+
     async def close_editors(self):
         tabs = self.page.locator(".tab")
         while count := await tabs.count():
@@ -169,3 +176,9 @@ class Window:
         await self.close_editors()
         await self.new_chat()
         await self.message.fill("")
+        if not await self.button("Profile: code").is_visible():
+            await self.choose_profile("code")
+        # The trees take their height from the chat.
+        trees = self.page.locator(".pane-header.expanded").filter(has_text=TREES)
+        for _ in range(await trees.count()):
+            await trees.first.click()

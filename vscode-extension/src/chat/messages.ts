@@ -50,6 +50,7 @@ export interface ChatState {
   wantsTrust: boolean;
   approvals: ShownApproval[];
   waitingElsewhere: number;
+  busyDescendants: number;
   queue: Queued[];
   isSending: boolean;
   recent: AgentInfo[];

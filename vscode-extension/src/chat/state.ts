@@ -34,6 +34,7 @@ export function chatState(daemon: Daemon, conversation: Conversation): ChatState
       canReview: Boolean(changes?.length),
     })),
     waitingElsewhere: approvals.all.length - own.length,
+    busyDescendants: agentId ? agents.busyDescendants(agentId).length : 0,
     queue: conversation.queue,
     isSending: conversation.undelivered > 0,
     recent: agentId ? [] : agents.all.filter((a) => !a.parentId && !a.trigger).slice(0, RECENT),

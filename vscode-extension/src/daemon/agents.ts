@@ -43,6 +43,12 @@ export class Agents {
     return parentId ? [agentId, ...this.lineage(parentId)] : [agentId];
   }
 
+  busyDescendants(agentId: string): AgentInfo[] {
+    return this.all.filter(
+      (agent) => isBusy(agent) && agent.parentId && this.lineage(agent.parentId).includes(agentId),
+    );
+  }
+
   remember(agent: AgentInfo): void {
     // A reply can be older than a notification that overtook it.
     if ((this.get(agent.agentId)?.seq ?? -1) > agent.seq) return;

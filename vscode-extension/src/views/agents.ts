@@ -44,7 +44,8 @@ export class AgentTree implements vscode.TreeDataProvider<AgentRef> {
     const item = new vscode.TreeItem(shorten(titleOf(agent), MAX_LABEL));
     const hasChildren = this.agents.all.some(({ parentId }) => parentId === agentId);
     if (hasChildren) item.collapsibleState = vscode.TreeItemCollapsibleState.Expanded;
-    item.id = agentId;
+    // Under its old id, an agent that gets its first child would stay collapsed.
+    item.id = `${agentId} ${hasChildren}`;
     item.iconPath = agentIcon(agent);
     item.description = joined(spent(usage), status !== "idle" && (step ?? status));
     item.tooltip = [
@@ -52,7 +53,8 @@ export class AgentTree implements vscode.TreeDataProvider<AgentRef> {
       joined(agent.profile, agent.policy, agent.model, status),
       usageDetail(usage),
     ].join("\n");
-    item.contextValue = joined("agent", isBusy(agent) ? "busy" : status, agent.draft && "draft");
+    const isWorking = isBusy(agent) || this.agents.busyDescendants(agentId).length > 0;
+    item.contextValue = joined("agent", isWorking ? "busy" : status, agent.draft && "draft");
     item.command = { title: "Open", command: "agentls.openAgent", arguments: [{ agentId }] };
     return item;
   }

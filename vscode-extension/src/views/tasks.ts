@@ -10,7 +10,7 @@ type Node = Task & { agentId: string; itemId: string };
 
 function iconOf({ status, blocked }: Task): vscode.ThemeIcon {
   if (status === "completed") return coloured("pass-filled", "testing.iconPassed");
-  if (status === "in_progress") return coloured("circle-large-filled", "progressBar.background");
+  if (status === "in_progress") return coloured("circle-large-filled", "charts.blue");
   if (status === "cancelled") return new vscode.ThemeIcon("circle-slash");
   return new vscode.ThemeIcon(blocked ? "lock" : "circle-large-outline");
 }

@@ -15,7 +15,7 @@ const RUN_ICONS: Record<string, vscode.ThemeIcon> = {
 
 function runItem({ agentId, cause, status, startedAt }: TriggerRun): vscode.TreeItem {
   const item = new vscode.TreeItem(cause);
-  item.description = joined(status, ago(startedAt));
+  item.description = joined(status !== "completed" && status, ago(startedAt));
   item.iconPath = RUN_ICONS[status] ?? new vscode.ThemeIcon("circle-slash");
   item.command = { title: "Open", command: "agentls.openAgent", arguments: [{ agentId }] };
   return item;

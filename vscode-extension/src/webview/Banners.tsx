@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import type { ChatState } from "../chat/messages";
-import { titleOf } from "../format";
+import { count, titleOf } from "../format";
 import { Icon, Link } from "./controls";
 import { command } from "./host";
 
@@ -19,7 +19,7 @@ function Banner(props: { icon: string; text: string; children: ComponentChildren
 }
 
 export function Banners({ state }: { state: ChatState }) {
-  const { agent, parent, waitingElsewhere, wantsTrust } = state;
+  const { agent, parent, waitingElsewhere, busyDescendants, wantsTrust } = state;
   return (
     <>
       {parent && (
@@ -35,6 +35,11 @@ export function Banners({ state }: { state: ChatState }) {
       {waitingElsewhere > 0 && (
         <Banner icon="bell-dot" text={`${waitingElsewhere} waiting elsewhere`}>
           <Link onClick={() => command("nextApproval")}>Open</Link>
+        </Banner>
+      )}
+      {agent?.status === "idle" && busyDescendants > 0 && (
+        <Banner icon="loading" text={`${count(busyDescendants, "agent")} at work`}>
+          <Link onClick={() => command("stop")}>Stop all</Link>
         </Banner>
       )}
       {agent?.status === "interrupted" && (

@@ -21,6 +21,7 @@ const UNKNOWN: ChatState = {
   wantsTrust: false,
   approvals: [],
   waitingElsewhere: 0,
+  busyDescendants: 0,
   queue: [],
   isSending: false,
   recent: [],
