@@ -1,5 +1,7 @@
 """Steers and follow-ups."""
 
+import pytest
+
 from tests.support.model_server import Held, HttpError, ToolCalls
 
 LOOK = ToolCalls.one("list_dir", path=".")
@@ -70,6 +72,18 @@ async def test_what_a_failed_turn_took_is_queued_again_and_read_once(editor, mod
     assert (await editor.call("agent/retry", agentId=agent))["text"] == "better"
     assert model.requests[2].prompts == ["Start", "Mind that"]
     assert (await editor.error("agent/retry", agentId=agent)).kind == "conflict"
+
+
+@pytest.mark.parametrize("method", ["agent/steer", "agent/followUp"])
+async def test_a_retry_begins_with_the_message_that_failed(editor, model, method):
+    agent, turn, held = await held_turn(editor, model, "first", HttpError(400), "second")
+    await editor.call(method, agentId=agent, content="More")
+    held.release()
+    assert (await turn)["status"] == "failed"
+
+    assert (await editor.call("agent/retry", agentId=agent))["text"] == "second"
+
+    assert model.requests[-1].prompts == ["Start", "More"] and len(model.requests) == 3
 
 
 async def test_wait_replies_when_the_turn_ends_or_the_time_is_up(editor, model):

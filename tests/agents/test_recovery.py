@@ -72,6 +72,20 @@ async def test_a_running_call_has_an_unknown_outcome_and_is_not_run_again(user, 
     assert await editor.call("agent/resume", agentId=agents[0]) == resumed
 
 
+async def test_opening_hooks_do_not_run_again_after_a_crash(user, ws, model):
+    model.play([Held(), "done"])
+    editor = await user.editor(ws, standalone=True)
+    hooks = [{"event": e, "command": f"echo {e} >> ran"} for e in ("agent_start", "before_turn")]
+    agent = await editor.create(profile={"policy": "read_only", "hooks": hooks})
+    editor.start("agent/prompt", agentId=agent, content="Go")
+    await model.request()
+
+    editor = await restart(user, editor)
+
+    assert (await editor.call("agent/resume", agentId=agent))["text"] == "done"
+    assert (ws / "ran").read_text().split() == ["agent_start", "before_turn"]
+
+
 async def test_two_processes_share_the_store_but_not_a_running_agent(user, editor, ws, model):
     held = Held("first")
     model.play([held, "second"])

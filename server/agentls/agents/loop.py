@@ -60,6 +60,8 @@ async def _open(turn: Turn) -> None:
     record.opened = True
     if outcome.prompt:
         await turn.note(outcome.prompt)
+    elif turn.setup.hooks:
+        await agent.commit()  # Or they would run again after a crash in the first request.
     if lost := turn.setup.files.discarded():
         await turn.note(f"The user closed these without saving your edits: {', '.join(lost)}")
 

@@ -186,7 +186,7 @@ async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Write]) -> 
         history.add("prompt", prompt.message, turn.id)
         if not agent.spec.named and (name := _name_from(prompt.text)):
             turn.rename(name)
-    elif history.last and history.last.kind == "response":
+    elif history.last and history.last.kind == "response" and not _takes_up_queue(agent):
         history.add("note", Message("user", _GO_ON), turn.id)
     agent.progress.turn, agent.archived = record, False
     row = (turn.id, agent.id, record.cause, agent.log.next_seq(1))
@@ -205,6 +205,12 @@ async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Write]) -> 
         trigger=record.trigger,
     )
     await _launch(turn, started, insert, clear_turn_state(agent), *writes)
+
+
+def _takes_up_queue(agent: Agent) -> bool:
+    """The last turn failed on a message that it gave back, so that is what a retry sends."""
+    last = agent.progress.turn
+    return bool(agent.queue and last and last.result and last.result.status == "failed")
 
 
 async def _launch(turn: Turn, event: TurnStarted | TurnResumed, *writes: Write) -> None:
