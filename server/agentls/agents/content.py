@@ -33,7 +33,8 @@ def plain_prompt(text: str) -> Prompt:
 async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
     if isinstance(content, str):
         return plain_prompt(content)
-    parts, attached, names = [], [], []
+    parts, names = [], []
+    attached: list[Attachment] = []
     for block in content:
         try:
             name, text, attachments = await _read(block, setup)
