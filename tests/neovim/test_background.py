@@ -57,6 +57,10 @@ async def test_a_save_yields_a_finding_and_its_quick_fix(nvim, model, ws):
     await nvim.shows("40 tokens today")
     nvim.keys("<C-w>j/watch.saves<CR>p")
     await nvim.shows("paused")
+    nvim.keys("<C-w>p")
+    nvim.command("Agent trigger explain")
+    await nvim.shows("│ watch/saves .*paused")
+    nvim.keys("q")
     nvim.command("Agent findings")
     await nvim.shows(r"a.txt\|2 warning\| A typo")
     nvim.keys("<CR>gra")
@@ -87,7 +91,7 @@ async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_
     )
     held = Held(ToolCalls.one("create_file", path="child.txt", content="x\n"))
     delegate = ToolCalls.one("start_subagent", profile="code", task="Write child.txt")
-    model.play([delegate, held, "Child done.", "All done.", "Hello from Ann."])
+    model.play([delegate, held, "Child done.", "All done.", "Hello."], default="Fine.")
     await nvim.launch()
     nvim.command("Agent new boss")
     await nvim.shows("boss · scripted")
@@ -98,6 +102,7 @@ async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_
     await nvim.answer("Steer", "Be brief")
     held.release()
     await nvim.shows("┃ From code")
+    await nvim.shows("◆ Write child.txt")
     nvim.keys("ggj<CR>")
     await nvim.shows("keep hunk")
     nvim.keys("ga")
@@ -115,7 +120,9 @@ async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_
     await nvim.choose("completed")
     await nvim.shows("✓ Ship it")
     nvim.command("Agent teammate ann code Say hello")
-    await nvim.shows("^ {5}○ ann.*20 tokens")
+    await nvim.shows("^ {5}○ ann.*tokens")
+    nvim.command("Agent mail ann Thank you")
+    await nvim.shows("user → ann")
 
 
 async def test_a_lost_daemon_is_reached_again_with_nothing_missed(own_nvim, own_user, model, ws):

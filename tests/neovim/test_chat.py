@@ -71,19 +71,20 @@ async def test_a_busy_agent_is_steered_and_its_queue_can_be_edited(nvim, model):
 
 async def test_a_turn_goes_on_after_a_stop_a_failure_and_a_limit(nvim, model):
     look = ToolCalls.one("list_dir", path=".")
-    model.play([Held(), HttpError(400, "out of order"), look, Truncated("Void"), "At last."])
+    model.play([Held(), HttpError(400, "Closed"), look, Truncated("Void"), "At last."])
     await nvim.launch()
     nvim.command("Agent limit turn.requests=1")
     nvim.command("Agent chat Go")
     await model.request()
     nvim.command("Agent stop")
-    for ending in ("── stopped", "out of order", "── reached a limit"):
+    for ending in ("── stopped", "── failed", "── reached a limit"):
         await nvim.shows(f"(?s){ending}.*To go on")
         if "limit" in ending:
             nvim.command("Agent limit turn.requests default")
         nvim.command("Agent continue")
     await nvim.shows("At last")
     assert "Void" not in nvim.chat
+    assert "Closed" in nvim.chat
 
 
 async def test_rewind_fork_export_import_and_search(nvim, model, ws):
@@ -191,3 +192,61 @@ async def test_bad_input_names_the_cause_and_loses_nothing(nvim, model, ws):
     assert not model.requests
     assert nvim.lua("vim.fn.getcompletion('Agent ef', 'cmdline')") == ["effort"]
     assert nvim.lua("vim.fn.getcompletion('Agent new r', 'cmdline')") == ["review"]
+
+
+async def test_a_commands_output_shows_while_it_runs(nvim, model, ws):
+    script = r"printf '\033[1m10%%\r__half__\033[0m\n'; until [ -e go ]; do sleep 0.1; done"
+    (ws / "slow.sh").write_text(script)
+    model.play([ToolCalls.one("run_command", command="sh slow.sh"), "Ran."])
+    await nvim.launch()
+    nvim.command("Agent chat Go")
+    await nvim.shows("ga allow")
+    nvim.keys("<C-w>wga")
+    await nvim.shows("│ {3}__half__$")
+    (ws / "go").touch()
+    await nvim.shows("── done")
+    assert "half" not in nvim.chat
+    nvim.keys("/✓ Run<CR>za")
+    await nvim.shows("│ {3}__half__$")
+
+
+@BOTH_VERSIONS
+async def test_the_chat_survives_what_people_do_to_windows_and_buffers(nvim, model):
+    model.play(["Still here."])
+    await nvim.launch("a.txt")
+    nvim.command("Agent chat Hi")
+    await nvim.shows("── done")
+    for line in ("only", "bwipeout agentls://chat", "bdelete agentls://prompt", "2wincmd q"):
+        nvim.command(line)
+        await nvim.holds("#vim.api.nvim_list_wins() == 1")
+        nvim.command("Agent chat")
+        await nvim.shows("(?s)Still here.*code · scripted")
+        nvim.keys("<Esc><C-w>t")
+    nvim.command("quit")
+    nvim.command("Agent")
+    await nvim.holds("#vim.api.nvim_list_wins() == 1 and vim.bo.buftype == ''")
+
+
+async def test_earlier_turns_options_compaction_and_the_archive(nvim, model, editor):
+    model.play([], default="Noted.")
+    agent = await editor.create(profile="ask")
+    for number in range(52):
+        await editor.prompt(agent, f"Fact {number}.")
+    await nvim.launch()
+    nvim.command("Agent open fact 51")
+    await nvim.shows("Fact 51")
+    assert "Fact 1." not in nvim.chat
+    nvim.keys("<C-w>wgg<CR>")
+    await nvim.until(lambda: "Fact 1." in nvim.chat, "the earlier turns")
+
+    nvim.command("Agent compact")
+    await nvim.shows("The history is now")
+    nvim.command("Agent option tools view_file, list_dir")
+    await nvim.holds("require('agentls.chat.conversation').options.tools")
+    nvim.command("Agent chat Last")
+    await nvim.shows("(?s)Last.*done")
+    assert sorted(model.requests[-1].tools) == ["list_dir", "view_file"]
+    nvim.command("Agent archive")
+    await nvim.shows("What shall we work on")
+    nvim.command("Agent! open Last")
+    await nvim.shows("(?s)Last.*done")

@@ -203,3 +203,29 @@ async def test_a_draft_is_merged_by_file_and_hunk(nvim, model, ws):
     await nvim.shows("Merged 2 files")
     assert (ws / "a.txt").read_text() == TEXT.replace("line 2", "TWO")
     assert (ws / "b.txt").read_text() == "new\n"
+
+
+async def test_buffers_that_are_stale_empty_new_or_renamed_lose_nothing(nvim, model, ws):
+    for name, text in {"stale": "a\n", "empty": "", "old": "on disk\n"}.items():
+        (ws / name).write_text(text)
+    await nvim.launch("stale", "empty", "new", "old", init="vim.g.agentls = { autostart = true }")
+    await nvim.holds("#vim.lsp.get_clients({ bufnr = 0 }) == 1")
+    nvim.keys(":next<CR>:next<CR>:next<CR>ccmine<Esc>:file renamed<CR>")
+    await nvim.holds("vim.fn.bufname() == 'renamed' and #vim.lsp.get_clients({ bufnr = 0 }) == 1")
+    (ws / "stale").write_text("a\ntheirs\n")
+    calls = [
+        *(("view_file", {"path": name}) for name in ("old", "renamed")),
+        ("edit_file", {"path": "stale", "old": "a\n", "new": "b\n"}),
+        *(("create_file", {"path": name, "content": "x\n"}) for name in ("empty", "new")),
+    ]
+    model.play([ToolCalls(calls), "Done."])
+    nvim.command("Agent chat Go")
+    for name in ("stale", "empty", "new"):
+        await nvim.shows(rf"┃ \w+ {name}")
+        await review(nvim)
+        nvim.keys("ga")
+    await nvim.shows("── done")
+    old, renamed, *_ = model.requests[1].results
+    assert ("on disk" in old, "mine" in renamed) == (True, True)
+    written = [(ws / name).read_text() for name in ("stale", "empty", "new")]
+    assert written == ["b\ntheirs\n", "x\n", "x\n"]

@@ -90,3 +90,20 @@ async def test_the_help_covers_every_subcommand_and_key(nvim):
     source = (REPOSITORY / "clients/neovim/lua/agentls/ui/keys.lua").read_text()
     for action, key in re.findall(r'^  (\w+) = (".*"),$', source, re.MULTILINE):
         assert re.search(rf"^ +{re.escape(json.loads(key))} +{action} ", text, re.MULTILINE), action
+
+
+async def test_unasked_messages_never_bring_the_hit_enter_prompt(nvim):
+    await nvim.launch(init="vim.g.agentls = { autostart = true, one = 1, [('two'):rep(99)] = 2 }")
+    await nvim.holds("select(2, vim.fn.execute('messages'):gsub('no setting', '')) == 2")
+    assert "Press ENTER" not in nvim.screen
+
+
+async def test_keys_can_be_rebound(nvim, model):
+    model.play(["Heard."])
+    await nvim.launch(init="vim.g.agentls = { keys = { send_insert = '<CR>', close = false } }")
+    nvim.command("Agent")
+    nvim.keys("Hi<CR>")
+    await nvim.shows("Heard")
+    nvim.keys("<Esc>g?")
+    await nvim.shows("<CR> +The same, from Insert mode")
+    assert "Hide the chat" not in nvim.screen

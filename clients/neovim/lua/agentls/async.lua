@@ -35,6 +35,20 @@ function M.run(task, ...)
   step(coroutine.create(task), ...)
 end
 
+--- Starts a task that the user did not ask for. Its failure is only mentioned, and not even that
+--- for a lost connection, after which all is fetched anew.
+---@param task function
+function M.background(task)
+  M.run(function()
+    local ok, problem = pcall(task)
+    if not ok and type(problem) ~= "table" then
+      error(problem, 0)
+    elseif not ok and problem.kind ~= "disconnected" then
+      require("agentls.ui").warn(problem.message)
+    end
+  end)
+end
+
 --- Returns what `start` first passes to its callback, which it may call at once.
 ---@param start fun(done: fun(...))
 ---@return any ...
@@ -66,7 +80,7 @@ function M.batched(ms, work)
       due = true
       vim.defer_fn(function()
         due = false
-        M.run(work)
+        M.background(work)
       end, ms)
     end
   end

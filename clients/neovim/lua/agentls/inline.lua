@@ -83,8 +83,10 @@ function M.edit(call)
   unmark()
   if not ok and result.kind == "no_model" then
     require("agentls.setup.model").choose()
-  elseif not ok or result.error then
-    error(ok and result.error or result)
+  elseif not ok then
+    error(result)
+  elseif result.error then
+    ui.warn("The edit failed; :Agent open has more. " .. result.error.message)
   elseif not proposed and result.status == "completed" then
     ui.info(result.text ~= "" and result.text or "Nothing was changed.")
   end

@@ -41,7 +41,8 @@ end
 --- The agent that a command acts on.
 ---@return string
 function M.required()
-  return M.agent_id or async.fail("The chat has no agent yet. Send a message, or use :Agent open")
+  local hint = "The chat has no agent yet. Send a message, or use :Agent open"
+  return M.agent_id or async.fail(hint) --[[@as string]]
 end
 
 --- Calls a method on the chat's agent.
@@ -92,7 +93,7 @@ local function take(event)
   elseif event.type == "agent.configured" then
     M.options = event.options
   elseif event.type == "history.moved" then
-    async.run(M.reload)
+    async.background(M.reload)
   end
   connection.emit("chat")
 end
@@ -263,7 +264,7 @@ connection.on("agent/changed", function(change)
 end)
 
 connection.on("ready", function()
-  async.run(M.reload)
+  async.background(M.reload)
 end)
 
 return M

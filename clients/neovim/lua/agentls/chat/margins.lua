@@ -83,7 +83,11 @@ end
 local function progress(agent)
   local ending = conversation.transcript.ending
   if agent.status == "running" then
-    return { { { "● ", "Busy" }, { format.shorten(agent.step or "Working", 60), "Muted" } } }
+    local in_call = vim.iter(conversation.transcript.items):rev():any(function(item)
+      return item.kind == "call" and not item.result and item.event.title == agent.step
+    end)
+    local step = format.shorten(agent.step or "Working", 60)
+    return in_call and {} or { { { "● ", "Busy" }, { step, "Muted" } } }
   elseif agent.status == "interrupted" then
     return { offer("The turn was interrupted.", "Warning", "continue") }
   elseif agent.status == "idle" and ending and ending.event.status ~= "completed" then

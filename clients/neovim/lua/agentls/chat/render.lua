@@ -59,6 +59,9 @@ end
 local KINDS = {}
 
 function KINDS.prompt(_, event)
+  if event.text == "" and not next(event.attachments or {}) then
+    return { { { "Continued", "User" }, background = "Prompt" } }
+  end
   local speaker = event.trigger and "Trigger " .. event.trigger
     or event.parentId and "Task"
     or "You"
@@ -103,11 +106,11 @@ function KINDS.call(item, event)
       type(command) == "string" and command or tostring(event.tool),
       "Key"
     )
-    rows.add_text(lines, INDENT, readable(result.output or item.live), "Muted")
+    rows.add_text(lines, INDENT, readable(result.output or item.live or ""), "Muted")
   elseif status == "error" then
     table.insert(lines, { { INDENT .. format.shorten(readable(result.output), 200), "Muted" } })
   elseif item.live ~= "" then
-    local all = format.lines(item.live)
+    local all = format.lines(item.live or "")
     local tail = table.concat(all, "\n", math.max(#all - LIVE_LINES + 1, 1))
     rows.add_text(lines, INDENT, readable(tail), "Muted")
   end

@@ -87,18 +87,18 @@ function M.draw()
   if #windows == 0 then
     return
   end
-  local last = vim.api.nvim_buf_line_count(buf)
+  local last, tick = vim.api.nvim_buf_line_count(buf), vim.b[buf].changedtick
   local following = vim.tbl_filter(function(win)
     return drawn ~= conversation.transcript
       or vim.fn.line(".", win) == last
       or win ~= vim.api.nvim_get_current_win() and vim.fn.line("w$", win) == last
   end, windows)
   draw_rows()
-  for _, win in ipairs(following) do
+  for _, win in ipairs(tick ~= vim.b[buf].changedtick and following or {}) do
     vim.api.nvim_win_set_cursor(win, { vim.api.nvim_buf_line_count(buf), 0 })
-    vim.api.nvim_win_call(win, function()
-      vim.cmd("normal! zb")
-    end)
+    if vim.api.nvim_buf_line_count(buf) < last then -- Leave no gap below.
+      vim.fn.win_execute(win, "noautocmd normal! zb")
+    end
   end
   for _, win in ipairs(windows) do
     rows.set_options(win, { winbar = margins.chat_bar(vim.api.nvim_win_get_width(win)) })

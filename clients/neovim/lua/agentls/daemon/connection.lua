@@ -28,8 +28,8 @@ local waiting = {}
 ---@type function[]
 local when_started = {}
 
---- Listens to a notification; to "ready", after which all that was fetched is stale; or to
---- "changed", which means that views should be drawn again.
+--- Listens to a notification, or to an event of the plugin: "ready", after which all that was
+--- fetched is stale; "lost"; "changed", when views should be drawn again; and the chat's own.
 ---@param name string
 ---@param listener fun(params: any)
 function M.on(name, listener)
@@ -51,6 +51,8 @@ local function set_state(state, problem)
   M.state, M.problem = state, problem
   if state == "ready" then
     M.emit("ready")
+  elseif state ~= "starting" then
+    M.emit("lost")
   end
   while state ~= "starting" and #when_started > 0 do
     table.remove(when_started, 1)()
@@ -58,11 +60,12 @@ local function set_state(state, problem)
   M.emit("changed")
 end
 
+--- The innermost open folder that holds `path`.
 ---@param path string
 ---@return string?
 function M.root_of(path)
-  return vim.iter(M.roots):find(function(root)
-    return vim.fs.relpath(root, path) ~= nil
+  return vim.iter(M.roots):fold(nil, function(best, root)
+    return vim.fs.relpath(root, path) and #root > #(best or "") and root or best
   end)
 end
 
@@ -112,6 +115,9 @@ local function handlers()
     ["editor/save"] = edits.save,
     ["editor/definition"] = navigation.definition,
     ["editor/references"] = navigation.references,
+    ["window/showMessage"] = function(_, params)
+      require("agentls.ui")[params.type <= 2 and "warn" or "info"](params.message)
+    end,
     ["connection/restored"] = function()
       set_state("ready")
     end,
@@ -207,7 +213,7 @@ end
 --- Makes sure that the server runs, and serves this folder.
 ---@param root string
 function M.open(root)
-  local is_new = not M.root_of(root)
+  local is_new = not vim.list_contains(M.roots, root)
   if is_new then
     table.insert(M.roots, root)
   end
@@ -247,7 +253,7 @@ end
 function M.workspace(root)
   root = root or project.root()
   M.open(root)
-  return vim.uri_from_fname(M.root_of(root) or root)
+  return vim.uri_from_fname(root)
 end
 
 --- Turns live in the daemon, so they go on meanwhile.

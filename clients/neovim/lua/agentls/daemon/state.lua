@@ -89,7 +89,7 @@ end
 local recordings = {}
 
 ---@async
-local function load_lists()
+function M.load_lists()
   local meanwhile = {}
   recordings[meanwhile] = true
   local ok, agents, approvals = pcall(function()
@@ -112,7 +112,8 @@ local function load_lists()
   connection.emit("changed")
 end
 
-for method, note in pairs({ ["agent/changed"] = note_agent, ["approval/changed"] = note_approval }) do
+local NOTES = { ["agent/changed"] = note_agent, ["approval/changed"] = note_approval }
+for method, note in pairs(NOTES) do
   connection.on(method, function(change)
     note(change)
     for recording in pairs(recordings) do
@@ -124,9 +125,13 @@ for method, note in pairs({ ["agent/changed"] = note_agent, ["approval/changed"]
   end)
 end
 
+connection.on("lost", function()
+  M.agents, M.approvals = {}, {}
+end)
+
 connection.on("ready", function()
-  async.run(load_lists)
-  async.run(M.load_projects)
+  async.background(M.load_lists)
+  async.background(M.load_projects)
 end)
 
 connection.on("profile/changed", async.batched(50, M.load_projects))

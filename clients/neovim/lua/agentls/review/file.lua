@@ -10,6 +10,7 @@ local text = require("agentls.text")
 ---@field left integer
 ---@field right integer
 ---@field ending string The final line end that the buffers leave out, as Neovim does for files.
+---@field blank table<integer, boolean> By buffer: when empty, it stands for one blank line.
 local File = {}
 File.__index = File
 
@@ -18,10 +19,10 @@ local KINDS = { create = "Create ", edit = "Edit ", delete = "Delete ", move = "
 ---@param change agentls.FileChange
 ---@return agentls.ReviewedFile
 function File.new(change)
-  local self = setmetatable({ change = change, ending = "\n" }, File)
+  local self = setmetatable({ change = change, ending = "\n", blank = {} }, File)
   local texts = { original = change.oldText or "", proposed = change.newText or "" }
   for _, whole in pairs(texts) do
-    if whole == "\n" or whole:find("[^\n]$") then
+    if whole:find("[^\n]$") then
       self.ending = ""
     end
   end
@@ -44,6 +45,7 @@ function File.new(change)
     for _, option in ipairs(open and { "expandtab", "shiftwidth", "tabstop" } or {}) do
       vim.bo[buf][option] = vim.bo[open][option]
     end
+    self.blank[buf] = whole == "\n"
     return buf
   end
   self.left, self.right = side("original"), side("proposed")
@@ -55,7 +57,7 @@ end
 ---@return string
 function File:text(buf)
   local whole = table.concat(text.lines(buf), "\n")
-  return whole ~= "" and whole .. self.ending or ""
+  return (whole ~= "" or self.blank[buf]) and whole .. self.ending or ""
 end
 
 --- The hunks that are neither accepted nor refused.
@@ -96,6 +98,7 @@ function File:settle(block, accept)
   local new = vim.list_slice(old, 1, block[goal])
   vim.list_extend(new, lines(from), block[source] + 1, block[source] + block[source + 1])
   vim.list_extend(new, old, block[goal] + block[goal + 1] + 1)
+  self.blank[to] = table.concat(new, "\n") == "\n"
   if self.ending ~= "" and new[#new] == "" then
     table.remove(new)
   end

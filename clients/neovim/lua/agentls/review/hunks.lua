@@ -57,19 +57,16 @@ end
 ---@return integer[][]
 function M.blocks(change, left, right)
   local in_left, in_right = M.chosen(change, left), M.chosen(change, right)
-  if
-    not (
-      in_left
-      and in_right
-      and vim.endswith("\n" .. left, "\n")
-      and vim.endswith("\n" .. right, "\n")
-    )
-  then
+  if not (in_left and in_right) then
     return text.differences(vim.split(left, "\n"), vim.split(right, "\n"))
   end
   local blocks, left_shift, right_shift = {}, 0, 0
   for _, hunk in ipairs(change.hunks) do
     local old, new = #lines_of(hunk.oldText), #lines_of(hunk.newText)
+    if hunk.oldText:find("[^\n]$") or hunk.newText:find("[^\n]$") then
+      -- At the end of a file without a final newline. On the other side, that shows as a line.
+      old, new = #vim.split(hunk.oldText, "\n"), #vim.split(hunk.newText, "\n")
+    end
     local on_left, on_right = in_left[hunk.id] and new or old, in_right[hunk.id] and new or old
     if in_left[hunk.id] ~= in_right[hunk.id] then
       local start = hunk.oldStart - 1

@@ -25,9 +25,14 @@ function M.side_by_side()
     show = function(file)
       vim.cmd.diffoff({ bang = true })
       for win, buf in pairs({ [left] = file.left, [right] = file.right }) do
-        vim.api.nvim_win_set_buf(win, buf)
-        vim.fn.win_execute(win, "diffthis")
-        rows.set_options(win, { conceallevel = 0, foldcolumn = "0", fillchars = "diff:╱,fold: " })
+        if vim.api.nvim_win_is_valid(win) then
+          vim.api.nvim_win_set_buf(win, buf)
+          vim.fn.win_execute(win, "diffthis")
+          rows.set_options(
+            win,
+            { conceallevel = 0, foldcolumn = "0", fillchars = "diff:╱,fold: " }
+          )
+        end
       end
     end,
     decorate = function(file, blocks)

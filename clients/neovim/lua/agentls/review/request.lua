@@ -202,9 +202,8 @@ local last_opened
 ---@async
 function M.next()
   connection.workspace()
-  local all = vim.tbl_filter(function(each)
-    return each.kind ~= "deferred"
-  end, connection.call("approval/list").approvals)
+  state.load_lists()
+  local all = state.approvals
   local chosen = all[1]
   for index, each in ipairs(all) do
     chosen = each.approvalId == last_opened and all[index + 1] or chosen

@@ -5,11 +5,33 @@ local format = require("agentls.format")
 
 local M = {}
 
---- These come unasked. A second line would bring the hit-enter prompt, which takes the keyboard.
+local GAP_MS, MAX_UNSHOWN = 150, 5
+
+---@type [string, integer][] The first is being shown.
+local messages = {}
+
+local function show_next()
+  if vim.fn.mode():find("^[cr]") then -- It would write over what the user types or reads.
+    return vim.defer_fn(show_next, GAP_MS)
+  end
+  vim.notify(format.shorten("agentls: " .. messages[1][1], vim.v.echospace), messages[1][2])
+  vim.defer_fn(function()
+    table.remove(messages, 1)
+    if messages[1] then
+      show_next()
+    end
+  end, GAP_MS)
+end
+
+--- These come unasked. A second line, or a second message before the screen is drawn, would
+--- bring the hit-enter prompt, which takes the keyboard.
 ---@param message string
 ---@param level integer
 local function briefly(message, level)
-  vim.notify(format.shorten("agentls: " .. message, vim.v.echospace), level)
+  messages[math.min(#messages + 1, MAX_UNSHOWN)] = { message, level }
+  if #messages == 1 then
+    vim.schedule(show_next)
+  end
 end
 
 ---@param message string
