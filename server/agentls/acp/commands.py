@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from agentls.acp.tool_calls import fenced
 from agentls.daemon.session import Session
+from agentls.display import fenced
 from agentls_protocol import methods
 from agentls_protocol.changes import UndoParams, UndoResult
 from agentls_protocol.content import Block, TextBlock

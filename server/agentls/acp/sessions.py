@@ -14,6 +14,7 @@ from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import MAX_ROOTS, Roots
 from agentls.acp.sdk import schema
+from agentls.bounded import drop_oldest
 from agentls.daemon.daemon import Daemon
 from agentls.daemon.session import Session
 from agentls.workspace.paths import uri_to_path
@@ -146,8 +147,7 @@ class Sessions:
         roots = Roots(folders)
         self._folders.pop(folders[0], None)
         self._folders[folders[0]] = None
-        if len(self._folders) > MAX_ROOTS:
-            del self._folders[next(iter(self._folders))]
+        drop_oldest(self._folders, MAX_ROOTS)
         return roots
 
     @asynccontextmanager

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agentls.acp.roots import Roots
+from agentls.display import fenced
 from agentls.workspace.diff import split_lines
 from agentls.workspace.paths import uri_to_path
 from agentls_protocol.wire import Json
@@ -60,13 +61,8 @@ def ended(event: Json, roots: Roots) -> Json:
 
 
 def verbatim(text: str) -> Json:
-    return {"type": "content", "content": {"type": "text", "text": fenced(text)}}
-
-
-def fenced(text: str) -> str:
     """Clients draw Markdown, and a file's or a command's text must stay text."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
-    return f"{fence}\n{text.rstrip()}\n{fence}"
+    return {"type": "content", "content": {"type": "text", "text": fenced(text)}}
 
 
 def _diff(path: str, old: str | None, new: str) -> Json:

@@ -7,6 +7,7 @@ from agentls.acp import tool_calls
 from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import Roots
+from agentls.display import fenced
 from agentls.transport.outbox import Delta
 from agentls_protocol.wire import Json
 
@@ -55,7 +56,7 @@ class Transcript:
         if self._peer.shows_notices:
             self.update("notice", {"severity": level, "title": message})
         elif level != "info":
-            self.say(f"\n\n{tool_calls.fenced(message)}\n\n")
+            self.say(f"\n\n{fenced(message)}\n\n")
 
     def plan(self, changed: Iterable[Json]) -> None:
         """Each update holds the whole plan."""

@@ -1,13 +1,13 @@
 """The export format, and its Markdown form. It carries a conversation and no authority."""
 
 import base64
-import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from agentls.agents.entries import Entry
+from agentls.display import fenced
 from agentls.models.types import Attachment, Call, Message
 from agentls_protocol.control import EntryKind
 from agentls_protocol.errors import AgentlsError
@@ -151,15 +151,10 @@ def to_markdown(name: str, branch: Sequence[Entry]) -> str:
     for entry in branch:
         message = entry.message
         if entry.kind == "result":
-            parts += [f"Result of {message.tool}:", _fenced(message.text)]
+            parts += [f"Result of {message.tool}:", fenced(message.text)]
             continue
         parts += [f"## {_HEADINGS.get(entry.kind, entry.kind.title())}", message.text]
         parts += [f"Attached: {one.name or one.media_type}" for one in message.attachments]
         for call in message.calls:
-            parts += [f"Call of {call.name}:", _fenced(call.arguments)]
+            parts += [f"Call of {call.name}:", fenced(call.arguments)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"

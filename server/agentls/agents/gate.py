@@ -11,6 +11,7 @@ from agentls.agents.hooking import run_hooks
 from agentls.agents.records import new_id
 from agentls.agents.toolbox import gather_tools
 from agentls.agents.turn import Turn
+from agentls.display import clip
 from agentls.models.text import whole_json
 from agentls.models.types import Call
 from agentls.policy.access import Access, Verdict
@@ -286,4 +287,4 @@ def _with_reason(message: str, answer: Answer) -> str:
 
 def _one_line(title: str) -> str:
     line = "".join(c if c.isprintable() else " " for c in title[: MAX_TITLE_CHARS + 1])
-    return line if len(line) <= MAX_TITLE_CHARS else f"{line[: MAX_TITLE_CHARS - 1]}…"
+    return clip(line, MAX_TITLE_CHARS)

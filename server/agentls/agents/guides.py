@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from agentls.bounded import drop_oldest
 from agentls.config.configuration import Configuration
 from agentls.config.disk import Stamp, stamp
 from agentls.workspace.files import Files
@@ -117,9 +118,8 @@ class Guides:
 
 
 def _keep(cache: dict[K, V], key: K, value: V) -> V:
-    if len(cache) >= MAX_CACHED:
-        del cache[next(iter(cache))]
     cache[key] = value
+    drop_oldest(cache, MAX_CACHED)
     return value
 
 

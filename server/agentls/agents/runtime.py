@@ -13,6 +13,7 @@ from agentls.agents.extension import Extension
 from agentls.agents.guides import Guides
 from agentls.agents.host import Host
 from agentls.agents.turn import Turn
+from agentls.bounded import drop_oldest
 from agentls.config.loader import ConfigLoader, Configuration
 from agentls.config.locations import Locations
 from agentls.models.pool import Models
@@ -92,8 +93,7 @@ class Runtime:
             agent = self.loaded.setdefault(agent_id, Agent(self, agent_id, stored, parent))
         self._recent.pop(agent_id, None)
         self._recent[agent_id] = agent
-        if len(self._recent) > MAX_IDLE_LOADED:
-            del self._recent[next(iter(self._recent))]
+        drop_oldest(self._recent, MAX_IDLE_LOADED)
         return agent
 
     def unload(self, agent_id: str) -> None:

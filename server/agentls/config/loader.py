@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
+from agentls.bounded import drop_oldest
 from agentls.config.assembly import Assembly
 from agentls.config.configuration import Configuration
 from agentls.config.disk import Disk
@@ -23,7 +24,7 @@ MAX_CACHED = 128
 class ConfigLoader:
     def __init__(self, locations: Locations, tool_names: Collection[str]) -> None:
         self._locations = locations
-        self._tool_names = frozenset(tool_names)
+        self.tool_names = frozenset(tool_names)
         self._cache: dict[tuple[Path, Path | None], tuple[Disk, Configuration]] = {}
         self._lock = threading.Lock()
 
@@ -43,17 +44,16 @@ class ConfigLoader:
             if configuration := self.cached(workspace, config_dir):
                 return configuration
             chosen = Path(os.path.realpath(config_dir)) if config_dir else None
-            assembly = Assembly(self._locations, self._tool_names, workspace, chosen)
+            assembly = Assembly(self._locations, self.tool_names, workspace, chosen)
             configuration = assembly.build()
             self._cache.pop((workspace, config_dir), None)
-            if len(self._cache) >= MAX_CACHED:
-                del self._cache[next(iter(self._cache))]
             self._cache[workspace, config_dir] = assembly.disk, configuration
+            drop_oldest(self._cache, MAX_CACHED)
             return configuration
 
     def set_trust(self, workspace: Path, trusted: bool, digest: str | None = None) -> TrustStatus:
         """With `digest`, trust is refused if the files are no longer what the user was shown."""
-        assembly = Assembly(self._locations, self._tool_names, workspace, None)
+        assembly = Assembly(self._locations, self.tool_names, workspace, None)
         status = assembly.build().trust
         if trusted and digest is not None and digest != status.digest:
             message = "The project's files changed after they were shown. Look at them again."

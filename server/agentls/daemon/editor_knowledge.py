@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from agentls.agents.extension import Extension
 from agentls.agents.turn import Turn
+from agentls.bounded import drop_oldest
 from agentls.daemon.clients import Clients
 from agentls.policy.access import Access
 from agentls.tools.base import Tool, ToolError
@@ -76,8 +77,7 @@ class EditorKnowledge(Extension):
         before = reported.pop(path, [])
         if params.diagnostics:
             reported[path] = params.diagnostics
-        if len(reported) > MAX_FILES:
-            del reported[next(iter(reported))]
+        drop_oldest(reported, MAX_FILES)
         for edits in self._edits.values():
             edits.awaited.discard(path)
         session.runtime.stirred()

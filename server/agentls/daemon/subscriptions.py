@@ -3,6 +3,7 @@
 import asyncio
 
 from agentls.agents.agent import Agent
+from agentls.bounded import drop_oldest
 from agentls.daemon.link import Link
 from agentls_protocol.wire import Json
 
@@ -20,8 +21,7 @@ class Subscriptions:
 
     def follow(self, agent_id: str) -> None:
         self._replayed.setdefault(agent_id, 0)
-        if len(self._replayed) > MAX_SUBSCRIPTIONS:
-            del self._replayed[next(iter(self._replayed))]
+        drop_oldest(self._replayed, MAX_SUBSCRIPTIONS)
 
     def drop(self, agent_id: str) -> None:
         self._replayed.pop(agent_id, None)

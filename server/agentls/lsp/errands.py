@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentls.display import fenced
 from agentls.lsp.diagnostics import Note
 from agentls.lsp.surroundings import Surroundings
-from agentls.lsp.wording import ending, fenced, listing, one_line
+from agentls.lsp.wording import ending, listing, one_line
 from agentls.workspace.git_changes import git_changes
 from agentls.workspace.paths import printable
 from agentls_protocol import methods

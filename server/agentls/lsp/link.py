@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from agentls.bounded import drop_oldest
 from agentls.lsp.abilities import Abilities
 from agentls.lsp.diagnostics import Diagnostics
 from agentls.lsp.peer import Peer
@@ -126,5 +127,4 @@ class LspLink:
 
     def _remember(self, message: str) -> None:
         self._said[message] = None
-        if len(self._said) > MAX_REMEMBERED:
-            del self._said[next(iter(self._said))]
+        drop_oldest(self._said, MAX_REMEMBERED)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from agentls.display import clip
 from agentls_protocol.agents import TurnResult
 
 # Controls but tab and line feed, lone surrogates, and marks that reorder text.
@@ -19,8 +20,7 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str, width: int = 80) -> str:
-    line = " ".join(visible(text[: width * 20]).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    return clip(" ".join(visible(text[: width * 20]).split()), width)
 
 
 def excerpt(text: str, lines: int, characters: int) -> str:
@@ -29,11 +29,6 @@ def excerpt(text: str, lines: int, characters: int) -> str:
     shown = "\n".join(text[:characters].split("\n")[:lines])
     rest = len(text) - len(shown)
     return visible(shown) + (f"\n… and {rest} more characters" if rest else "")
-
-
-def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def listing(names: Sequence[str], limit: int = 5) -> str:

@@ -41,7 +41,6 @@ class Bubblewrap:
     """Needs bubblewrap 0.8."""
     loopbacks: Loopbacks | None
     """Needs nsenter."""
-    available: bool = True
     problem: str | None = None
 
     @property

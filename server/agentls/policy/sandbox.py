@@ -52,9 +52,6 @@ class Launch:
 
 class Sandbox(Protocol):
     @property
-    def available(self) -> bool: ...
-
-    @property
     def problem(self) -> str | None:
         """Why there is none."""
 
@@ -76,7 +73,6 @@ class Sandbox(Protocol):
 class NoSandbox:
     problem: str
     description: str
-    available: bool = False
     program: Path | None = None
 
     def launch(

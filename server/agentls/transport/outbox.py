@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agentls.bounded import drop_oldest
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.framing import MAX_MESSAGE_BYTES
 from agentls_protocol.wire import Json
@@ -65,8 +66,7 @@ class Outbox:
         self._append(entry)
         if agent_id not in self._cursors:
             self._cursors[agent_id] = max(seq - 1, 0)
-            if len(self._cursors) > MAX_CURSORS:
-                del self._cursors[next(iter(self._cursors))]
+            drop_oldest(self._cursors, MAX_CURSORS)
 
     def take(self, limit: int) -> list[bytes]:
         """The oldest messages, about `limit` bytes of them. They now count as written."""

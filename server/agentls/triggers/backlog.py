@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentls.bounded import drop_oldest
 from agentls.config.profile import Change as Kind
 from agentls.triggers.feed import Change
 from agentls.triggers.versions import Version
@@ -138,5 +139,4 @@ class Backlog:
         for path in paths:
             self.notes.pop(path, None)
             self.notes[path] = text
-            if len(self.notes) > MAX_NOTES:
-                del self.notes[next(iter(self.notes))]
+            drop_oldest(self.notes, MAX_NOTES)

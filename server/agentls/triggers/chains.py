@@ -1,6 +1,7 @@
 """Which triggers led to a write, so that agents cannot keep each other going."""
 
 from agentls.agents.runtime import Runtime
+from agentls.bounded import drop_oldest
 from agentls.triggers.backlog import Chain
 from agentls.triggers.rule import profile_name
 from agentls_protocol.errors import AgentlsError
@@ -19,8 +20,7 @@ class Chains:
     def remember(self, agent_id: str, chain: Chain) -> None:
         self._latest.pop(agent_id, None)
         self._latest[agent_id] = chain
-        if len(self._latest) > MAX_REMEMBERED:
-            del self._latest[next(iter(self._latest))]
+        drop_oldest(self._latest, MAX_REMEMBERED)
 
     async def of(self, agent_id: str) -> Chain:
         """Empty for an agent that a person directs."""

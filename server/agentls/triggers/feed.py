@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from agentls.agents.runtime import Runtime
+from agentls.bounded import drop_oldest
 from agentls.triggers import git
 from agentls.triggers.versions import Version, Versions
 from agentls.workspace.buffers import BufferEvent
@@ -242,8 +243,7 @@ class Feed:
         last = self._authored.pop(name, None)
         if author and last != (author, after.digest, True):
             self._authored[name] = author, after.digest, False
-            if len(self._authored) > MAX_AUTHORED:
-                del self._authored[next(iter(self._authored))]
+            drop_oldest(self._authored, MAX_AUTHORED)
             return author
         if last:
             self._authored[name] = last[0], last[1], True

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
 
+from agentls.bounded import drop_oldest
 from agentls.workspace import disk
 from agentls.workspace.diff import text_spans
 from agentls.workspace.editor import Editor
@@ -133,8 +134,7 @@ class Buffers:
         buffer.moved.set()
         if buffer.modified:
             self._discarded.update({(agent, path): None for agent in buffer.agents})
-            while len(self._discarded) > MAX_DISCARDED:
-                del self._discarded[next(iter(self._discarded))]
+            drop_oldest(self._discarded, MAX_DISCARDED)
         self._tell(path, "close")
 
     def detach(self, editor: Editor) -> None:

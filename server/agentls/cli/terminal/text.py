@@ -4,6 +4,7 @@ import json
 import re
 import time
 
+from agentls.display import clip
 from agentls_protocol.usage import Usage
 
 # Controls but tab and line feed, what reorders or breaks a line unseen, and lone surrogates.
@@ -16,8 +17,7 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(text.split(maxsplit=limit)[:limit])
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return clip(" ".join(text.split(maxsplit=limit)[:limit]), limit)
 
 
 def lines_of(text: str) -> list[str]:

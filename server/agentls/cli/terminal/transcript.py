@@ -3,6 +3,7 @@
 import time
 from itertools import groupby
 
+from agentls.bounded import drop_oldest
 from agentls.cli.terminal.diffs import diff_lines
 from agentls.cli.terminal.screen import Fit, Line, Screen, Span
 from agentls.cli.terminal.text import counted, lines_of, one_line, spent
@@ -54,9 +55,8 @@ class Transcript:
         self._fenced = False
 
     def name(self, agent_id: str, name: str) -> None:
-        if len(self._names) >= MAX_NAMES:
-            del self._names[next(iter(self._names))]
         self._names[agent_id] = name
+        drop_oldest(self._names, MAX_NAMES)
 
     def saw_diff(self, agent_id: str, call_id: str, diff: str | None) -> None:
         """The person was shown this, so it is not repeated when it lands."""

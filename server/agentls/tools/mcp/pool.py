@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agentls.bounded import drop_oldest
 from agentls.config.configuration import Configuration
 from agentls.config.document import printable
 from agentls.config.profile import McpServer
@@ -115,8 +116,7 @@ class McpPool:
 
     def _seen(self, agent_id: str) -> _Seen:
         seen = self._agents[agent_id] = self._agents.pop(agent_id, _Seen())
-        if len(self._agents) > MAX_AGENTS:
-            del self._agents[next(iter(self._agents))]
+        drop_oldest(self._agents, MAX_AGENTS)
         return seen
 
     async def _sweep(self) -> None:
