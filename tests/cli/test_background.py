@@ -59,6 +59,11 @@ async def test_sarif_for_a_branch_fails_each_time(cli, model, ws, git):
             "artifactLocation": {"uri": "a%20b.py", "uriBaseId": "%SRCROOT%"},
             "region": {"startLine": 2, "endLine": 2},
         }
+        [change] = result["fixes"][0]["artifactChanges"]
+        region = {"startLine": 2, "startColumn": 5, "endLine": 2, "endColumn": 10}
+        assert change["replacements"] == [
+            {"deletedRegion": region, "insertedContent": {"text": "1"}}
+        ]
     model.play([HttpError(401)])
     log = json.loads((await cli(*review, "any", status=1)).stdout)
     assert log["runs"][0]["invocations"] == [{"executionSuccessful": False}]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from agentls.workspace.paths import uri_to_path
 from agentls_protocol import __version__
 from agentls_protocol.findings import Finding
 from agentls_protocol.wire import Json
@@ -23,6 +24,7 @@ def sarif(findings: Sequence[Finding], root: Path, *, complete: bool) -> Json:
     run = {
         "tool": {"driver": {"name": "agentls", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": complete}],
+        "columnKind": "unicodeCodePoints",
         "originalUriBaseIds": {BASE: {"uri": base}},
         "results": [_result(finding, base) for finding in findings],
     }
@@ -40,12 +42,37 @@ def _result(finding: Finding, base: str) -> Json:
         "message": {"text": _literal(finding.message)},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
     }
-    if finding.old and finding.new is not None:
-        # A SARIF fix needs exact columns, which a finding does not have.
-        result["properties"] = {"old": finding.old, "new": finding.new}
+    if replacement := _replacement(finding):
+        change = {"artifactLocation": artifact, "replacements": [replacement]}
+        result["fixes"] = [{"artifactChanges": [change]}]
     return result
 
 
+def _replacement(finding: Finding) -> Json | None:
+    """None unless the saved file has the quoted text, and only once on its line."""
+    path, old = uri_to_path(finding.uri), finding.old
+    if not path or not old or finding.new is None:
+        return None
+    try:
+        saved = path.read_bytes().decode("utf-8-sig")
+    except (OSError, UnicodeDecodeError):
+        return None
+    lines = saved.split("\n")[finding.line - 1 :]
+    rest = "\n".join(lines).replace("\r\n", "\n")
+    start, line_end = rest.find(old), len(rest.partition("\n")[0])
+    if not 0 <= start <= line_end or 0 <= rest.find(old, start + 1) <= line_end:
+        return None
+    through = rest[: start + len(old)].split("\n")
+    region = {
+        "startLine": finding.line,
+        "startColumn": start + 1,
+        "endLine": finding.line + len(through) - 1,
+        "endColumn": len(through[-1]) + 1,
+    }
+    new = finding.new.replace("\n", "\r\n") if "\r\n" in saved else finding.new
+    return {"deletedRegion": region, "insertedContent": {"text": new}}
+
+
 def _literal(text: str) -> str:
-    """In a SARIF message, `[text](target)` is a link."""
-    return text.replace("](", "] (")
+    """In a SARIF message, `[text](target)` is a link and `{0}` a placeholder."""
+    return text.replace("](", "] (").replace("{", "{{").replace("}", "}}")
