@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import signal
 
 import pytest
@@ -144,6 +145,16 @@ async def test_bad_usage_names_its_cause(cli, client, model, ws, profile, args, 
     assert (done.stdout, model.requests, await client.agents()) == ("", [], [])
 
 
+async def test_a_tool_list_that_names_no_tool_is_warned_of_once(cli, model):
+    model.play([ToolCalls.one("list_dir", path="."), "ok"])
+    done = await cli("run", "--quiet", "--tools", "list_*,edit_file,veiw_file,nope/*", "hi")
+    assert model.requests[0].tools == ["list_dir"]
+    assert re.findall("option: (.*)", done.stderr) == [
+        "No tool is named `veiw_file`. Did you mean `view_file`?",
+        "No MCP server is named `nope`.",
+    ]
+
+
 async def test_no_model_lists_the_ways_to_set_one(cli):
     done = await cli("run", "hi", env={"AGENTLS_MODEL": None}, status=2)
     assert "--model" in done.stderr and "AGENTLS_MODEL" in done.stderr
@@ -186,6 +197,18 @@ async def test_x3_the_turn_ends_with_the_command(user, client, model, ws, number
     assert await process.wait() == status
     await agent.wait()
     assert (await agent.resume()).status == "cancelled"
+
+
+async def test_stopping_the_daemon_leaves_the_turn_to_be_resumed(own_user, model, ws):
+    model.play([Held(), "Resumed."])
+    process = await own_user.spawn("run", "hi", cwd=ws)
+    await model.request(1)
+    assert "interrupted" in (await own_user.run("daemon", "stop")).stdout
+    assert await process.wait() == 1
+    assert b"The daemon was stopped." in await process.stderr.read()
+    assert "interrupted" in (await own_user.run("agents", "--standalone", cwd=ws)).stdout
+    resumed = await own_user.run("run", "--standalone", "--resume", "last", cwd=ws)
+    assert (resumed.returncode, resumed.stdout) == (0, "Resumed.\n")
 
 
 async def test_p8_a_childs_approval_is_refused_too(cli, user, model, ws, profile):

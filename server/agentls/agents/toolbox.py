@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from agentls.agents.turn import Turn
+from agentls.config.tool_check import why_unknown
 from agentls.models.types import ToolSpec
 from agentls.policy.offers import JOB_TOOLS, POWERS, asks_for
 from agentls.tools.base import Tool, ToolError
@@ -36,9 +37,10 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
     ]
     # A turn that only borrows a client's environment does not get that client's servers.
     lent = setup.hello.mcp_servers if turn.starter is turn.client else {}
+    servers = {**wanted_servers(setup.profile, setup.config), **lent}
     served = await runtime.mcp.tools(
         agent_id=agent.id,
-        servers={**wanted_servers(setup.profile, setup.config), **lent},
+        servers=servers,
         config=setup.config,
         env=setup.hello.env,
         roots=setup.files.roots,
@@ -51,6 +53,11 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
     setup.tools = {tool.name: tool for tool in offered}
     for tool in served:
         setup.tools.setdefault(tool.name, tool)
+    if setup.options.tools:
+        names = {*runtime.loader.tool_names, *(tool.name for tool in (*own, *served))}
+        for glob in setup.options.tools:
+            if problem := why_unknown(glob, names, servers):
+                turn.warn(f"In the `tools` option: {problem}")
     return setup.tools
 
 

@@ -19,18 +19,21 @@ class UnknownTool(NamedTuple):
 def unknown_tools(
     document: Document, owner: Profile | Settings, tools: Collection[str], servers: Collection[str]
 ) -> list[UnknownTool]:
-    unknown = []
-    for at, pattern in _patterns(owner):
-        server, slash, _ = pattern.partition("/")
-        if slash and not names_any(server, servers) and server != "*":
-            message = f"No MCP server is named `{server}`.{suggest(server, servers)}"
-        elif not slash and not names_any(pattern, tools) and pattern != "*":
-            hint = suggest(pattern, [*tools, *(f"{name}/*" for name in servers)])
-            message = f"No tool is named `{pattern}`.{hint}"
-        else:
-            continue
-        unknown.append(UnknownTool(pattern, document, document.problem(at, message)))
-    return unknown
+    return [
+        UnknownTool(pattern, document, document.problem(at, message))
+        for at, pattern in _patterns(owner)
+        if (message := why_unknown(pattern, tools, servers))
+    ]
+
+
+def why_unknown(pattern: str, tools: Collection[str], servers: Collection[str]) -> str | None:
+    server, slash, _ = pattern.partition("/")
+    if slash and not names_any(server, servers) and server != "*":
+        return f"No MCP server is named `{server}`.{suggest(server, servers)}"
+    if not slash and not names_any(pattern, tools) and pattern != "*":
+        hint = suggest(pattern, [*tools, *(f"{name}/*" for name in servers)])
+        return f"No tool is named `{pattern}`.{hint}"
+    return None
 
 
 def names_any(pattern: str, names: Collection[str]) -> bool:

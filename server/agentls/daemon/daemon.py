@@ -29,6 +29,8 @@ from agentls_protocol.editor import NativeOptions
 class Daemon:
     def __init__(self, locations: Locations, *, standalone: bool) -> None:
         self.standalone = standalone
+        self.stopping = False
+        """It is sending its clients away, which must not cancel their turns."""
         self.clients = Clients()
         self.runtime = Runtime(locations, self.clients)
         self.buffers = self.runtime.files.buffers

@@ -100,7 +100,7 @@ class Session:
         for root in self.roots:
             await self.remove_root(root)
         self.runtime.stirred()
-        if self.options.cancel_on_exit and not self.runtime.closing:
+        if self.options.cancel_on_exit and not (self.daemon.stopping or self.runtime.closing):
             own = [turn.agent for turn in self.runtime.running.values() if turn.starter is self]
             leads = [lead for lead in self.daemon.teams.leads_at_work() if lead.starter is self]
             own = [*leads, *(agent for agent in own if not set(agent.lineage) & set(leads))]

@@ -217,6 +217,7 @@ class Listener:
                 )
 
     async def _part_from_clients(self) -> None:
+        self._daemon.stopping = True
         for connection in self._clients:
             connection.end("connection/stopped")
         with suppress(TimeoutError):
