@@ -124,3 +124,10 @@ async def test_the_first_copy_of_a_large_workspace_is_shown(editor, model, ws, d
     steps = [p["value"].get("message", "") for p in editor.progress]
     [copying] = [n for n, step in enumerate(steps) if "Copying 1,000 files" in step]
     assert "Run true" in steps[copying + 1]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+async def test_e4_a_command_finds_the_real_bytes_of_an_open_file(agent, editor, ws, encoding):
+    write(ws, dict.fromkeys(["f", "twin"], "café\n".encode(encoding)))
+    await editor.open("f", "café\n")
+    assert await agent.run("cmp f twin") == "(no output)"

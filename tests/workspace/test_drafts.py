@@ -126,3 +126,8 @@ async def test_p7_a_secret_that_is_only_in_a_buffer_stays_out(drafter, editor):
     await editor.open(".env", "K=marker\n")
     assert "marker" not in await drafter.run("cat .env")
     assert (await drafter.ask("draft/diff"))["changes"] == []
+
+
+async def test_a_command_cannot_draft_configuration(drafter):
+    assert "protected" in await drafter.run("mkdir .agentls; touch .agentls/config.yaml made")
+    assert [change["path"] for change in (await drafter.ask("draft/diff"))["changes"]] == ["made"]

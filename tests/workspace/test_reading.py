@@ -172,3 +172,19 @@ async def test_p7_backups_and_variants_of_secrets_are_secret(agent, ws):
     write(ws, dict.fromkeys(names, "K=marker\n") | dict.fromkeys(public, "K=public\n"))
     for told in await agent.turn(search("K="), ("run_command", {"command": "grep -r K= ."})):
         assert ("marker" in told, told.count("public")) == (False, len(public))
+
+
+async def test_p7_a_secret_put_into_a_generated_folder_later_is_hidden(agent, ws):
+    write(ws, {"node_modules/a/index.js": "", "env/pyvenv.cfg": ""})
+    await agent.run("true")
+    write(ws, dict.fromkeys(["node_modules/.env", "env/.env"], "K=marker\n"))
+    assert "marker" not in await agent.run("cat node_modules/.env env/.env")
+
+
+async def test_paths_work_as_people_spell_them(agent, ws):
+    write(ws, {"e\u0301/a": "decomposed\n", "\u00fc": "composed\n"})
+    home = "create_file", {"path": "~/notes", "content": ""}
+    told = await agent.turn(view("\u00e9/a"), view(" u\u0308"), home)
+    assert told[:2] == ["1\tdecomposed", "1\tcomposed"]
+    assert "outside the workspace" in told[2]
+    assert not (ws / "~").exists()

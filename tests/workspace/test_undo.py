@@ -236,3 +236,25 @@ async def test_a_read_only_file_is_refused_to_edits_but_not_to_undo(agent, edito
     assert "approval.requested" not in [event["type"] for event in editor.events[asked:]]
     await agent.undo()
     assert tree(ws) == before
+
+
+async def test_e15_another_programs_writes_during_a_test_run_stay(agent, ws):
+    write(ws, {"theirs": "a\n", "gone": "a\n", "ours": "a\n"})
+    await agent.pause_in(f"pytest --version > ours; {PAUSE}")
+    write(ws, {"theirs": "saved elsewhere\n", "notes": "new\n"})
+    (ws / "gone").unlink()
+    await agent.resume()
+    result = await agent.undo()
+    assert (result["changed"], paths(result["unclear"])) == (["ours"], ["gone", "notes", "theirs"])
+    assert (ws / "theirs").read_text() == "saved elsewhere\n"
+
+
+@pytest.mark.parametrize("command", ["rm d/f", "mv d e"])
+async def test_a_file_comes_back_behind_its_unsaved_buffer(agent, editor, ws, command):
+    write(ws, {"d/f": "a\n"})
+    before = tree(ws)
+    await editor.open("d/f")
+    await editor.type("d/f", "a\nmine\n")
+    await agent.run(command)
+    assert (await agent.undo())["conflicts"] == []
+    assert (tree(ws), editor.buffers["d/f"]) == (before, "a\nmine\n")

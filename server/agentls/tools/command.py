@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentls.policy.sandbox import SandboxError
+from agentls.policy.sightings import writes_only_named
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.command_output import Output
 from agentls.tools.process import ProcessTree, spawn
@@ -72,6 +73,7 @@ class Command:
             can_mount=self._mounts,
             background=self._background,
             line=self.text,
+            writes_only_named=await asyncio.to_thread(writes_only_named, self.text),
             set_step=self._context.set_step,
         ) as view:
             async with AsyncExitStack() as running:

@@ -23,6 +23,7 @@ CLOCK_SLACK_NS = 20 * 10**6
 RIVAL = "Another agent's command ran at the same time."
 BACKGROUND = "It changed while a background job ran."
 CHECKOUT = "It changed while git was used outside the command."
+FOREIGN = "It changed during a command that does not name it, and is not known to write files."
 CROWDED = "It was saved many times while the command ran."
 MOVED = "It may have been moved here from a file that has no copy."
 
@@ -61,6 +62,8 @@ class Capture:
                 continue
             if self.run.background or contested:
                 self.doubts[path] = RIVAL if contested else BACKGROUND
+            if self.run.writes_only_named and path.name not in self.run.line and not contested:
+                self.doubts[path] = FOREIGN
             earlier = self.found.get(path)
             self.found[path] = Difference(name, earlier.old if earlier else old, new)
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from agentls.workspace.capture import CHECKOUT, Capture, Sighting
+from agentls.workspace.capture import CHECKOUT, FOREIGN, Capture, Sighting
 from agentls.workspace.journal import Change, State
 from agentls.workspace.live import LiveFiles, read_disk
 from agentls.workspace.paths import FileError
@@ -118,7 +118,7 @@ class Captures:
         for change in changes:
             difference, seen = capture.found.get(change.path), capture.sightings.get(change.path)
             by_others = any(sighting.kind != "reload" for sighting in seen or ())
-            if difference and not by_others and change.reason != CHECKOUT:
+            if difference and not by_others and change.reason not in (CHECKOUT, FOREIGN):
                 new = difference.new
                 self._writes.authors.note(
                     change.path, author, new and (new.digest or new.signature)

@@ -52,6 +52,8 @@ class Files:
 
     def resolve(self, name: str, *, follow: bool = True) -> Path:
         """The real path, inside the roots. Unless `follow`, a last link stays a link."""
+        if name.startswith("~/") and not (self.roots[0] / "~").exists():
+            name = f"{self._commands.locations.home}{name[1:]}"
         path = paths.resolve(name, self.roots, follow=follow, unconfined=self._unconfined)
         if path.name != Path(name).name and self._secrets.match(Path(name).name):
             self._behind_secret_links.add(path)
@@ -170,6 +172,7 @@ class Files:
         can_mount: bool,
         background: bool,
         line: str = "",
+        writes_only_named: bool = False,
         set_step: Callable[[str | None], None] = lambda _: None,
     ) -> AbstractAsyncContextManager[CommandView]:
         """Surrounds a command: shows it the agent's edits, and records what it changes."""
@@ -182,6 +185,7 @@ class Files:
             self.show,
             line=line,
             writes=writes,
+            writes_only_named=writes_only_named,
             can_mount=can_mount,
             background=background,
             set_step=set_step,

@@ -27,6 +27,11 @@ class LiveFiles:
         self.witnesses: list[Callable[[Path, Content | None, Content | None], None]] = []
         """Told what a file held before and after each write to the disk from here."""
 
+    def without_buffers(self) -> "LiveFiles":
+        bare = LiveFiles(Buffers())
+        bare.witnesses = self.witnesses
+        return bare
+
     async def read(self, path: Path) -> Document:
         await self.buffers.settled(path)
         saved = await read_disk(path)

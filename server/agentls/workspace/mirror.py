@@ -14,7 +14,7 @@ from agentls.workspace.capture import Capture
 from agentls.workspace.command_view import CommandView
 from agentls.workspace.draft import Draft, Drafted
 from agentls.workspace.mirror_sync import MirrorSync
-from agentls.workspace.paths import FileError
+from agentls.workspace.paths import MARKERS, FileError
 from agentls.workspace.retention import MIRRORS_FOLDER
 from agentls.workspace.run import Run
 from agentls.workspace.snapshot import GENERATED, IGNORED
@@ -107,16 +107,20 @@ def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[st
         for change in capture.changes(journal)
         if change.reason not in (GENERATED, IGNORED)
     ]
+    # No mount keeps a command from making a marker that the real root lacks.
     kept = [
-        change._replace(state="own") for change in changes if change.state in ("own", "unclear")
+        change._replace(state="own")
+        for change in changes
+        if change.state in ("own", "unclear")
+        and change.path.relative_to(root).parts[0] not in MARKERS
     ]
     try:
         draft.put([Drafted(c.path, journal.fetch(c.old), journal.fetch(c.new)) for c in kept])
         journal.add(run.writer.author, kept)
     except FileError as error:
         notes.append(f"The command's changes are not in the draft. {error}")
-    if left := [change.path for change in changes if change.state not in ("own", "unclear")]:
-        notes.append(f"The draft cannot hold {run.names(left)}: too large, or secret.")
+    if left := sorted({change.path for change in changes} - {change.path for change in kept}):
+        notes.append(f"The draft cannot hold {run.names(left)}: too large, secret or protected.")
 
 
 def _short(name: str) -> str:

@@ -16,6 +16,7 @@ from agentls.workspace.command_view import CommandView
 from agentls.workspace.disk import Changed, Content
 from agentls.workspace.live import LiveFiles
 from agentls.workspace.paths import FileError
+from agentls.workspace.proposal import reviewable
 from agentls.workspace.run import Run
 from agentls.workspace.view import Document
 
@@ -34,7 +35,10 @@ async def prepare_unsaved(run: Run, live: LiveFiles, notes: list[str]) -> list[D
     for buffer in await live.buffers.modified(run.roots):
         with suppress(FileError):
             document = await live.read(buffer.path)
-            if not document.unsaved:
+            # A file that is not UTF-8 always seems to differ from its buffer.
+            if not document.unsaved or not (
+                buffer.agents or reviewable(document.saved) is not None
+            ):
                 continue
             if document.saved and (
                 (mounts and buffer.mountable) or (run.can_mount and not run.writes)

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -73,8 +74,12 @@ def resolve(name: str, roots: Sequence[Path], *, follow: bool, unconfined: bool)
     if "\0" in name or len(name) > MAX_PATH_CHARS or printable(name) != name:
         raise FileError("That is not a valid path.")
     joined = os.path.join(roots[0], name)
-    if name != name.strip() and not os.path.lexists(joined):
+    if (name != name.strip() or not name.isascii()) and not os.path.lexists(joined):
+        # An accent can be spelt in two ways that look the same.
         joined = os.path.join(roots[0], name.strip())
+        forms = (unicodedata.normalize(form, name.strip()) for form in ("NFC", "NFD"))
+        spellings = [joined, *(os.path.join(roots[0], form) for form in forms)]
+        joined = next(filter(os.path.lexists, spellings), joined)
     folder, last = os.path.split(joined.rstrip("/"))
     if follow or last in ("", ".", ".."):
         path = Path(_real(joined, name))

@@ -54,6 +54,13 @@ class Revert:
                 await self._revert(key[1], *files[key])
         return self._result()
 
+    async def _view(self, path: Path, author: Author, steps: _Steps) -> View:
+        """A deleted file comes back on disk, behind the unsaved text that an editor still has."""
+        view, ((_, mode), _) = self.view_of(author.draft), steps[0]
+        if isinstance(view, LiveFiles) and mode is None and (await view.read(path)).unsaved:
+            return view.without_buffers()
+        return view
+
     async def _stranded(self, path: Path, author: Author, steps: _Steps) -> list[bytes]:
         """The copies that should come back to this path, if something else is now in the way."""
         wanted = [
@@ -64,14 +71,14 @@ class Revert:
         if not wanted:
             return []
         try:
-            document = await self.view_of(author.draft).read(path)
+            document = await (await self._view(path, author, steps)).read(path)
             _, problems = await asyncio.to_thread(self._carried, document.content, steps)
         except FileError:
             return wanted
         return wanted if document.content and problems else []
 
     async def _revert(self, path: Path, author: Author, steps: _Steps) -> None:
-        view, name = self.view_of(author.draft), self.show(path)
+        name = self.show(path)
         problems: list[str] = []
 
         def decide(document: Document) -> Content | None:
@@ -81,6 +88,7 @@ class Revert:
             return content
 
         try:
+            view = await self._view(path, author, steps)
             if self.preview:
                 before = await view.read(path)
                 after = await asyncio.to_thread(decide, before)

@@ -22,6 +22,7 @@ class Run:
     show: Callable[[Path], str]
     line: str
     writes: bool
+    writes_only_named: bool
     can_mount: bool
     background: bool
     set_step: Callable[[str | None], None]

@@ -48,7 +48,9 @@ class Survey:
                 self.markers.add(name)
             elif folder and folder.closed:
                 # Every build touches such a folder, and walking it again would cost each of them.
-                if not (by_event and name in self._in_closed):
+                if by_event and name in self._in_closed:
+                    self._in_closed[name] = [*{*self._in_closed[name], *self._walk(name, False)}]
+                else:
                     closed.add(name)
             elif name in self._in_closed:
                 del self._in_closed[name]
@@ -68,7 +70,7 @@ class Survey:
         match = self._secrets.match
         return match(name) or (bool(self._prefix) and match(self._prefix + name))
 
-    def _walk(self, start: str) -> Iterator[str]:
+    def _walk(self, start: str, deep: bool = True) -> Iterator[str]:
         pending = [start]
         while pending:
             path = os.path.join(self._tree.root, folder := pending.pop())
@@ -76,7 +78,7 @@ class Survey:
                 with os.scandir(os.path.join(path, ".")) as entries:
                     for entry in entries:
                         if entry.is_dir(follow_symlinks=False):
-                            pending.append(join(folder, entry.name))
+                            pending += [join(folder, entry.name)] * deep
                         elif self._is_secret(name := join(folder, entry.name)):
                             yield name
             except PermissionError:
