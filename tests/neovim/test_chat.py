@@ -216,7 +216,7 @@ async def test_the_chat_survives_what_people_do_to_windows_and_buffers(nvim, mod
     await nvim.launch("a.txt")
     nvim.command("Agent chat Hi")
     await nvim.shows("── done")
-    for line in ("only", "bwipeout agentls://chat", "bdelete agentls://prompt", "2wincmd q"):
+    for line in ("only", "bwipeout agentls://chat", "3wincmd w | bdelete", "2wincmd q"):
         nvim.command(line)
         await nvim.holds("#vim.api.nvim_list_wins() == 1")
         nvim.command("Agent chat")
