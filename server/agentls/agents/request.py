@@ -66,7 +66,8 @@ async def ask_model(turn: Turn) -> None:
     if hooked.deny:
         raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
     if hooked.result is not None:
-        turn.agent.log.delta("text.delta", turn.id, hooked.result)
+        if showing := _Stream(turn, "hook").text(hooked.result):
+            await showing
         await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()))
         return
     overflows = 0

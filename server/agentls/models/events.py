@@ -120,6 +120,8 @@ def _chat_delta(event: Json) -> _Delta | None:
     choice = event["choices"][0]
     delta = choice.get("delta") or {}
     fields = [field for field, value in delta.items() if value and field != "role"]
+    if not fields and delta.get("content") == "":  # How a reply opens.
+        fields = ["content"]
     if choice.get("finish_reason") or len(fields) != 1 or fields[0] not in _CHAT_FIELDS:
         return None
     return _Delta(fields[0], delta, fields[0])

@@ -12,6 +12,7 @@ from pydantic_ai.models.openai import (
     OpenAIChatModel,
     OpenAIResponsesModel,
     OpenAIResponsesModelSettings,
+    _chat_model,
 )
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
@@ -30,6 +31,9 @@ _FILE_INPUT: dict[str, OpenAIModelProfile] = {
     "ollama": {"supports_document_input": False},
     "local": {"supports_document_input": False, "supports_image_input": False},
 }
+
+# We send no cache points, and looking for them walks the whole history for every request.
+vars(_chat_model)["move_leading_cache_breakpoints"] = lambda *_, **__: None
 
 
 def build(
