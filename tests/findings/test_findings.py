@@ -79,9 +79,20 @@ async def test_bad_findings_are_refused_one_by_one(editor, review, ws, model):
     await review(FAULT | {"old": "made up"})
     assert await listed(editor, "line") == [(3,)]
 
-    model.play(["Hello."])
-    await editor.prompt(await editor.create(profile="code"), "Hello")
-    assert "report_findings" not in model.requests[0].tools
+
+@pytest.mark.parametrize(
+    ("more", "is_told", "runs"),
+    [
+        ({}, False, True),
+        ({"enable": ["report_findings"]}, True, True),
+        ({"instructions": "Use report_findings."}, True, True),
+        ({"disable": ["report_findings"]}, False, False),
+        ({"tools": ["view_file"]}, False, False),
+    ],
+)
+async def test_who_is_told_of_the_tool_and_who_may_call_it(review, model, more, is_told, runs):
+    result = await review(FAULT, profile={"policy": "read_only"} | more)
+    assert ("report_findings" in model.requests[0].tools, "Recorded" in result) == (is_told, runs)
 
 
 async def test_it_follows_typing_goes_with_its_code_and_returns_on_undo(editor, review):

@@ -53,10 +53,10 @@ class ReportArgs(Args):
 class ReportFindings(TypedTool[ReportArgs]):
     name = "report_findings"
     description = "Show faults to the user, in their editor. An empty list says there are none."
-    opt_in = True
     args = ReportArgs
 
-    def __init__(self, runtime: Runtime, keep: Keep) -> None:
+    def __init__(self, runtime: Runtime, keep: Keep, *, listed: bool) -> None:
+        self.listed = listed
         self._runtime = runtime
         self._keep = keep
 

@@ -17,6 +17,7 @@ from agentls.findings import records
 from agentls.findings.board import Board, within
 from agentls.findings.records import Record
 from agentls.findings.report_findings import ReportFindings, may_read
+from agentls.policy.offers import asks_for
 from agentls.tools.base import Tool
 from agentls_protocol.events import FindingsReported
 
@@ -37,16 +38,19 @@ class Reviews(Extension):
 
     def __init__(self, runtime: Runtime) -> None:
         self.board = Board(runtime)
-        self._tool = ReportFindings(runtime, self._keep)
+        self._listed = ReportFindings(runtime, self._keep, listed=True)
+        self._unlisted = ReportFindings(runtime, self._keep, listed=False)
         self._reviews: WeakKeyDictionary[Turn, _Review] = WeakKeyDictionary()
 
     def tools(self, turn: Turn) -> Sequence[Tool[Any]]:
-        return [self._tool]
+        return [self._listed if _is_told(turn) else self._unlisted]
 
     async def before_request(self, turn: Turn) -> None:
         """A review of a small change must not drop what it was never asked about."""
-        tool, setup = self._tool, turn.setup
-        if turn in self._reviews or not setup.policy.offers(tool.name, tool.kind, tool.opt_in):
+        tool, setup = self._listed, turn.setup
+        if turn in self._reviews or not (
+            _is_told(turn) and setup.policy.offers(tool.name, tool.kind)
+        ):
             return
         review = self._reviews[turn] = _Review()
         entries = [entry for entry in turn.agent.history.entries if entry.turn_id == turn.id]
@@ -100,6 +104,12 @@ class Reviews(Extension):
                 telling = turn.runtime.spawn(self.board.stored(workspaces, paths))
         await asyncio.shield(telling)
         return len(kept)
+
+
+def _is_told(turn: Turn) -> bool:
+    """Any agent may report, but one that talks to a person is spared the tool's description."""
+    profile, name = turn.setup.profile, ReportFindings.name
+    return bool(turn.record.trigger) or asks_for(profile, name) or name in profile.instructions
 
 
 def _news(
