@@ -33,6 +33,36 @@ async def test_each_run_gets_the_diff_since_the_last(project):
     assert started[0]["agentId"] != started[1]["agentId"]
 
 
+@pytest.mark.parametrize("told", [False, True])
+@pytest.mark.parametrize("git", [False, True])
+async def test_a_save_counts_from_the_reply_to_initialize(project, git, told):
+    project.write("src/a.py", "one\n")
+    project.write("src/untouched.py", "x\n")
+    project.profile(files=["*.py"])
+    project.commit() if git else shutil.rmtree(project.ws / ".git")
+    await project.user.trust(project.ws)
+    editor = project.editor = await project.user.editor(project.ws, initialize=False)
+    editor.server = await editor.call("initialize", rootUri=project.ws.as_uri(), capabilities={})
+    project.write("src/a.py", "two\n")
+    project.write("new.py", "x\n")
+    await editor.notify("initialized")
+    if told:
+        await editor.open("src/a.py")
+        await editor.save("src/a.py")
+    request = await project.run()
+    remark = "" if git else " (its earlier text is not known)"
+    assert changed(request) == ["created: new.py", f"modified: src/a.py{remark}"]
+    assert "+two\n" in briefing(request)
+
+
+async def test_what_changed_before_it_was_trusted_starts_nothing(project):
+    project.profile(files=["*.py"])
+    project.editor = await project.user.editor(project.ws)
+    project.write("a.py", "x\n")
+    await project.trust()
+    await project.nothing_ran(0)
+
+
 async def test_changes_merge_until_they_pause(project):
     project.write("kept.py", "same\n")
     project.write("old.py", "old\n")
@@ -98,11 +128,23 @@ async def test_exclusions_kinds_and_ignore_rules(project):
     await project.nothing_ran(0)
 
 
-async def test_new_ignore_rules_apply_and_start_nothing(project):
-    project.write(".gitignore", "one/\n")
+@pytest.mark.parametrize("early", [False, True])
+async def test_a_conda_environment_is_not_watched(project, early):
+    (project.ws / ("env/conda-meta" if early else "env")).mkdir(parents=True)
+    await project.watch(files=["*.py"])
+    (project.ws / "env/conda-meta").mkdir(exist_ok=True)
+    assert "virtual environment" in (await project.explain("env/lib/a.py"))["reason"]
+    project.write("env/lib/a.py", "x\n")
+    await project.nothing_ran(0)
+
+
+@pytest.mark.parametrize("polls", [False, True])
+async def test_new_ignore_rules_apply_and_start_nothing(project, tmp_path, polls):
+    project.write(".gitignore", "one/\nlone.py\n")
+    project.write("lone.py", "1\n")
     project.write("one/a.py", "1\n")
     project.write("two/a.py", "1\n")
-    await project.watch(files=["*.py"])
+    await standalone_with(project, tmp_path, NO_INOTIFY.format("EMFILE", "__init__") * polls)
     project.write(".gitignore", "two/\n")
     await project.nothing_ran(0)
     project.write("two/a.py", "2\n")

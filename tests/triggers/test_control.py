@@ -1,8 +1,11 @@
 """Who triggers run for, the other causes of a run, and directing them by hand."""
 
+import re
+
 import pytest
 
-from tests.support.model_server import Held, ToolCalls
+from tests.support.model_server import Held, Tokens, ToolCalls
+from tests.teams.cast import Cast, call, delegate, together
 from tests.triggers.project import WRITER, briefing, changed
 
 
@@ -192,3 +195,66 @@ async def test_a_teams_work_is_part_of_the_run(project, model):
     await project.fate("mate.py", "wrote it itself")
     usage = await project.editor.call("usage/report", by="trigger")
     assert [row["key"] for row in usage["rows"]] == ["watch/1"]
+
+
+def spawn(name, profile="ask"):
+    return call("spawn_teammate", name=name, profile=profile, prompt="Go")
+
+
+async def test_a_run_lasts_until_its_team_is_idle(project, model):
+    project.write(".agentls/agents/helper.yaml", "extends: code\nrules: [{allow: run_command}]\n")
+    editor = await project.watch(WRITER | {"team": {"profiles": ["helper"]}})
+
+    def read(request):
+        return call("read_job", job=int(re.search(r"\d+", request.results[0])[0]))
+
+    cast, first, second = Cast(model), Held(call("send_mail", to="lead", text="Half")), Held(read)
+    job = call("run_command", command="sleep 600", background=True)
+    cast.play(lead=[spawn("mate", "helper")], mate=[job, first, second])
+    lead = (await editor.call("trigger/fire", triggerId="watch/1"))["agentId"]
+    await editor.event("turn.ended", agentId=lead)
+    await editor.event("tool.ended", tool="run_command")
+    first.release()
+    await editor.event("turn.ended", agentId=lead)
+    assert (await editor.error("trigger/fire", triggerId="watch/1")).kind == "agent_busy"
+    second.release()
+    await editor.call("agent/wait", agentId=lead, team=True)
+    assert "running" in cast.last("mate").results[2]
+
+
+@pytest.mark.parametrize("native", [False, True])
+async def test_a_teams_spent_budget_stops_all_with_one_message(project, model, native):
+    project.profile(profile={"team": {"profiles": ["ask"]}} | WRITER, caps={"tokens_per_day": 3000})
+    editor = await project.attach(native=native)
+    look = ToolCalls([("list_dir", {"path": "."})], Tokens(input=600, output=0))
+    Cast(model).play(lead=[together(spawn("a"), spawn("b"))], a=look, b=look)
+    lead = (await editor.call("trigger/fire", triggerId="watch/1"))["agentId"]
+    await editor.call("agent/wait", agentId=lead, team=True)
+    assert 3000 <= (await project.triggers())[0]["usageToday"]["inputTokens"] < 4200
+    assert ["tokens_per_day" in message for message in project.messages()] == [True]
+
+
+async def test_an_old_run_is_archived_with_its_sub_agents_and_its_team(project, model):
+    editor = await project.watch(WRITER | {"subagents": ["ask"], "team": {"profiles": ["ask"]}})
+    held = Held()
+    Cast(model).play(lead=[delegate("Sub", "ask"), spawn("mate")], mate=[held])
+    for _ in range(6):
+        lead = (await editor.call("trigger/fire", triggerId="watch/1"))["agentId"]
+        await editor.event("turn.ended", agentId=lead)
+        held.release()
+        await editor.call("agent/wait", agentId=lead, team=True)
+
+    def archived():
+        told = (params["agent"] for params in editor.received("agent/changed"))
+        return {agent["agentId"] for agent in told if agent["archived"]}
+
+    await editor.until(lambda: len(archived()) == 3)
+    assert len((await editor.call("agent/list"))["agents"]) == 5
+
+
+async def test_any_trigger_can_report_findings(project, model):
+    editor = await project.watch(files=["*.py"])
+    model.add(call("report_findings", findings=[{"path": "a.py", "line": 2, "message": "Bad"}]))
+    project.write("a.py", "x\ny\n")
+    assert [mark["range"]["start"]["line"] for mark in await editor.marks("a.py")] == [1]
+    assert "report_findings" in model.requests[0].tools

@@ -84,4 +84,4 @@ async def test_git_has_the_earlier_text_of_files_that_were_not_read_ahead(projec
         "modified: a.py",
         "modified: untracked.py (its earlier text is not known)",
     ]
-    assert "-1\n+2\n" in briefing(request)
+    assert "-1\n+2\n" in briefing(request) and briefing(request).count("+2\n") == 2

@@ -69,7 +69,13 @@ class Background(Extension):
         from agentls.triggers.rule import Attachment
 
         attached = [
-            Attachment(s, s.roots_in(workspace), s.configurations[workspace], s.options.triggers)
+            Attachment(
+                s,
+                s.roots_in(workspace),
+                s.configurations[workspace],
+                s.options.triggers,
+                s.arriving_since,
+            )
             for s in sessions
         ]
         self._loaded().update(workspace, attached)

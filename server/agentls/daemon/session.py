@@ -43,6 +43,8 @@ class Session:
         self.link = link
         self.options = options
         self.gone = False
+        self.arriving_since: int | None = None
+        """Until its first folders are added, the time in ns from which its saves fire triggers."""
         self.subscriptions = Subscriptions(link)
         self.configurations: dict[Path, Configuration] = {}
         """By workspace, as last loaded."""

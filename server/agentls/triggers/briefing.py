@@ -67,11 +67,12 @@ def _changes(
 
 
 def _diff(name: str, edit: Edit, room: int) -> tuple[str, str]:
-    """The diff, or else a remark on why there is none."""
+    """The diff, and a remark on what it lacks."""
     before, after = edit.before.text, edit.after.text
     if after is None and edit.kind != "deleted":
         return "", " (binary or too large to show)"
+    remark = ""
     if before is None and edit.kind != "created":
-        return "", " (its earlier text is not known)"
+        remark = " (its earlier text is not known)"
     diff = unified(name, before, after)
-    return (diff, "") if len(diff) <= room else ("", " (no room for its diff)")
+    return (diff, remark) if len(diff) <= room else ("", " (no room for its diff)")

@@ -80,10 +80,10 @@ class Feed:
         self._asked: list[asyncio.Event] = []
         self._closed = False
 
-    def want(self, wanted: Callable[[str], object]) -> None:
-        """Files that are wanted from now on are taken as they are now."""
+    def want(self, wanted: Callable[[str], object], since_ns: int) -> None:
+        """Files that are wanted from now on are taken as they were at `since_ns`."""
         self._wanted = wanted
-        self._adopt_since = self._adopt_since or time.time_ns()
+        self._adopt_since = self._adopt_since or since_ns
         for path in self._files.buffers.in_use():
             self._buffer_changed(path, "open")
         self._watcher.wake()
@@ -158,7 +158,7 @@ class Feed:
         changes, unsettled = await _to_the_end(lambda: self._read(ready, saved, only_saved))
         if changes:
             await self._deliver(changes)
-        return ready == names and not unsettled
+        return ready == names and not unsettled and not self._watcher.rules_changed
 
     def _editors_texts(self) -> dict[str, str]:
         """What editors have saved, or may have: the file's event comes before their word."""
@@ -188,18 +188,23 @@ class Feed:
         """Blocking."""
         touched, now = set(), time.monotonic()
         for name, sure in self._watcher.poll().items():
-            if self._counts(name) and (sure or self._versions.may_differ(name)):
+            if not self._counts(name):
+                continue
+            if not sure and name not in self._versions and self._watcher.ignored_before(name):
+                self._watcher.rules_changed = True  # No event told of it.
+            elif sure or self._versions.may_differ(name):
                 touched.add(name)
                 self._dirty[name], self._dirty_at[name] = sure, now
         return touched
 
     def _look(self, since: int | None, opened: set[str]) -> bool:
         """Blocking. Returns whether git is at work on any of the touched files."""
+        started = time.time_ns()
         self._poll()
         if since or self._watcher.rules_changed:
             self._watcher.rules_changed = False
             new = [n for n in self._watcher.names() if n not in self._versions and self._counts(n)]
-            for name in self._versions.adopt(new, since or time.time_ns(), self._dirty):
+            for name in self._versions.adopt(new, since or started, self._dirty):
                 self._dirty[name], self._dirty_at[name] = True, time.monotonic()
         for name in opened:
             self._versions.read_ahead(name)

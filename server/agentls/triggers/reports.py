@@ -84,7 +84,7 @@ def _objection(sieve: Sieve, path: Path) -> str | None:
     inner = [
         folder for folder in path.parents if any(root in folder.parents for root in rule.roots)
     ]
-    if any(os.path.isfile(folder / mark) for folder in inner for mark in GENERATED_MARKS):
+    if any(os.path.lexists(folder / mark) for folder in inner for mark in GENERATED_MARKS):
         return "It lies in a virtual environment or a cache."
     if SCRATCH.search(name):
         return "It is an editor's temporary file."

@@ -19,6 +19,7 @@ class Attachment:
     roots: Sequence[Path]
     config: Configuration
     runs_triggers: bool
+    arriving_since: int | None
 
 
 @dataclass(frozen=True, slots=True)

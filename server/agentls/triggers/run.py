@@ -9,6 +9,7 @@ from agentls.agents.agent import Agent
 from agentls.agents.creation import create_agent, delete_agent, say_goodbye
 from agentls.agents.records import new_id
 from agentls.agents.runtime import Runtime
+from agentls.agents.summaries import family_ids
 from agentls.agents.turn import Turn
 from agentls.agents.turns import start_turn
 from agentls.policy.access import Access
@@ -65,6 +66,11 @@ def at_work(agent: Agent) -> bool:
     )
 
 
+def taken_over(agent: Agent) -> bool:
+    """A person has prompted it. A lead's turn that its team's mail wakes is part of the run."""
+    return bool(agent.turn and not agent.turn.record.trigger)
+
+
 async def launch(
     runtime: Runtime, rule: Rule, records: Records, run: Run, text: str, cause: str
 ) -> Turn:
@@ -98,18 +104,28 @@ async def launch(
 
 
 async def archive_older(runtime: Runtime, rule: Rule, records: Records) -> None:
-    """Unless somebody has gone on talking to it."""
-    for old in (await records.last_runs(LISTED_RUNS + 1))[LISTED_RUNS:]:
-        if not (agent := await agent_of(runtime, old)) or agent.archived:
-            continue
+    """With its children. Not one that somebody has gone on talking to, or that has a draft."""
+    runs = await records.last_runs(LISTED_RUNS + 1)
+    if len(runs) <= LISTED_RUNS or runs[-1].agent_id == runs[-2].agent_id:
+        return
+    top = await agent_of(runtime, runs[-1])
+    if not top or at_work(top) or not _is_spent(top):
+        return
+    for agent_id in await family_ids(runtime, top.id):
         with suppress(AgentlsError):
+            agent = await runtime.agent(agent_id)
             async with agent.controlled():
-                turn = agent.progress.turn
-                if turn and turn.turn_id == old.turn_id and turn.result and not agent.spec.draft:
+                if _is_spent(agent):
                     await say_goodbye(agent, rule.client.hello)
                     agent.archived = True
                     await agent.commit()
                     agent.announce()
+
+
+def _is_spent(agent: Agent) -> bool:
+    turn = agent.progress.turn
+    done = not turn or bool(turn.trigger and turn.result)
+    return done and not agent.archived and not agent.spec.draft
 
 
 async def _continued(runtime: Runtime, rule: Rule, last: Sequence[StoredRun]) -> Agent | None:

@@ -18,7 +18,7 @@ from agentls.triggers.chains import is_own
 from agentls.triggers.feed import RETRY_SECONDS
 from agentls.triggers.records import Records
 from agentls.triggers.rule import Rule
-from agentls.triggers.run import Run, agent_of, archive_older, at_work, launch
+from agentls.triggers.run import Run, agent_of, archive_older, at_work, launch, taken_over
 from agentls.triggers.sieve import Sieve
 from agentls.workspace.path_watch import wait_for_news
 from agentls_protocol.errors import AgentlsError
@@ -225,7 +225,7 @@ class Runner:
             error = result.error if result and result.status == "failed" else None
             if error and error.kind != "context_overflow":
                 self.backlog.carry_over(batch, "the last one failed.")
-            await runtime.until(lambda: not at_work(turn.agent) or turn.agent.turn)
+            await runtime.until(lambda: not at_work(turn.agent) or taken_over(turn.agent))
             # Nobody is there to stop a job, and its writes are told apart only at its end.
             await asyncio.gather(
                 *map(runtime.jobs.stop_all, await family_ids(runtime, run.agent_id))

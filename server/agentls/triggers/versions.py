@@ -21,6 +21,7 @@ MAX_KEPT_BYTES = 32 * 2**20
 MAX_READ_AHEAD = 2000
 """The files that are read before they change. For the others, git has the earlier text."""
 GIT_BATCH = 500
+_MISSED = 0
 
 
 class Version(NamedTuple):
@@ -67,7 +68,8 @@ class Versions:
         self._read: dict[str, Version] = {}
         """The one that changed longest ago comes first."""
         self._unread: dict[str, int | None] = {}
-        """Signatures. None for a file that changed before it could be looked at."""
+        """Signatures. For a file that changed before it could be looked at, `_MISSED`, or None if
+        it may be new."""
         self._kept_bytes = 0
 
     def __contains__(self, name: str) -> bool:
@@ -78,9 +80,12 @@ class Versions:
         changed, ages = [], []
         for name in names:
             with suppress(OSError):
-                status = os.lstat(f"{self._root}/{name}")
-                if name in touched or since_ns <= status.st_ctime_ns <= time.time_ns():
-                    self._unread[name] = None
+                status = os.lstat(path := f"{self._root}/{name}")
+                recent = since_ns <= status.st_ctime_ns <= time.time_ns()
+                if recent or name in touched:
+                    # Creating it would have changed its folder too.
+                    existed = recent and os.stat(os.path.dirname(path)).st_ctime_ns < since_ns
+                    self._unread[name] = _MISSED if existed else None
                     changed.append(name)
                 else:
                     self._unread[name] = disk.signature(status)

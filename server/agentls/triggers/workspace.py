@@ -49,7 +49,11 @@ class WorkspaceTriggers:
                 self.runners[name].update(rule)
             else:
                 self.runners[name] = Runner(self, rule)
-        self._update_feeds([rule for rule in rules.values() if rule.active and rule.watches_files])
+        arrivals = [each.arriving_since for each in attached if each.runs_triggers]
+        self._update_feeds(
+            [rule for rule in rules.values() if rule.active and rule.watches_files],
+            min(filter(None, arrivals), default=time.time_ns()),
+        )
         if before != {name: (rule.trigger, rule.active) for name, rule in rules.items()}:
             self.runtime.host.broadcast(self.path, "trigger/changed", Triggers(triggers=[]))
 
@@ -178,7 +182,7 @@ class WorkspaceTriggers:
                     rules[name] = rule
         return rules
 
-    def _update_feeds(self, rules: Sequence[Rule]) -> None:
+    def _update_feeds(self, rules: Sequence[Rule], since_ns: int) -> None:
         roots = outermost([root for rule in rules for root in rule.roots])
         for root in self.feeds.keys() - set(roots):
             del self.feeds[root]
@@ -191,7 +195,7 @@ class WorkspaceTriggers:
                 self._feeding[root] = self.runtime.spawn(self.feeds[root].run())
             if is_new or globs != self._globs:
                 prefix = "" if root == self.path else f"{relative(root, self.path)}/"
-                self.feeds[root].want(_Wanted(prefix, rules))
+                self.feeds[root].want(_Wanted(prefix, rules), since_ns)
         self._globs = globs
 
     def _warn(self, message: str) -> None:

@@ -63,7 +63,7 @@ class Watcher:
         self._events = FolderEvents()
         if not HAS_INOTIFY:
             self._events.close()
-        self._ignores = Ignores(self.root, self._home)
+        self._earlier = self._ignores = Ignores(self.root, self._home)
         self._walk("")
         self._next_walk = time.monotonic() + POLL_SECONDS
 
@@ -78,6 +78,10 @@ class Watcher:
 
     def ignores(self, name: str) -> bool:
         return self._ignores.covers(name, folder=False)
+
+    def ignored_before(self, name: str) -> bool:
+        """By the rules that held before the last poll."""
+        return self._earlier.covers(name, folder=False)
 
     def hint(self, path: Path) -> None:
         if name := relative(path, self.root):
@@ -109,6 +113,7 @@ class Watcher:
 
     def poll(self) -> Touched:
         """The files that an event named (True), or that only their signatures can tell (False)."""
+        self._earlier = self._ignores
         listened = self._events.descriptor is not None
         events = self._events.drain()
         lost = listened and events is None
@@ -144,10 +149,9 @@ class Watcher:
         folder, name, mode = self._folders[above], join(above, entry), 0
         with suppress(OSError):
             mode = os.lstat(f"{self.root}/{name}").st_mode
-        if entry in GENERATED_MARKS and above and stat.S_ISREG(mode):
-            self._update(
-                *above.rpartition("/")[::2], touched
-            )  # It has turned into a tool's folder.
+        if entry in GENERATED_MARKS and above and mode:
+            # It has turned into a tool's folder.
+            self._update(*above.rpartition("/")[::2], touched)
             return
         if entry == ".git":
             self.repositories.add(above)
@@ -190,7 +194,7 @@ class Watcher:
                 inner = {e.name for e in entries if e.is_dir(follow_symlinks=False)}
             except OSError:
                 continue
-            if name and not GENERATED_MARKS.isdisjoint(folder.files):
+            if name and not GENERATED_MARKS.isdisjoint(folder.files | inner):
                 self._events.unwatch(name)
                 continue
             if ".git" in inner or ".git" in folder.files:
