@@ -54,7 +54,7 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
     for tool in served:
         setup.tools.setdefault(tool.name, tool)
     if setup.options.tools:
-        names = {*runtime.loader.tool_names, *(tool.name for tool in (*own, *served))}
+        names = {*runtime.tool_names, *(tool.name for tool in (*own, *served))}
         for glob in setup.options.tools:
             if problem := why_unknown(glob, names, servers):
                 turn.warn(f"In the `tools` option: {problem}")

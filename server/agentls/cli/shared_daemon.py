@@ -64,7 +64,6 @@ async def _serve() -> int:
     from agentls.cli.lifetime import running_daemon
     from agentls.config.loader import load_user_settings
     from agentls.config.locations import locate
-    from agentls.config.settings import Settings
     from agentls.transport.listener import Listener
     from agentls.transport.logs import logging_to_file
     from agentls_protocol import __version__
@@ -72,12 +71,7 @@ async def _serve() -> int:
     logger = logging.getLogger("agentls")
     locations = locate(os.environ)
     with logging_to_file(locations) as log:
-        try:
-            settings = load_user_settings(locations)
-        except AgentlsError as error:
-            # Editors need a daemon to be shown where the fault is. No agent runs until it is fixed.
-            logger.warning("%s", error.message)
-            settings = Settings()
+        settings = load_user_settings(locations)
         try:
             async with running_daemon(locations, standalone=False) as daemon:
                 listener = Listener(daemon, locations, FrontEnds(daemon).serve)

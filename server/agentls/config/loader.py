@@ -24,7 +24,7 @@ MAX_CACHED = 128
 class ConfigLoader:
     def __init__(self, locations: Locations, tool_names: Collection[str]) -> None:
         self._locations = locations
-        self.tool_names = frozenset(tool_names)
+        self._tool_names = frozenset(tool_names)
         self._cache: dict[tuple[Path, Path | None], tuple[Disk, Configuration]] = {}
         self._lock = threading.Lock()
 
@@ -44,7 +44,7 @@ class ConfigLoader:
             if configuration := self.cached(workspace, config_dir):
                 return configuration
             chosen = Path(os.path.realpath(config_dir)) if config_dir else None
-            assembly = Assembly(self._locations, self.tool_names, workspace, chosen)
+            assembly = Assembly(self._locations, self._tool_names, workspace, chosen)
             configuration = assembly.build()
             self._cache.pop((workspace, config_dir), None)
             self._cache[workspace, config_dir] = assembly.disk, configuration
@@ -53,7 +53,7 @@ class ConfigLoader:
 
     def set_trust(self, workspace: Path, trusted: bool, digest: str | None = None) -> TrustStatus:
         """With `digest`, trust is refused if the files are no longer what the user was shown."""
-        assembly = Assembly(self._locations, self.tool_names, workspace, None)
+        assembly = Assembly(self._locations, self._tool_names, workspace, None)
         status = assembly.build().trust
         if trusted and digest is not None and digest != status.digest:
             message = "The project's files changed after they were shown. Look at them again."

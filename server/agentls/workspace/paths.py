@@ -39,10 +39,6 @@ def is_marker(path: Path) -> bool:
         return False
 
 
-def path_to_uri(path: Path) -> str:
-    return path.as_uri()
-
-
 def uri_to_path(uri: str) -> Path | None:
     """The real path, or None for anything but a local `file:` URI."""
     try:
