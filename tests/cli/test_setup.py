@@ -11,6 +11,7 @@ from agentls.cli.main import COMMANDS, build_parser
 from tests.support.model_server import ToolCalls
 
 MANUAL = Path(__file__).parents[2] / "docs/cli.md"
+README = MANUAL.parents[1] / "README.md"
 
 
 def parsers(parser):
@@ -40,7 +41,8 @@ def test_the_manual_names_every_command_and_its_examples_parse():
     for parser in parsers(top):
         if not parser.prog.startswith("agentls daemon "):
             assert re.search(rf"[` ]{parser.prog.split()[-1]}\b", manual), parser.prog
-    for arguments in commands_in("\n".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL))):
+    pages = "".join(page.read_text() for page in (README, *MANUAL.parent.glob("*.md")))
+    for arguments in commands_in("\n".join(re.findall(r"```sh\n(.*?)```", pages, re.DOTALL))):
         top.parse_args(arguments)
 
 

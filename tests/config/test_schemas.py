@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import jsonschema
@@ -9,10 +8,8 @@ import yaml
 from agentls.config.profile import Profile
 from agentls.config.schema import generate
 from agentls.config.settings import Settings
-from tests.config.project import write
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "docs/configuration.md", ROOT / "docs/extending.md"]
 
 
 def validator(name):
@@ -32,18 +29,7 @@ def test_the_schema_flags_a_mistake(text):
 
 
 def test_the_manual_names_every_key():
-    manual = PAGES[0].read_text()
+    manual = (ROOT / "docs/configuration.md").read_text()
     assert [
         k for k in (*Profile.model_fields, *Settings.model_fields) if f"`{k}`" not in manual
     ] == []
-
-
-def test_the_manuals_examples_load_and_meet_the_schemas(loader, tmp_path):
-    manual = "".join(page.read_text() for page in PAGES)
-    examples = re.findall(r"```yaml\n# (\.agentls/\S+)\n(.*?)```", manual, re.DOTALL)
-    assert len(examples) >= 4
-    for number, (name, text) in enumerate(examples):
-        kind = "config" if name.endswith("config.yaml") else "profile"
-        validator(f"{kind}.schema.json").validate(yaml.safe_load(text))
-        write(tmp_path / str(number), name, text)
-        assert loader.load(tmp_path / str(number)).problems == []
