@@ -8,11 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.model_server import Held, ToolCalls
-
-
-async def restart(user, editor):
-    await editor.kill()
-    return await user.editor(editor.ws, standalone=True)
+from tests.support.steps import restart
 
 
 def database(user):

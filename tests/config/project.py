@@ -3,6 +3,7 @@
 import textwrap
 
 from tests.support.model_server import ToolCalls
+from tests.support.steps import events
 
 
 def write(folder, name, content):
@@ -39,10 +40,6 @@ async def call_tool(editor, model, agent, tool, /, **arguments):
     result = await editor.prompt(agent, "go")
     assert result["status"] == "completed", result
     return await editor.event("tool.ended", turnId=result["turnId"])
-
-
-def events(editor, kind):
-    return [event for event in editor.events if event["type"] == kind]
 
 
 def notices(editor):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +9,6 @@ from types import SimpleNamespace
 from agentls_protocol.local import connect, make_hello
 from tests.support.channels import ProcessChannel
 from tests.support.editor import FakeEditor
-from tests.support.rpc import PATIENCE
 
 
 class WebDaemon:
@@ -54,20 +52,6 @@ async def socket_editor(user, ws):
 
 async def pid_of(editor):
     return (await editor.call("daemon/status"))["pid"]
-
-
-async def exit_of(pid):
-    try:
-        descriptor = os.pidfd_open(pid)
-    except ProcessLookupError:
-        return
-    loop, gone = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(descriptor, gone.set)
-    try:
-        await asyncio.wait_for(gone.wait(), PATIENCE)
-    finally:
-        loop.remove_reader(descriptor)
-        os.close(descriptor)
 
 
 def resident_mib(pid):

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from agentls.transport.logs import MAX_LOG_BYTES
-from tests.daemon.clients import exit_of, pid_of
+from tests.daemon.clients import pid_of
 from tests.support.model_server import Held, ToolCalls
+from tests.support.processes import exited
 from tests.support.rpc import PATIENCE, RpcError
 
 LASTING = ToolCalls.one("run_command", command="sleep 600 & echo began; sleep 600")
@@ -45,7 +46,7 @@ async def test_start_status_stop_and_the_rotating_log(own_user):
     assert again["pid"] == started["pid"] and "websocket" not in started
     assert str(started["pid"]) in status.stdout and str(log) in status.stdout
     assert stopped.returncode == 0
-    await exit_of(started["pid"])
+    await exited(started["pid"])
     assert not Path(started["socket"]).exists()
     assert (await own_user.run("daemon", "stop")).returncode == 0
     assert log.with_suffix(".log.1").stat().st_size == MAX_LOG_BYTES
@@ -65,9 +66,9 @@ async def test_it_exits_when_idle_but_not_while_a_turn_runs(own_user, ws, model)
     await editor.close()
 
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(exit_of(pid), 1)
+        await asyncio.wait_for(exited(pid), 1)
     held.release()
-    await exit_of(pid)  # The approval that it now waits for is stored.
+    await exited(pid)  # The approval that it now waits for is stored.
 
     later = await own_user.editor(ws)
     assert [a["tool"] for a in (await later.call("approval/list"))["approvals"]] == ["create_file"]
@@ -89,7 +90,7 @@ async def test_another_version_is_refused_while_in_use_and_then_takes_over(own_u
     await old.close()
     new = await own_user.editor(ws, env=newer)
     assert (await new.call("daemon/status"))["version"] == "99.0"
-    await exit_of(old_pid)
+    await exited(old_pid)
 
 
 async def test_a_home_too_long_for_a_socket_works(own_user, ws):
@@ -147,7 +148,7 @@ async def test_x3_a_standalone_server_takes_its_commands_along(user, ws, model, 
         assert await editor.process.wait() == 128 + signal.SIGTERM
     await editor.disconnect()
 
-    await asyncio.gather(*map(exit_of, commands))
+    await asyncio.gather(*map(exited, commands))
     later = await user.editor(ws)
     assert (await later.call("agent/resume", agentId=agent))["status"] == "cancelled"
 
@@ -164,4 +165,4 @@ async def test_x3_a_killed_run_has_its_turn_cancelled(user, ws, editor, model):
     run.kill()
 
     assert (await editor.event("turn.ended"))["status"] == "cancelled"
-    await asyncio.gather(*map(exit_of, commands))
+    await asyncio.gather(*map(exited, commands))

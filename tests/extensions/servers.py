@@ -1,15 +1,11 @@
 """Servers that the tests set up on loopback, and ways to watch their processes."""
 
-import asyncio
 import contextlib
 import json
-import os
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-
-from tests.support.rpc import PATIENCE
 
 NOTES = str(Path(__file__).with_name("notes_server.py"))
 
@@ -29,20 +25,6 @@ def journal(ws, method):
 async def with_servers(editor, policy="allow_all", rules=(), **servers):
     profile = {"policy": policy, "rules": list(rules), "mcp_servers": servers}
     return await editor.create(profile=profile)
-
-
-async def exited(pid):
-    try:
-        descriptor = os.pidfd_open(pid)
-    except ProcessLookupError:
-        return
-    loop, gone = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(descriptor, gone.set)
-    try:
-        await asyncio.wait_for(gone.wait(), PATIENCE)
-    finally:
-        loop.remove_reader(descriptor)
-        os.close(descriptor)
 
 
 class Site(ThreadingHTTPServer):

@@ -6,10 +6,12 @@ from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.config.profile import McpServer
 from agentls.tools.mcp import pool
-from tests.config.project import call_tool, events, first_request, notices, trust, write
+from tests.config.project import call_tool, first_request, notices, trust, write
 from tests.extensions.notes_server import PIXEL
-from tests.extensions.servers import NOTES, exited, journal, notes, with_servers
+from tests.extensions.servers import NOTES, journal, notes, with_servers
 from tests.support.model_server import ToolCalls
+from tests.support.processes import exited
+from tests.support.steps import events
 from tests.support.user import clean_env
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from agentls.tools.base import ToolError
 from agentls.tools.fetch import fetch
-from tests.config.project import call_tool, events
+from tests.config.project import call_tool
 from tests.extensions.notes_server import PIXEL
 from tests.support.model_server import ToolCalls
+from tests.support.steps import events
 
 HTML = """<html><head><title>Guide</title><meta charset="latin-1"><style>p {}</style></head><body>
 <h1>Café</h1><script>UNSEEN()</script><p hidden>UNSEEN</p>

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.support.channels import ProcessChannel, WebSocketChannel
 from tests.support.editor import FakeEditor
+from tests.support.processes import exited
 from tests.support.rpc import PATIENCE
 
 BIN = Path(sys.executable).parent
@@ -116,13 +117,8 @@ class User:
     async def kill_server(self, editor):
         """Kill the process that serves `editor`, as a crash would. Not for the shared daemon."""
         pid = (await editor.call("daemon/status"))["pid"]
-        descriptor = os.pidfd_open(pid)
-        loop, gone = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(descriptor, gone.set)
         os.kill(pid, signal.SIGKILL)
-        await gone.wait()
-        loop.remove_reader(descriptor)
-        os.close(descriptor)
+        await exited(pid)
 
     def _daemon_logs(self):
         return [*self.config_dir.glob("*.log"), *self.config_dir.glob("*/*.log")]

@@ -100,13 +100,3 @@ def write_profiles(folder, **profiles):
     for name, profile in profiles.items():
         (folder / "agents" / f"{name}.yaml").write_text(json.dumps(profile))
     return folder
-
-
-def events(editor, kind, **fields):
-    wanted = {"type": kind, **fields}.items()
-    return [event for event in editor.events if wanted <= event.items()]
-
-
-async def restart(user, editor, **options):
-    await editor.kill()
-    return await user.editor(editor.ws, standalone=True, **options)

@@ -3,7 +3,8 @@
 import asyncio
 
 from tests.support.model_server import HttpError
-from tests.teams.cast import Team, call, events, last_words
+from tests.support.steps import events
+from tests.teams.cast import Team, call, last_words
 
 
 def complete(task_id):

@@ -8,13 +8,13 @@ import pytest
 
 from tests.policy.driver import TREE, tree_is_gone
 from tests.support.model_server import Answer, Held, Text
+from tests.support.steps import events
 from tests.teams.cast import (
     LEAD,
     PARENT,
     Team,
     call,
     delegate,
-    events,
     last_words,
     together,
     write,

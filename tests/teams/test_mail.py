@@ -4,7 +4,8 @@ import itertools
 import re
 
 from tests.support.model_server import Held, HttpError
-from tests.teams.cast import LEAD, Team, call, events, last_words, write, write_profiles
+from tests.support.steps import events
+from tests.teams.cast import LEAD, Team, call, last_words, write, write_profiles
 
 
 def send(to, text="ping", **more):

@@ -4,7 +4,8 @@ import pytest
 
 from tests.policy.driver import TREE, tree_is_gone
 from tests.support.model_server import Held, HttpError
-from tests.teams.cast import PARENT, Team, call, delegate, events, restart, together, write
+from tests.support.steps import events, restart
+from tests.teams.cast import PARENT, Team, call, delegate, together, write
 
 
 async def test_a_lone_agent_is_told_nothing_of_this(editor, cast):
