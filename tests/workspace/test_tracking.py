@@ -212,6 +212,6 @@ def test_the_changes_for_a_review_leave_out_secrets(ws):
     write(ws, {"a": "1\n", ".env": "old\n"})
     subprocess.run("git add . && git commit -qm First", shell=True, cwd=ws, env=env, check=True)
     write(ws, {"a": "2\n", ".env": "marker\n", "é new": "3\n"})
-    changes = git_changes(ws, None, [], env)
+    changes = git_changes(ws, None, [], lambda path: False, env)
     assert ("+2" in changes.diff, "+3" in changes.diff, changes.secret) == (True, True, [".env"])
     assert "marker" not in changes.diff

@@ -9,6 +9,7 @@ from agentls.display import fenced
 from agentls.lsp.diagnostics import Note
 from agentls.lsp.surroundings import Surroundings
 from agentls.lsp.wording import ending, listing, one_line
+from agentls.policy.places import closed_by_rules
 from agentls.workspace.git_changes import git_changes
 from agentls.workspace.paths import printable
 from agentls_protocol import methods
@@ -77,10 +78,13 @@ class Errands:
 
     async def review_changes(self, subject: Subject) -> None:
         around = self._around
-        secrets = around.session.configuration(subject.root).settings.secrets
-        found = await asyncio.to_thread(git_changes, subject.root, None, secrets, around.hello.env)
+        root, config = subject.root, around.session.configuration(subject.root)
+        secrets, closed = config.settings.secrets, closed_by_rules(config, "review", root)
+        found = await asyncio.to_thread(git_changes, root, None, secrets, closed, around.hello.env)
         if left_out := [*found.secret, *found.over_limit]:
-            around.peer.show("warning", f"Secret or too large to review: {listing(left_out)}.")
+            around.peer.show(
+                "warning", f"Secret, closed by a rule or too large: {listing(left_out)}."
+            )
         if found.diff:
             request = f"Review these uncommitted changes.\n\n{fenced(found.diff, 'diff')}"
             await self.start("review", Subject(subject.root), request)

@@ -82,15 +82,7 @@ class Layer:
 
     def hiding(self, tool: str) -> list[Ruling]:
         """The rules whose paths a search, a listing or a command must not show."""
-        return [
-            ruling
-            for ruling in self.rulings
-            if ruling.path is not None
-            and (
-                (ruling.action == "deny" and (ruling.names(tool) or ruling.names("view_file")))
-                or (ruling.action == "ask" and ruling.names("view_file") and tool == "search_dir")
-            )
-        ]
+        return [ruling for ruling in self.rulings if ruling.hides(tool)]
 
     def freezing(self) -> list[Ruling]:
         """The rules whose paths a command must not change."""

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from agentls.config.builtin import builtin_profiles
+from agentls.config.fields import profile_name
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
-from agentls.policy.rules import Ruling
+from agentls.policy.rules import Ruling, rulings_of
 from agentls.workspace.files import Files
 from agentls.workspace.globs import compile_globs
 from agentls.workspace.paths import MARKERS, root_of
@@ -19,86 +21,17 @@ _Anchored = list[tuple[Path, tuple[str, ...]]]
 """Globs, by the folder that they are relative to."""
 
 
-class Places:
-    def __init__(self, config: Configuration, files: Files) -> None:
-        self.roots = files.roots
-        self.show = files.show
-        self.is_secret = files.is_secret
+class _RulePaths:
+    def __init__(self, config: Configuration, roots: Sequence[Path]) -> None:
+        self.roots = roots
         self._config = config
         self._globs: dict[Ruling, _Anchored] = {}
-
-    @cached_property
-    def private(self) -> list[Path]:
-        """The daemon's own folders."""
-        at = self._config.locations
-        return [at.config, at.state, at.cache, at.runtime]
-
-    @cached_property
-    def private_in_roots(self) -> bool:
-        return any(
-            _within(folder, root) or _within(root, folder)
-            for folder in self.private
-            for root in self.roots
-        )
-
-    @cached_property
-    def configuration(self) -> list[Path]:
-        """Files and folders that say what agentls runs, under their real names."""
-        markers = [
-            root / name for root in (self._config.workspace, *self.roots) for name in MARKERS
-        ]
-        named = {*self._config.folders, *self._config.scripts, *markers}
-        named.update(folder for root in self.roots for folder in git_folders(root))
-        # A work tree may lie inside its own bare repository.
-        real = {Path(os.path.realpath(path)) for path in named}
-        return sorted(p for p in real if p.name in MARKERS or not self._holds_a_root(p))
 
     def is_inside(self, path: Path) -> bool:
         return root_of(path, self.roots) is not None
 
-    def is_private(self, path: Path) -> bool:
-        return self.private_in_roots and any(_within(path, folder) for folder in self.private)
-
-    def is_protected(self, path: Path) -> bool:
-        """Also true of a folder that holds something protected, since it could be moved."""
-        root = next((root for root in self.roots if path.is_relative_to(root)), path.parent)
-        # Some file systems ignore case, and trailing dots and spaces.
-        names = {name.casefold().rstrip(". ") for name in path.relative_to(root).parts}
-        return not names.isdisjoint(MARKERS) or any(
-            _within(path, other) or _within(other, path)
-            for other in (*self.configuration, *self.private)
-        )
-
     def matches(self, ruling: Ruling, path: Path) -> bool:
         return self._matches(ruling, str(path))
-
-    def names_secret(self, ruling: Ruling) -> bool:
-        """Whether a rule's glob is about secret files, as `*.pem` is and `src/**` is not."""
-        pattern = (ruling.path or "").strip()
-        samples = {re.sub(r"\*+", filler, pattern) for filler in ("", "x")}
-        return any(
-            self.is_secret(self.roots[0] / sample.lstrip("/")) for sample in samples if sample
-        )
-
-    def find(self, ruling: Ruling) -> Iterator[Path]:
-        """Blocking. The existing files and topmost folders that a rule names."""
-        pending = []
-        for base, (glob, *_) in self._anchored(ruling):
-            folder = _split(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
-            pending.append(os.path.realpath(base / folder))
-        seen: set[str] = set()
-        while pending:
-            path = pending.pop()
-            if path in seen:
-                continue
-            seen.add(path)
-            if not self._matches(ruling, path):
-                pending += [] if path.endswith("/.git") else _entries(path)
-            elif os.path.exists(path):
-                yield Path(path)
-
-    def _holds_a_root(self, folder: Path) -> bool:
-        return any(folder in root.parents for root in self.roots)
 
     def _matches(self, ruling: Ruling, path: str) -> bool:
         for base, globs in self._anchored(ruling):
@@ -132,6 +65,89 @@ class Places:
             # The rule may name its files from outside, or through a link.
             if folder and (real := Path(os.path.realpath(base / named))).name:
                 yield real.parent, _with_contents(_below(real.name, "" if rest == "**" else rest))
+
+
+class Places(_RulePaths):
+    def __init__(self, config: Configuration, files: Files) -> None:
+        super().__init__(config, files.roots)
+        self.show = files.show
+        self.is_secret = files.is_secret
+
+    @cached_property
+    def private(self) -> list[Path]:
+        """The daemon's own folders."""
+        at = self._config.locations
+        return [at.config, at.state, at.cache, at.runtime]
+
+    @cached_property
+    def private_in_roots(self) -> bool:
+        return any(
+            _within(folder, root) or _within(root, folder)
+            for folder in self.private
+            for root in self.roots
+        )
+
+    @cached_property
+    def configuration(self) -> list[Path]:
+        """Files and folders that say what agentls runs, under their real names."""
+        markers = [
+            root / name for root in (self._config.workspace, *self.roots) for name in MARKERS
+        ]
+        named = {*self._config.folders, *self._config.scripts, *markers}
+        named.update(folder for root in self.roots for folder in git_folders(root))
+        # A work tree may lie inside its own bare repository.
+        real = {Path(os.path.realpath(path)) for path in named}
+        return sorted(p for p in real if p.name in MARKERS or not self._holds_a_root(p))
+
+    def is_private(self, path: Path) -> bool:
+        return self.private_in_roots and any(_within(path, folder) for folder in self.private)
+
+    def is_protected(self, path: Path) -> bool:
+        """Also true of a folder that holds something protected, since it could be moved."""
+        root = next((root for root in self.roots if path.is_relative_to(root)), path.parent)
+        # Some file systems ignore case, and trailing dots and spaces.
+        names = {name.casefold().rstrip(". ") for name in path.relative_to(root).parts}
+        return not names.isdisjoint(MARKERS) or any(
+            _within(path, other) or _within(other, path)
+            for other in (*self.configuration, *self.private)
+        )
+
+    def names_secret(self, ruling: Ruling) -> bool:
+        """Whether a rule's glob is about secret files, as `*.pem` is and `src/**` is not."""
+        pattern = (ruling.path or "").strip()
+        samples = {re.sub(r"\*+", filler, pattern) for filler in ("", "x")}
+        return any(
+            self.is_secret(self.roots[0] / sample.lstrip("/")) for sample in samples if sample
+        )
+
+    def find(self, ruling: Ruling) -> Iterator[Path]:
+        """Blocking. The existing files and topmost folders that a rule names."""
+        pending = []
+        for base, (glob, *_) in self._anchored(ruling):
+            folder = _split(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
+            pending.append(os.path.realpath(base / folder))
+        seen: set[str] = set()
+        while pending:
+            path = pending.pop()
+            if path in seen:
+                continue
+            seen.add(path)
+            if not self._matches(ruling, path):
+                pending += [] if path.endswith("/.git") else _entries(path)
+            elif os.path.exists(path):
+                yield Path(path)
+
+    def _holds_a_root(self, folder: Path) -> bool:
+        return any(folder in root.parents for root in self.roots)
+
+
+def closed_by_rules(config: Configuration, profile: str, root: Path) -> Callable[[Path], bool]:
+    """What a profile's searches leave out, for a text that is gathered before it has an agent."""
+    resolved, paths = config.resolved.get(profile_name(profile)), _RulePaths(config, [root])
+    # A profile that is missing or broken is reported when the agent is made.
+    own = (resolved and resolved.profile) or builtin_profiles()["ask"]
+    closing = [ruling for ruling in rulings_of(own, config) if ruling.hides("search_dir")]
+    return lambda path: any(paths.matches(ruling, path) for ruling in closing)
 
 
 def _below(name: str, rest: str) -> str:

@@ -40,6 +40,13 @@ class Ruling:
         wildcard = self.rank < 2 and tool not in JOB_TOOLS
         return tool == self.tool or (wildcard and tool.startswith(self.tool[:-1]))
 
+    def hides(self, tool: str) -> bool:
+        """Whether the tool must leave out the paths that this names."""
+        return self.path is not None and (
+            (self.action == "deny" and (self.names(tool) or self.names("view_file")))
+            or (self.action == "ask" and self.names("view_file") and tool == "search_dir")
+        )
+
     def names_host(self, host: str) -> bool:
         pattern, host = (name.strip().casefold().rstrip(".") for name in (self.host or "", host))
         if self.action != "allow" and host.rpartition(":")[0].rstrip(".") == pattern:

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,13 +23,17 @@ DIFF = (
 class GitChanges(NamedTuple):
     diff: str
     secret: list[str]
-    """Changed, and left out."""
+    """Changed, and left out as secret or `closed`."""
     over_limit: list[str]
     """Changed, with no room in the diff."""
 
 
 def git_changes(
-    root: Path, base: str | None, secrets: Sequence[str], env: Mapping[str, str]
+    root: Path,
+    base: str | None,
+    secrets: Sequence[str],
+    closed: Callable[[Path], bool],
+    env: Mapping[str, str],
 ) -> GitChanges:
     """Under `root`, since HEAD or since the branch left `base`; new files too. Blocks."""
 
@@ -54,7 +58,7 @@ def git_changes(
 
     diff, secret, over_limit = "", [], []
     for index, name in enumerate([*tracked, *new]):
-        if any(map(Secrets.of(secrets).match, (name, prefix + name))):
+        if any(map(Secrets.of(secrets).match, (name, prefix + name))) or closed(root / name):
             secret.append(name)
         elif index >= MAX_FILES:
             over_limit.append(name)

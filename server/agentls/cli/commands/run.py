@@ -92,7 +92,7 @@ def _content(session: Session) -> Content | None:
     if args.changes or args.base or (bare_review and not args.resume):
         from agentls.cli.turn.changes import describe_changes
 
-        if not (changes := describe_changes(args.base, args.config, session.err)):
+        if not (changes := describe_changes(args.base, args.config, args.profile, session.err)):
             return None
         parts = [*(parts or ["Review these changes."]), changes]
     text = "\n\n".join(parts)

@@ -6,19 +6,23 @@ from pathlib import Path
 from agentls.cli.terminal.screen import Screen
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
+from agentls.policy.places import closed_by_rules
 from agentls.workspace.git_changes import git_changes
 from agentls.workspace.paths import workspace_key
 
 
-def describe_changes(base: str | None, config_dir: str | None, screen: Screen) -> str:
+def describe_changes(
+    base: str | None, config_dir: str | None, profile: str | None, screen: Screen
+) -> str:
     """Empty when nothing changed that the model may see."""
     root, locations = Path.cwd(), locate(os.environ)
     workspace = workspace_key(root, locations.home)
     chosen = Path(config_dir) if config_dir else None
-    settings = ConfigLoader(locations, ()).load(workspace, chosen).settings
-    changes = git_changes(root, base, settings.secrets, os.environ)
+    config = ConfigLoader(locations, ()).load(workspace, chosen)
+    closed = closed_by_rules(config, profile or "", root)
+    changes = git_changes(root, base, config.settings.secrets, closed, os.environ)
     if changes.secret:
-        screen.warn(f"These secret files changed, and are left out: {_some(changes.secret)}")
+        screen.warn(f"Secret or closed by a rule, and left out: {_some(changes.secret)}")
     if not changes.over_limit:
         return changes.diff
     rest = (
