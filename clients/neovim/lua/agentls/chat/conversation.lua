@@ -42,7 +42,7 @@ end
 ---@return string
 function M.required()
   local hint = "The chat has no agent yet. Send a message, or use :Agent open"
-  return M.agent_id or async.fail(hint) --[[@as string]]
+  return (M.agent_id or async.fail(hint)) --[[@as string]]
 end
 
 --- Calls a method on the chat's agent.
