@@ -87,9 +87,3 @@ async def tree_is_gone(ws, patience=20):
 
 def python(code):
     return shlex.join([sys.executable, "-S", "-c", code])
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from agentls.config.locations import locate
 from agentls.policy.sandbox import Launch
 from agentls.policy.trial import try_sandbox
-from tests.policy.driver import write
+from tests.support.steps import write
 
 
 async def checks_of(editor):

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent, python, write
+from tests.policy.driver import MARKER, Agent, python
 from tests.support.model_server import ModelServer
+from tests.support.steps import write
 
 PRESETS = ["read_only", "workspace_only"]
 MCP_SERVER = """

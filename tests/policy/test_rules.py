@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent, write
+from tests.policy.driver import MARKER, Agent
 from tests.support.model_server import ToolCalls
 from tests.support.rpc import RpcError
+from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

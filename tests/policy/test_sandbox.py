@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent, python, write
+from tests.policy.driver import MARKER, Agent, python
 from tests.support.model_server import ToolCalls
+from tests.support.steps import write
 from tests.support.user import BIN
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -1,6 +1,12 @@
 """Steps that the tests of several folders take."""
 
 
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 def events(editor, kind, **fields):
     """Those that have arrived so far."""
     wanted = {"type": kind, **fields}.items()

@@ -18,12 +18,6 @@ def has_sandbox():
     return shutil.which("bwrap") and subprocess.run(trial, capture_output=True).returncode == 0
 
 
-def write(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
 def tree(root):
     """Every entry with its mode and content."""
     found = {}

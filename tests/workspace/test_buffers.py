@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from tests.support.model_server import ToolCalls
-from tests.workspace.driver import Driver, create, edit, run, view, write
+from tests.support.steps import write
+from tests.workspace.driver import Driver, create, edit, run, view
 
 
 def sent_edits(editor):

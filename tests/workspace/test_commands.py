@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.workspace.driver import PAUSE, Driver, edit, run, view, write
+from tests.support.steps import write
+from tests.workspace.driver import PAUSE, Driver, edit, run, view
 
 IN_PLACE = """python -c "p='f'; t=open(p).read(); open(p,'w').write(t.replace('x=1','x = 1'))" """
 BY_RENAME = "sed -i 's/x=1/x = 1/' f"

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.workspace.driver import Driver, create, edit, paths, run, tree, view, write
+from tests.support.steps import write
+from tests.workspace.driver import Driver, create, edit, paths, run, tree, view
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from tests.workspace.driver import create, edit, tree, write
+from tests.support.steps import write
+from tests.workspace.driver import create, edit, tree
 
 BOM = b"\xef\xbb\xbf"
 

@@ -17,7 +17,8 @@ from agentls.workspace.paths import FileError
 from agentls.workspace.replace import replace
 from agentls.workspace.text import encode_like, plain
 from agentls_protocol.approvals import Answer
-from tests.workspace.driver import tree, write
+from tests.support.steps import write
+from tests.workspace.driver import tree
 from tests.workspace.in_process import REFUSED, MemoryEditor
 
 SEEDS = range(int(os.environ.get("AGENTLS_TEST_SEEDS", "3")))

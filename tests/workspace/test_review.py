@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.workspace.driver import create, view, write
+from tests.support.steps import write
+from tests.workspace.driver import create, view
 
 OLD = b"a\r\nb\r\nc\r\nd\r\n"
 

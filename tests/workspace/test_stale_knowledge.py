@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.workspace.driver import Driver, create, edit, run, view, write
+from tests.support.steps import write
+from tests.workspace.driver import Driver, create, edit, run, view
 
 WAYS = {
     "cat": run("cat f"),

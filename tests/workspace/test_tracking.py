@@ -15,8 +15,9 @@ from agentls.workspace.globs import compile_globs
 from agentls.workspace.ignore import Ignores
 from agentls.workspace.secrets import DEFAULT_SECRETS, Secrets
 from agentls.workspace.undo_store import UndoStore
+from tests.support.steps import write
 from tests.support.user import clean_env
-from tests.workspace.driver import tree, write
+from tests.workspace.driver import tree
 from tests.workspace.in_process import MemoryEditor
 from tests.workspace.test_properties import SEEDS
 

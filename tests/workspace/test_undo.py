@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from tests.support.steps import write
 from tests.support.user import clean_env
-from tests.workspace.driver import PAUSE, Driver, create, edit, paths, run, tree, view, write
+from tests.workspace.driver import PAUSE, Driver, create, edit, paths, run, tree, view
 
 
 def git(folder, *args):
