@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import multiprocessing
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,8 @@ def _model_apart(reply: Text) -> Iterator[str]:
 
 
 def _serve(parent: Connection, reply: Text) -> None:
+    # A provider has its own machine. Here, its hundreds of threads at least keep to one core.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with Endpoint() as model:
         model.play([], default=reply)
         parent.send(model.url)

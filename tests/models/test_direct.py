@@ -86,6 +86,15 @@ async def test_a_broken_reply_is_an_error_and_frees_its_connection(monkeypatch, 
         assert await server.fetch() == b"hello"
 
 
+async def test_many_long_replies_at_once_arrive_whole(monkeypatch):
+    monkeypatch.setattr(direct, "READ_SECONDS", 0.0001)
+    body = bytes(range(256)) * 4000
+    async with serving(OK + b"Content-Length: %d\r\n\r\n%b" % (len(body), body)) as server:
+        for _ in range(2):
+            assert await asyncio.gather(*(server.fetch() for _ in range(10))) == [body] * 10
+        assert server.connections == 10
+
+
 async def test_a_stalled_reply_times_out():
     async with serving(CHUNKED, stall=0.05) as server:
         with pytest.raises(httpx2.ReadTimeout):
@@ -121,7 +130,10 @@ async def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, name, t
         SIZED, tls=tls, env={"SSL_CERT_FILE": str(pem)} if trusted else {}
     ) as server:
         if accepted:
-            assert await server.fetch() == b"hello"
+            server.reply = OK + b"Content-Length: 500000\r\n\r\n" + bytes(500_000)
+            assert set(await asyncio.gather(*(server.fetch() for _ in range(4)))) == {
+                bytes(500_000)
+            }
         else:
             with pytest.raises(httpx2.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
                 await server.fetch()

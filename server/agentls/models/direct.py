@@ -9,6 +9,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
+from typing import cast
 
 import httptools
 import httpx2
@@ -75,6 +76,7 @@ class Direct:
         self._tls = tls if origin.scheme == "https" else None
         self._idle: list[tuple[float, _Connection]] = []
         self._room = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._queue_to_read = asyncio.Lock()
         self._next_read = 0.0
 
     async def send(
@@ -99,10 +101,19 @@ class Direct:
             await reply.aclose()
             raise
 
-    async def take_turn_to_read(self) -> None:
-        now = time.monotonic()
-        self._next_read = max(self._next_read, now - BURST_SECONDS) + READ_SECONDS
-        await asyncio.sleep(max(self._next_read - now, 0))
+    async def take_turn_to_read(self, connection: _Connection) -> None:
+        # Meanwhile the kernel gathers the chunks, so the event loop does not wake for each.
+        transport = cast(asyncio.Transport, connection[1].transport)
+        crowded = self._queue_to_read.locked()
+        if pausing := crowded and not transport.is_closing() and transport.is_reading():
+            transport.pause_reading()
+        # One waits at a time. Were all to set timers, a stall would make them wake together.
+        async with self._queue_to_read:
+            now = time.monotonic()
+            self._next_read = max(self._next_read, now - BURST_SECONDS) + READ_SECONDS
+            await asyncio.sleep(max(self._next_read - now, 0))
+        if pausing and not transport.is_closing():
+            transport.resume_reading()
 
     def give_back(self, connection: _Connection, *, reusable: bool) -> None:
         self._room.release()
@@ -161,7 +172,8 @@ class _Reply(httpx2.AsyncByteStream):
                 data, incoming.body = b"".join(incoming.body), []
                 yield data
             else:
-                await self._pool.take_turn_to_read()
+                if self._connection:
+                    await self._pool.take_turn_to_read(self._connection)
                 await self._read()
 
     async def aclose(self) -> None:
