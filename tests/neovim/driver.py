@@ -1,8 +1,11 @@
 """Real Neovim with the plugin, in a terminal: keys are typed, and the screen is read."""
 
+import contextlib
 import json
+import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -38,11 +41,16 @@ class Neovim(Terminal):
         self.executable = executable or program("nvim")
         self.home, self.env = self._folder, self._env
         self._socket = self.home / "nvim.sock"
+        self._process = None
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        if self._process is not None:  # Neovim's server sometimes outlives its terminal.
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._process, signal.SIGKILL)
+            os.close(self._process)
         self.close()
         self._temporary.cleanup()
 
@@ -52,6 +60,7 @@ class Neovim(Terminal):
         self._run("new-session", "-d", "-x", "160", "-y", "50", command)
         await self.until(self._socket.exists, "Neovim to listen")
         await self.holds("vim.v.vim_did_enter == 1")
+        self._process = os.pidfd_open(self.lua("vim.fn.getpid()"))
 
     def keys(self, keys):
         """In Vim's notation, as in `ihello<Esc>`."""

@@ -42,7 +42,7 @@ end
 ---@return string
 function M.required()
   local hint = "The chat has no agent yet. Send a message, or use :Agent open"
-  return (M.agent_id or async.fail(hint)) --[[@as string]]
+  return M.agent_id or async.fail(hint)
 end
 
 --- Calls a method on the chat's agent.
@@ -56,7 +56,7 @@ end
 
 ---@return string
 function M.profile()
-  return (M.agent() or M.choices).profile or config.get().profile
+  return (M.agent() or M.choices).profile or assert(config.get().profile)
 end
 
 ---@return {profiles: agentls.Profiles, trust: agentls.TrustStatus}?
