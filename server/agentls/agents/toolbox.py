@@ -47,9 +47,7 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
         offers=lambda name: chosen(name, "mcp") and setup.policy.offers(name, "mcp"),
         warn=turn.warn,
     )
-    offered = [
-        t for t in own if chosen(t.name, t.kind) and setup.policy.offers(t.name, t.kind, t.opt_in)
-    ]
+    offered = [t for t in own if chosen(t.name, t.kind) and setup.policy.offers(t.name, t.kind)]
     setup.tools = {tool.name: tool for tool in offered}
     for tool in served:
         setup.tools.setdefault(tool.name, tool)

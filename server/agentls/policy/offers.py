@@ -12,12 +12,12 @@ JOB_TOOLS = frozenset({"read_job", "stop_job"})
 """They come and go with run_command."""
 
 
-def lists(profile: Profile, tool: str, opt_in: bool = False) -> bool:
+def lists(profile: Profile, tool: str) -> bool:
     """Whether `tools`, `enable` and `disable` leave the tool in."""
     if _among(tool, profile.disable):
         return False
-    if opt_in or profile.tools is not None:
-        return asks_for(profile, tool) or (not opt_in and _among(tool, profile.tools or []))
+    if profile.tools is not None:
+        return asks_for(profile, tool) or _among(tool, profile.tools)
     return True
 
 

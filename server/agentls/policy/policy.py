@@ -48,13 +48,13 @@ class Policy:
         self._layers = [Layer(profile, config, self._places) for profile in profiles]
         self._confined = [p for p in profiles if p.policy != "allow_all"]
 
-    def offers(self, tool: str, kind: ToolKind, opt_in: bool = False) -> bool:
+    def offers(self, tool: str, kind: ToolKind) -> bool:
         if tool in offers.JOB_TOOLS and not self.offers("run_command", "command"):
             return False
         listed = "run_command" if tool in offers.JOB_TOOLS else tool
         listing = self._layers if kind in offers.POWERS else self._layers[:1]
         return (
-            all(offers.lists(layer.profile, listed, opt_in) for layer in listing)
+            all(offers.lists(layer.profile, listed) for layer in listing)
             and self._refusal(tool, kind) is None
         )
 

@@ -42,9 +42,8 @@ def _more_tools(old: Profile, new: Profile) -> bool:
             return True
         if unasked and old.policy == "read_only" and not offers.asks_for(old, "run_command"):
             return True
-    for opt_in in (False, True):
-        if any(offers.lists(new, t, opt_in) and not offers.lists(old, t, opt_in) for t in tools):
-            return True
+    if any(offers.lists(new, tool) and not offers.lists(old, tool) for tool in tools):
+        return True
     # The names of MCP tools are not known here, so their globs are compared as written.
     return not (
         _open_ended(old.disable) <= _open_ended(new.disable)

@@ -80,8 +80,6 @@ class Tool(ABC, Generic[A]):
     """Consecutive `read` calls of one reply run concurrently."""
     concurrent: bool = False
     """Run beside its neighbours although it is no `read`."""
-    opt_in: bool = False
-    """Offered only when the profile names it."""
     resumable: bool = False
     """After a crash it is run again, because it finds its earlier work and repeats none."""
     listed: bool = True
