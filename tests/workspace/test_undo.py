@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -259,3 +261,16 @@ async def test_a_file_comes_back_behind_its_unsaved_buffer(agent, editor, ws, co
     await agent.run(command)
     assert (await agent.undo())["conflicts"] == []
     assert (tree(ws), editor.buffers["d/f"]) == (before, "a\nmine\n")
+
+
+async def test_a_root_that_holds_the_daemons_state_leaves_it_alone(own_user, model):
+    """To close a second descriptor of a database would release the daemon's locks on it."""
+    home = own_user.home
+    agent = await Driver.create(await own_user.editor(home), model, policy="allow_all")
+    store = "agentls/state/agents.db"
+    await agent.turn(run(f"touch made; ls {store} {store}-shm"), view(store), view(f"{store}-shm"))
+    with closing(sqlite3.connect(home / store)) as other:
+        other.execute("SELECT * FROM agents").fetchall()
+    assert (home / f"{store}-wal").exists(), "another reader took itself for the last one"
+    result = await agent.undo()
+    assert (result["changed"], result["conflicts"], result["uncaptured"]) == (["made"], [], [])

@@ -1,6 +1,7 @@
 """The files of one turn: its roots, its secrets, and the view that it works in."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
@@ -24,6 +25,7 @@ from agentls.workspace.view import Document
 from agentls.workspace.writer import Writer
 
 MAX_NAMED_IN_COMMAND = 50
+_DATABASE = re.compile(r"\.(db|sqlite)(-shm|-wal)?$")
 
 
 class Files:
@@ -55,6 +57,9 @@ class Files:
         if name.startswith("~/") and not (self.roots[0] / "~").exists():
             name = f"{self._commands.locations.home}{name[1:]}"
         path = paths.resolve(name, self.roots, follow=follow, unconfined=self._unconfined)
+        # Reading one as a file would release this process's locks on it.
+        if _DATABASE.search(path.name) and path.parent == self._commands.locations.state.resolve():
+            raise paths.OutsideRoots(f"Denied: {name} is part of agentls's own state.")
         if path.name != Path(name).name and self._secrets.match(Path(name).name):
             self._behind_secret_links.add(path)
         return path

@@ -22,7 +22,8 @@ class Tracker:
     def __init__(self, root: Path, store: UndoStore, home: Path, like: Path | None = None) -> None:
         """`like` is the folder whose ignore rules apply, if that is another."""
         self.root = root
-        self.tree = Tree(root)
+        # Reading our own databases as files would release this process's locks on them.
+        self.tree = Tree(root, skipped=store.path.parent.resolve())
         self.lock = asyncio.Lock()
         self.users = 0
         self.survey = Survey(self.tree)

@@ -11,6 +11,7 @@ from pathlib import Path
 from agentls.workspace import disk
 from agentls.workspace.folder_events import FolderEvents
 from agentls.workspace.ignore import ALWAYS_IGNORED
+from agentls.workspace.paths import relative
 
 MAX_ENTRIES = 500_000
 ALWAYS_WALKED_FILES = 1000
@@ -34,8 +35,9 @@ class Folder:
 class Tree:
     """The root's own name is empty."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, skipped: Path) -> None:
         self.root = root
+        self._skipped = relative(skipped, root)
         self.folders: dict[str, Folder] = {}
         self.full = False
         self.locked: set[str] = set()
@@ -119,7 +121,7 @@ class Tree:
     ) -> None:
         """`sure`: an event named the entry. Otherwise this is a walk, which goes on downward."""
         folder, full_name = self.folders[name], join(name, entry)
-        kind = stat.S_IFMT(status.st_mode) if status else 0
+        kind = stat.S_IFMT(status.st_mode) if status and full_name != self._skipped else 0
         if entry in folder.folders and not (
             status and kind == stat.S_IFDIR and self.folders[full_name].identity == status.st_ino
         ):
