@@ -42,6 +42,23 @@ async def test_ask_about_unsaved_lines_read_the_answer_and_reply(plain, model):
     await plain.close()
 
 
+async def test_an_answer_cannot_set_the_editors_options(plain, model):
+    await plain.open("a.py")
+    model.add("-*- mode: sh -*-\nindex: 1\n# vim: set ft=sh:\nVim700: x ex: y\nLocal Variables:")
+    await plain.pick("Explain the selection", "a.py", 2, 3)
+    assert (await plain.page()).read_text().split("\n")[:-1] == [
+        r"-\*- mode: sh -\*-",
+        "index: 1",
+        r"# vim\: set ft=sh:",
+        r"Vim700\: x ex\: y",
+        r"Local Variables\:",
+    ]
+
+
+async def test_a_plain_editor_is_asked_for_whole_texts(plain):
+    assert plain.server["capabilities"]["textDocumentSync"]["change"] == 1
+
+
 async def test_with_no_window_the_answer_is_a_diagnostic_and_a_hover(bare, model):
     answer = "\n".join(f"Line {number}." for number in range(50))
     model.add(answer)

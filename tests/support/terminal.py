@@ -1,9 +1,12 @@
 """A terminal in tmux, for an editor that is set up with the lines of docs/editors.md alone."""
 
 import asyncio
+import os
 import re
 import shlex
+import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.programs import program
@@ -61,6 +64,11 @@ class Terminal:
         await self.until(lambda: (self.ws / name).read_text() == text, f"{text!r} in {name}")
 
     def close(self):
+        # Neovim's server, a child of the pane's process, can outlive its terminal.
+        with suppress(OSError, subprocess.CalledProcessError):
+            pane = self._run("display-message", "-p", "#{pane_pid}").strip()
+            for child in Path(f"/proc/{pane}/task/{pane}/children").read_text().split():
+                os.kill(int(child), signal.SIGKILL)
         subprocess.run([*self._tmux, "kill-server"], env=self._env, capture_output=True)
 
     def _run(self, *arguments):

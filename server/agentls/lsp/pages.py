@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import re
 from collections import deque
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +24,10 @@ POLL_SECONDS = 0.15
 TYPING_SECONDS = 3600
 MAX_REQUEST_BYTES = 1_000_000
 _HINT = "<!-- Type above this line, then save to send."
+_FILE_SETTINGS = re.compile(
+    r"(?<!\S)(?:vim?[<=>]?\d*|ex)(?=:)|Local Variables(?=:)|-(?=\*-)", re.IGNORECASE
+)
+"""What Vim and Emacs obey in a file that they open. A backslash after it disarms it."""
 
 
 class Pages:
@@ -36,7 +41,8 @@ class Pages:
         """Each page is a new file, so that no editor shows a stale copy or asks to reload."""
         self._folder = self._folder or TemporaryDirectory(prefix="agentls-")
         path = Path(self._folder.name, f"{next(self._numbers)}-{name}")
-        await asyncio.to_thread(path.write_text, visible(text).rstrip("\n") + "\n", "utf-8")
+        inert = _FILE_SETTINGS.sub(r"\g<0>\\", visible(text))
+        await asyncio.to_thread(path.write_text, inert.rstrip("\n") + "\n", "utf-8")
         self._written.append(path)
         if len(self._written) > MAX_PAGES:
             self._written.popleft().unlink(missing_ok=True)
