@@ -19,7 +19,7 @@ from pydantic_ai.messages import (
     ThinkingPart,
     ThinkingPartDelta,
 )
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import CodeExecutionTool, WebFetchTool, WebSearchTool
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -67,7 +67,7 @@ class Backend:
         self._transport = Transport(endpoint, stall_timeout)
         client = httpx2.AsyncClient(transport=self._transport, trust_env=False)
         sdk = importlib.import_module(f"agentls.models.providers.{PROVIDERS[name.provider].sdk}")
-        self._model: pydantic_ai.models.Model = sdk.build(name, endpoint, client, self._transport)
+        self._model: Model = sdk.build(name, endpoint, client, self._transport)
         place = f"@{httpx2.URL(endpoint.url).host}" if name.entry.base_url else ""
         self._history = History(self._model, f"{name.provider}:{name.model}{place}")
         self._prices = Prices(name)
