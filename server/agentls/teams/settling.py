@@ -57,17 +57,21 @@ async def settle(team: Team) -> bool:
         mail.give_back(team, result.turn_id)
         member.failures += 1
         if result.status == "limited" or member.failures >= MAX_FAILURES:
-            give_up(team, member, children.outcome_of(result))
+            # A trigger reports its spent budget once, for the whole team.
+            origin = team.record.origin
+            told = result.status == "limited" and bool(origin and origin.trigger)
+            give_up(team, member, children.outcome_of(result), quietly=told)
     return True
 
 
-def give_up(team: Team, member: Member, outcome: str) -> None:
+def give_up(team: Team, member: Member, outcome: str, *, quietly: bool = False) -> None:
     if member.state != "active":
         return
     member.state = "stuck"
     if member.name != LEAD:
         text = f"{member.name} {outcome}{free_tasks(team, member)}"
-        team.warn(f"{text} Send it mail to try again.")
+        if not quietly:
+            team.warn(f"{text} Send it mail to try again.")
         mail.tell_lead(team, text)
 
 
