@@ -74,7 +74,7 @@ class Backend:
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
         # Schemas are fitted to the provider once, in `_tool`, instead of in every request.
         self._fit_schemas = self._model.customize_request_parameters
-        self._model.customize_request_parameters = _unchanged  # type: ignore[method-assign]
+        self._model.customize_request_parameters = _unchanged
         self.has_price = self._prices.known
         self.context_window = (
             context_size(name)
