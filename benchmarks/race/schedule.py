@@ -36,6 +36,14 @@ def race(
 ) -> dict[str, Result]:
     """Each run begins in an empty HOME. Every scenario then has fresh processes in that HOME."""
     results = {name: Result() for name in names}
+    try:
+        _run_all(results, scenarios, runs, sizes)
+    except KeyboardInterrupt:  # A race is long, so what has been measured is still reported.
+        next(iter(results.values())).failures.append("the race was interrupted")
+    return results
+
+
+def _run_all(results: dict[str, Result], scenarios: Sequence[str], runs: int, sizes: Sizes) -> None:
     order = list(results)
     for run in range(1, runs + 1):
         with contextlib.ExitStack() as stack:
@@ -50,7 +58,6 @@ def race(
                     if scenario.__name__ not in lane.contestant.sits_out:
                         _attempt(scenario, lane, sizes, results[name], label)
         order.append(order.pop(0))  # Nobody always goes first.
-    return results
 
 
 def _attempt(scenario: Scenario, lane: Lane, sizes: Sizes, result: Result, label: str) -> None:
