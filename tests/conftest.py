@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.model_server import ModelServer  # noqa: E402
-from tests.support.user import User, clean_env, stop_daemon  # noqa: E402
+from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E402
 
 
 @pytest.fixture
@@ -27,6 +27,10 @@ def ws(tmp_path):
 @pytest.fixture(scope="session")
 def shared_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home").resolve()
+    # Started here, or a test that changes HOME could be the one to start it.
+    subprocess.run(
+        [AGENTLS, "daemon", "start"], env=clean_env(home), check=True, capture_output=True
+    )
     yield home
     stop_daemon(home)
 

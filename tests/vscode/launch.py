@@ -14,6 +14,7 @@ from tests.support.programs import TOOLS, program, require
 EXTENSION = Path(__file__).parents[2] / "vscode-extension"
 SETTINGS = {
     "chat.disableAIFeatures": True,
+    "[ini]": {"files.trimTrailingWhitespace": True},
     "editor.accessibilitySupport": "off",
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,

@@ -84,7 +84,7 @@ async def test_an_inline_edit_is_reviewed_in_place_and_saved(window):
 
 
 async def test_an_agents_edit_is_never_saved_through_the_users_save_actions(window):
-    window.write(".vscode/settings.json", '{"[ini]": {"files.trimTrailingWhitespace": true}}')
+    """The window's settings trim trailing spaces in .ini files."""
     hidden, shown = (window.write(name, "a  \nb\n") for name in ("hidden.ini", "shown.ini"))
     await window.open("hidden.ini")
     await window.tab.dblclick()  # Keeps it open.

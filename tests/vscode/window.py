@@ -106,9 +106,12 @@ class Window:
 
     async def answer(self, title, text):
         """Fill in an input box."""
-        await expect(self.picker.locator(".quick-input-title")).to_have_text(title)
+        heading = self.picker.locator(".quick-input-title")
+        await expect(heading).to_have_text(title)
         await self.picker.locator(".quick-input-box input").fill(text)
         await self.keyboard.press("Enter")
+        # Until the extension has taken the text, a click elsewhere would dismiss it.
+        await expect(heading.filter(has_text=title)).to_be_hidden()
 
     async def quick_open(self, text):
         await self.page.locator(".command-center-center").click()
