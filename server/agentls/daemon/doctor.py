@@ -120,7 +120,7 @@ async def _sandbox(
     if sandbox.problem:
         detail = f"None: {sandbox.problem}. Every command asks, and read_only runs none."
         return _flaw("sandbox", detail, sandbox.description, "warning")
-    fix = "Check that bubblewrap is your system's own, and that HOME is a folder of your own."
+    fix = "Use your system's bubblewrap, version 0.8 or later, and a HOME of your own."
     try:
         path = {"PATH": "/usr/bin:/bin:" + env.get("PATH", "")}
         results = await try_sandbox(sandbox, shell_argv("")[:-1], config.locations, path)
