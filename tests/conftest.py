@@ -1,13 +1,27 @@
 """Fixtures that run the installed `agentls` against a scripted model."""
 
 import subprocess
+from collections import Counter
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.model_server import ModelServer  # noqa: E402
+from tests.support.programs import require_sandbox  # noqa: E402
 from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E402
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Says what the machine lacks once, where `-rs` would say it for each test."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(report.longrepr[2] for report in skipped).most_common():
+        terminalreporter.write_line(f"{count:4} {reason}")
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    require_sandbox()
 
 
 @pytest.fixture

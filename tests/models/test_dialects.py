@@ -81,7 +81,7 @@ async def test_s8_stored_reasoning_goes_back_to_its_model(ask, model, name):
     assert name == COMPATIBLE or SIGNATURE in model.requests[1].text
 
 
-@pytest.mark.parametrize(("first", "second"), itertools.permutations(DIALECTS, 2))
+@pytest.mark.parametrize(("first", "second"), list(itertools.permutations(DIALECTS, 2)))
 async def test_a_history_moves_to_another_provider(ask, model, first, second):
     model.play([Answer("Looking.", TWO_CALLS, "Private thought."), "Moved."])
     reply = await ask(first)

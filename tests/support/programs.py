@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -22,3 +24,13 @@ def require(found, name):
 def program(name):
     path = os.pathsep.join([*map(str, FOLDERS), os.environ["PATH"]])
     return require(shutil.which(name, path=path), name)
+
+
+@cache
+def _has_sandbox():
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    return shutil.which("bwrap") and subprocess.run(trial, capture_output=True).returncode == 0
+
+
+def require_sandbox():
+    require(_has_sandbox(), "a working bubblewrap")

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.policy.conftest import sandbox  # noqa: F401
 from tests.teams.cast import Cast, write_profiles
 
 

@@ -201,6 +201,7 @@ def spawn(name, profile="ask"):
     return call("spawn_teammate", name=name, profile=profile, prompt="Go")
 
 
+@pytest.mark.usefixtures("sandbox")
 async def test_a_run_lasts_until_its_team_is_idle(project, model):
     project.write(".agentls/agents/helper.yaml", "extends: code\nrules: [{allow: run_command}]\n")
     editor = await project.watch(WRITER | {"team": {"profiles": ["helper"]}})

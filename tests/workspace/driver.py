@@ -1,21 +1,12 @@
 """An agent whose model makes exactly the calls that a test names, through the real daemon."""
 
 import os
-import shutil
-import subprocess
-from functools import cache
 
 from tests.support.model_server import ToolCalls
-from tests.support.programs import require
+from tests.support.programs import require_sandbox
 
 PAUSE = "echo paused; read -r _ < gate"
 """A shell command that waits for `Driver.resume`."""
-
-
-@cache
-def has_sandbox():
-    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-    return shutil.which("bwrap") and subprocess.run(trial, capture_output=True).returncode == 0
 
 
 def tree(root):
@@ -48,7 +39,7 @@ class Driver:
         """A reply is one call, as a name and arguments, or a list of them."""
         steps = [ToolCalls(reply if isinstance(reply, list) else [reply]) for reply in replies]
         if any(name == "run_command" for step in steps for name, _ in step.calls):
-            require(has_sandbox(), "a working bubblewrap")
+            require_sandbox()
         self.model.play([*steps, "Done."], default="Done.")
         self._first_event = len(self.editor.events)
         self._turn = self.editor.start("agent/prompt", agentId=self.id, content="Go.")
