@@ -30,6 +30,15 @@ SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
+STOP_LOST_ROW = "F8"
+KEYS = [
+    {
+        "key": STOP_LOST_ROW,
+        "command": "runCommands",
+        # What a tree passes for a click that falls within a redraw, which no test can time.
+        "args": {"commands": [{"command": "agentls.stop", "args": [None, None]}]},
+    }
+]
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -64,6 +73,7 @@ async def code_server(data, env):
     command += ["--extensions-dir", data / "extensions", "--disable-telemetry"]
     env = env | {"EXTENSIONS_GALLERY": "{}"}
     write_json(data / "User/settings.json", SETTINGS)
+    write_json(data / "User/keybindings.json", KEYS)
     subprocess.run([*command, "--install-extension", package()], env=env, check=True)
 
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-proxy"]

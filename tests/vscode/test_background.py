@@ -2,6 +2,7 @@
 
 from tests.neovim.driver import Neovim
 from tests.support.model_server import Held, ToolCalls
+from tests.vscode.launch import STOP_LOST_ROW
 from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
@@ -123,7 +124,18 @@ async def test_a_teammate_claims_a_task_asks_the_user_and_is_stopped_with_its_le
     await window.button("Stop all").click()
     await expect(window.button("Stop all")).to_be_hidden()
 
+    await expect(task).not_to_contain_text("ana")
     await task.hover()
     await task.get_by_role("button", name="Set Task Status").click()
     await window.pick("completed")
     await expect(task.locator(".codicon-pass-filled")).to_be_visible()
+
+
+async def test_a_click_on_a_row_that_is_being_redrawn_never_reaches_the_chats_agent(window):
+    held = Held("Finished.")
+    await window.ask("Go on", held)
+    await window.keyboard.press(STOP_LOST_ROW)
+    await expect(window.page.get_by_role("dialog", name="The list changed")).to_be_visible()
+    await window.command("Clear All Notifications", "Notifications")
+    held.release()
+    await window.ends()

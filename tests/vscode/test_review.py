@@ -17,11 +17,11 @@ async def test_one_hunk_of_an_edit_to_an_unsaved_buffer_is_refused_and_the_rest_
         "edit_file", path="list.txt", old="one\nkeep\nkeep\ntwo\nmine", new="1\nkeep\nkeep\n2\nmine"
     )
     held = Held(edit)
-    await window.ask("Use digits", held, "Done.")
-    await window.editor.click()
     await window.keyboard.press("Control+End")
     await window.keyboard.type("mine")
     await window.shows("one", "keep", "keep", "two", "mine")
+    await window.ask("Use digits", held, "Done.")
+    await window.editor.click()
     held.release()
 
     await expect(window.status).to_contain_text("1 waiting")

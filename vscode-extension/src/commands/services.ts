@@ -18,14 +18,24 @@ export type AgentCommand = (
   target: Target,
 ) => Promise<unknown>;
 
+/** In a tree's title bar, where no row need be chosen. */
+const WITHOUT_ROW = ["addTask"];
+
 /** Each command gets the agent that was clicked, or else the chat's. */
 export function onAgent(services: Services, commands: Record<string, AgentCommand>): Commands {
-  const bind = (command: AgentCommand) => (target?: Target) => {
-    const agentId = target?.agentId ?? services.conversation.agentId;
-    if (!agentId) throw new Error("Start or open an agent first.");
-    return command(services, agentId, target ?? {});
-  };
-  return Object.fromEntries(Object.entries(commands).map(([name, each]) => [name, bind(each)]));
+  const bound: Commands = {};
+  for (const [name, command] of Object.entries(commands)) {
+    bound[name] = (target?: Target, ...selection: unknown[]) => {
+      // Only a tree passes a second argument, and it loses the row while it is being redrawn.
+      if (!target && selection.length && !WITHOUT_ROW.includes(name)) {
+        throw new Error("The list changed as you clicked, so nothing was done. Try again.");
+      }
+      const agentId = target?.agentId ?? services.conversation.agentId;
+      if (!agentId) throw new Error("Start or open an agent first.");
+      return command(services, agentId, target ?? {});
+    };
+  }
+  return bound;
 }
 
 export async function showAgent({ conversation, chat }: Services, agentId: string): Promise<void> {

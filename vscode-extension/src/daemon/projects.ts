@@ -16,7 +16,8 @@ export function wantsTrust({ trust }: Project): boolean {
 /** Each open folder's profiles, models and trust. */
 export class Projects {
   all: Project[] = [];
-  private loads = 0;
+  private begun = 0;
+  private shown = 0;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
@@ -33,8 +34,9 @@ export class Projects {
     );
   }
 
+  /** Afterwards `all` is at least as new as the call, also when loads overlap. */
   async reload(): Promise<void> {
-    const load = ++this.loads;
+    const load = ++this.begun;
     const folders = vscode.workspace.workspaceFolders ?? [];
     const projects = await Promise.all(
       folders.map(async (folder) => {
@@ -44,7 +46,8 @@ export class Projects {
         return { folder, configuration, trust };
       }),
     );
-    if (load !== this.loads) return;
+    if (load < this.shown) return;
+    this.shown = load;
     this.all = projects;
     this.changed.fire();
   }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Conversation } from "../chat/conversation";
 import type { Daemon } from "../daemon/daemon";
@@ -51,12 +52,15 @@ export class TaskTree implements vscode.TreeDataProvider<Node> {
 
   private async reload(): Promise<void> {
     const { agentId } = this.conversation;
-    this.tasks = [];
+    let nodes: Node[] = [];
     if (agentId && this.daemon.connection.link.state === "ready") {
       const { tasks } = await this.daemon.connection.call("task/list", { agentId });
       if (agentId !== this.conversation.agentId) return;
-      this.tasks = tasks.map((task) => ({ ...task, agentId, itemId: task.taskId }));
+      nodes = tasks.map((task) => ({ ...task, agentId, itemId: task.taskId }));
     }
+    // A redraw can swallow a click.
+    if (isDeepStrictEqual(nodes, this.tasks)) return;
+    this.tasks = nodes;
     setContext("hasTasks", this.tasks.length > 0);
     this.changed.fire();
   }
