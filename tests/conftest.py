@@ -1,5 +1,6 @@
 """Fixtures that run the installed `agentls` against a scripted model."""
 
+import signal
 import subprocess
 from collections import Counter
 
@@ -10,6 +11,11 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.model_server import ModelServer  # noqa: E402
 from tests.support.programs import require_sandbox  # noqa: E402
 from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E402
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_terminal_summary(terminalreporter):
