@@ -16,7 +16,7 @@ from benchmarks.table import machine, markdown
 TRIALS = {
     "crowd": partial(crowd, agents=200, seconds=30),
     "turns": partial(many_turns, turns=10_000),
-    "archive": partial(archive, agents=10_000, rounds=5),
+    "archive": partial(archive, agents=10_000, rounds=21),
 }
 
 
