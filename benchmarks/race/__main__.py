@@ -34,8 +34,12 @@ def _arguments() -> argparse.Namespace:
 
 
 def _start_again_isolated() -> None:
-    flags = ["--net"] if os.geteuid() == 0 else ["--net", "--map-root-user"]
-    loopback = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    """Whatever a peer leaves running ends with the process namespace."""
+    flags = ["--net", "--pid", "--mount-proc", "--kill-child"]
+    if os.geteuid() != 0:
+        flags.append("--map-root-user")
+    # The shell stays as process 1, to reap the daemons that end.
+    loopback = ["sh", "-c", 'trap : INT; ip link set lo up && "$@"; exit $?', "sh"]
     again = [sys.executable, "-m", "benchmarks.race", *sys.argv[1:], "--inside"]
     os.execvp("unshare", ["unshare", *flags, *loopback, *again])
 
