@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agentls.workspace.ripgrep import find_ripgrep
+from agentls.workspace.search.ripgrep import find_ripgrep
 from tests.support.model_server import ModelServer
 from tests.support.user import User, clean_env, stop_daemon
 from tests.workspace.driver import Driver

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.config.profile import McpServer
-from agentls.tools.mcp import pool
+from agentls.mcp import pool
 from tests.config.project import call_tool, first_request, notices, trust, write
 from tests.extensions.notes_server import PIXEL
 from tests.extensions.servers import NOTES, journal, notes, with_servers

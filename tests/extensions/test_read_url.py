@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from agentls.tools.base import ToolError
-from agentls.tools.fetch import fetch
+from agentls.tools.web.fetch import fetch
 from tests.config.project import call_tool
 from tests.extensions.notes_server import PIXEL
 from tests.support.model_server import ToolCalls

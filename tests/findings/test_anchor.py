@@ -5,7 +5,7 @@ import random
 import pytest
 
 from agentls.findings.anchor import anchor, follow
-from agentls.workspace.diff import text_spans
+from agentls.workspace.text.diff import text_spans
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agentls.workspace.diff import apply_spans, split_lines, text_spans
+from agentls.workspace.text.diff import apply_spans, split_lines, text_spans
 from tests.neovim.driver import LOAD
 from tests.support.programs import program
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from agentls.policy.programs import safe_prefix
-from agentls.policy.shell import analyse
-from agentls.policy.sightings import resembles, sightings, writes_only_named
+from agentls.policy.shell.parse import analyse
+from agentls.policy.shell.programs import safe_prefix
+from agentls.policy.shell.sightings import resembles, sightings, writes_only_named
 
 WORDS = ["aa", "bb", "x", "-f", "1", "2", "é", "😀", "a=b", "x~1", "'a; b'", '"c | d"', "''", "%"]
 WORDS += [r'"a\|b"', r'"\.py$"', r'"\"; \\"']
@@ -126,7 +126,7 @@ def test_no_line_crashes_or_stalls_the_parser():
     """In a process of its own, since the fault that this guards against is a segfault."""
     code = r"""
 import random
-from agentls.policy.sightings import sightings
+from agentls.policy.shell.sightings import sightings
 pieces = ["{1..", "{", "\U000e0001", "\U0010ffff", "<<a ", "<<-", "$(", "${", "a=(", "a|", "\n",
           "env ", "sh -c ", "'", '"', "`", "\\", "1", " ", "[[ ", "\ud800"]
 rng = random.Random(2)

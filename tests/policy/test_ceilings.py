@@ -10,7 +10,7 @@ from agentls.config.locations import locate
 from agentls.config.profile import Profile
 from agentls.policy.access import Access
 from agentls.policy.policy import Policy, widens
-from agentls.workspace.command_view import CommandView
+from agentls.workspace.commands.command_view import CommandView
 
 SUBJECTS = [
     *({"tool": tool} for tool in ("*", "edit_file", "view_file", "run_command", "s/*", "s/t")),

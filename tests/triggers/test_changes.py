@@ -15,7 +15,7 @@ def refuse(*args, **options):
     raise OSError(errno.{0}, "injected")
 inotify_simple.INotify.{1} = refuse
 """
-OTHER_SYSTEM = "import agentls.workspace.watcher as watcher\nwatcher.HAS_INOTIFY = False\n"
+OTHER_SYSTEM = "import agentls.workspace.watch.watcher as watcher\nwatcher.HAS_INOTIFY = False\n"
 
 
 async def test_each_run_gets_the_diff_since_the_last(project):

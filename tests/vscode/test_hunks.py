@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agentls.workspace.diff import apply_spans, split_lines, text_spans
+from agentls.workspace.text.diff import apply_spans, split_lines, text_spans
 from tests.support.programs import program
 from tests.vscode.launch import EXTENSION, installed_modules
 

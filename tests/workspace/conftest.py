@@ -37,6 +37,6 @@ def tracking(request, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     if request.param == "events":
-        monkeypatch.setattr("agentls.workspace.tree.ALWAYS_WALKED_FILES", 0)
+        monkeypatch.setattr("agentls.workspace.watch.tree.ALWAYS_WALKED_FILES", 0)
     else:
         monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 from agentls.config.locations import locate
 from agentls.tools.base import ToolError
-from agentls.tools.create_file import CreateFile
-from agentls.tools.delete_file import DeleteFile
-from agentls.tools.edit_file import EditFile
-from agentls.tools.find_file import FindFile
-from agentls.tools.list_dir import ListDir
-from agentls.tools.move_file import MoveFile
-from agentls.tools.search_dir import SearchDir
-from agentls.tools.view_file import ViewFile
-from agentls.workspace.paths import FileError
+from agentls.tools.files.create_file import CreateFile
+from agentls.tools.files.delete_file import DeleteFile
+from agentls.tools.files.edit_file import EditFile
+from agentls.tools.files.find_file import FindFile
+from agentls.tools.files.list_dir import ListDir
+from agentls.tools.files.move_file import MoveFile
+from agentls.tools.files.search_dir import SearchDir
+from agentls.tools.files.view_file import ViewFile
+from agentls.workspace.disk.paths import FileError
 from agentls.workspace.service import FileService
 from agentls_protocol.approvals import Answer
 

@@ -10,12 +10,12 @@ from contextlib import suppress
 
 import pytest
 
-from agentls.workspace.buffer_edits import minimal_edits
-from agentls.workspace.diff import apply_spans, text_spans, unified
-from agentls.workspace.merge import Merged, merge
-from agentls.workspace.paths import FileError
-from agentls.workspace.replace import replace
-from agentls.workspace.text import encode_like, plain
+from agentls.workspace.disk.paths import FileError
+from agentls.workspace.text.diff import apply_spans, text_spans, unified
+from agentls.workspace.text.form import encode_like, plain
+from agentls.workspace.text.merge import Merged, merge
+from agentls.workspace.text.replace import replace
+from agentls.workspace.views.buffer_edits import minimal_edits
 from agentls_protocol.approvals import Answer
 from tests.support.steps import write
 from tests.workspace.driver import tree

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import pytest
 
-from agentls.workspace import retention
-from agentls.workspace.git_changes import git_changes
-from agentls.workspace.globs import compile_globs
-from agentls.workspace.ignore import Ignores
-from agentls.workspace.secrets import DEFAULT_SECRETS, Secrets
-from agentls.workspace.undo_store import UndoStore
+from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.ignore import Ignores
+from agentls.workspace.disk.secrets import DEFAULT_SECRETS, Secrets
+from agentls.workspace.search.git_changes import git_changes
+from agentls.workspace.store import retention
+from agentls.workspace.store.undo_store import UndoStore
 from tests.support.steps import write
 from tests.support.user import clean_env
 from tests.workspace.driver import tree
@@ -76,7 +76,7 @@ async def test_a_merged_draft_is_what_its_commands_saw(local, seed, tracking):
 
 
 async def test_more_events_than_the_kernel_queues_lose_nothing(local, monkeypatch):
-    monkeypatch.setattr("agentls.workspace.tree.ALWAYS_WALKED_FILES", 0)
+    monkeypatch.setattr("agentls.workspace.watch.tree.ALWAYS_WALKED_FILES", 0)
     write(local.ws, {"a": "", "b": "", "last": "old"})
     async with local.command():
         for name in "ab" * 10_000:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentls.daemon.session import Session
-from agentls.display import fenced
+from agentls.system.display import fenced
 from agentls_protocol import methods
 from agentls_protocol.changes import UndoParams, UndoResult
 from agentls_protocol.content import Block, TextBlock

@@ -12,7 +12,7 @@ from agentls.acp.permissions import Permissions
 from agentls.acp.roots import Roots
 from agentls.acp.transcript import Transcript
 from agentls.daemon.session import Session
-from agentls.workspace.buffers import Buffers
+from agentls.workspace.views.buffers import Buffers
 from agentls_protocol import agents, methods
 from agentls_protocol.approvals import ApprovalQuery
 from agentls_protocol.content import Block

@@ -15,11 +15,11 @@ from pathlib import Path
 from agentls.acp.peer import REFUSALS, Peer
 from agentls.acp.roots import Roots
 from agentls.acp.sdk import schema
-from agentls.workspace import disk
-from agentls.workspace.buffers import Buffer, Buffers, saved_text
-from agentls.workspace.editor import TextEdit
-from agentls.workspace.paths import FileError
-from agentls.workspace.text import exact_text, plain, same
+from agentls.workspace.disk import disk
+from agentls.workspace.disk.paths import FileError
+from agentls.workspace.text.form import exact_text, plain, same
+from agentls.workspace.views.buffers import Buffer, Buffers, saved_text
+from agentls.workspace.views.editor import TextEdit
 
 logger = logging.getLogger(__name__)
 

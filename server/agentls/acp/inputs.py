@@ -7,7 +7,7 @@ from urllib.parse import urldefrag
 from agentls.acp.roots import Roots
 from agentls.acp.sdk import schema
 from agentls.config.profile import MAX_SERVERS, McpServer
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol.content import Block, DocumentBlock, FileBlock, ImageBlock, TextBlock
 from agentls_protocol.errors import AgentlsError
 

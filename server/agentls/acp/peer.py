@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pydantic import ValidationError
 
 from agentls.acp.sdk import RequestError, Rpc, schema
-from agentls.models.text import whole_json
+from agentls.system.text import whole_json
 from agentls.transport.connection import Connection
 from agentls_protocol.errors import CODES, AgentlsError
 from agentls_protocol.wire import Json

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentls.workspace.paths import root_of
+from agentls.workspace.disk.paths import root_of
 from agentls_protocol.errors import AgentlsError
 
 MAX_ROOTS = 64

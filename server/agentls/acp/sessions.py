@@ -14,10 +14,10 @@ from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import MAX_ROOTS, Roots
 from agentls.acp.sdk import schema
-from agentls.bounded import drop_oldest
 from agentls.daemon.daemon import Daemon
 from agentls.daemon.session import Session
-from agentls.workspace.paths import uri_to_path
+from agentls.system.bounded import drop_oldest
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import agents, methods
 from agentls_protocol.control import ForkParams
 from agentls_protocol.errors import AgentlsError

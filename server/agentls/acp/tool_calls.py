@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from agentls.acp.roots import Roots
-from agentls.display import fenced
-from agentls.workspace.diff import split_lines
-from agentls.workspace.paths import uri_to_path
+from agentls.system.display import fenced
+from agentls.workspace.disk.paths import uri_to_path
+from agentls.workspace.text.diff import split_lines
 from agentls_protocol.wire import Json
 
 _KINDS = {"read": "read", "edit": "edit", "command": "execute", "network": "fetch"}

@@ -7,7 +7,7 @@ from agentls.acp import tool_calls
 from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import Roots
-from agentls.display import fenced
+from agentls.system.display import fenced
 from agentls.transport.outbox import Delta
 from agentls_protocol.wire import Json
 

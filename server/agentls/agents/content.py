@@ -8,9 +8,9 @@ from agentls.agents.setup import Setup
 from agentls.models.types import Attachment, Message
 from agentls.policy.access import Access
 from agentls.tools.base import ToolError
-from agentls.tools.fetch import fetch, host_of
 from agentls.tools.truncate import truncate
-from agentls.workspace.paths import FileError, OutsideRoots, uri_to_path
+from agentls.tools.web.fetch import fetch, host_of
+from agentls.workspace.disk.paths import FileError, OutsideRoots, uri_to_path
 from agentls_protocol import content as blocks
 from agentls_protocol.errors import AgentlsError
 

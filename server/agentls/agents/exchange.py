@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from agentls.agents.entries import Entry
-from agentls.display import fenced
 from agentls.models.types import Attachment, Call, Message
+from agentls.system.display import fenced
 from agentls_protocol.control import EntryKind
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ToolStatus

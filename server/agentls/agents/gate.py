@@ -11,12 +11,12 @@ from agentls.agents.hooking import run_hooks
 from agentls.agents.records import new_id
 from agentls.agents.toolbox import gather_tools
 from agentls.agents.turn import Turn
-from agentls.display import clip
-from agentls.models.text import whole_json
 from agentls.models.types import Call
 from agentls.policy.access import Access, Verdict
+from agentls.system.display import clip
+from agentls.system.text import whole_json
 from agentls.tools.base import Plan, Tool, ToolContext, ToolError, ToolResult
-from agentls.workspace.paths import FileError
+from agentls.workspace.disk.paths import FileError
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.events import ToolStarted
 from agentls_protocol.wire import Json

@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from agentls.bounded import drop_oldest
 from agentls.config.configuration import Configuration
 from agentls.config.disk import Stamp, stamp
+from agentls.system.bounded import drop_oldest
+from agentls.workspace.disk.paths import printable, root_of
 from agentls.workspace.files import Files
-from agentls.workspace.paths import printable, root_of
-from agentls.workspace.text import decode
+from agentls.workspace.text.form import decode
 
 NAME = "AGENTS.md"
 MAX_FILE_BYTES = 64 * 1024

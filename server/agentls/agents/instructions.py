@@ -9,7 +9,7 @@ from agentls.agents.output import output_schema
 from agentls.agents.state import quote_state
 from agentls.agents.turn import Turn
 from agentls.tools.load_skill import skill_listing
-from agentls.workspace.paths import printable
+from agentls.workspace.disk.paths import printable
 
 _ROLE = (
     "You are a coding agent in the user's project. Use the tools to look at files before you "

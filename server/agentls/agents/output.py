@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from agentls.agents.turn import Turn
-from agentls.models.text import whole_json
+from agentls.system.text import whole_json
 from agentls.tools.schemas import violations
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Json

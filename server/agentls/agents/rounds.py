@@ -14,12 +14,12 @@ from agentls.agents.ledger import spend, spend_elsewhere
 from agentls.agents.limits import calls_left
 from agentls.agents.toolbox import gather_tools
 from agentls.agents.turn import Turn
-from agentls.models.text import whole_characters
 from agentls.models.types import Call, Message
 from agentls.store.database import Write
+from agentls.system.text import whole_characters
 from agentls.tools.base import ToolError, ToolResult
 from agentls.tools.truncate import truncate
-from agentls.workspace.paths import FileError, OutsideRoots
+from agentls.workspace.disk.paths import FileError, OutsideRoots
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Event, ToolEnded, ToolStatus
 from agentls_protocol.usage import Usage

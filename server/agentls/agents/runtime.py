@@ -13,16 +13,16 @@ from agentls.agents.extension import Extension
 from agentls.agents.guides import Guides
 from agentls.agents.host import Host
 from agentls.agents.turn import Turn
-from agentls.bounded import drop_oldest
 from agentls.config.loader import ConfigLoader, Configuration
 from agentls.config.locations import Locations
+from agentls.mcp.pool import McpPool
 from agentls.models.pool import Models
-from agentls.policy.sandbox import Sandbox, probe_sandbox
+from agentls.sandbox.sandbox import Sandbox, probe_sandbox
 from agentls.store.database import Database
-from agentls.store.leases import Leases
+from agentls.system.bounded import drop_oldest
+from agentls.system.leases import Leases
 from agentls.tools.catalog import builtin_tools
-from agentls.tools.jobs import Jobs
-from agentls.tools.mcp.pool import McpPool
+from agentls.tools.shell.jobs import Jobs
 from agentls.workspace.service import FileService
 from agentls_protocol.errors import AgentlsError
 

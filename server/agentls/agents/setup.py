@@ -6,11 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from agentls.agents.guides import Found
-from agentls.agents.hooks.runner import Hooks
 from agentls.agents.host import Hello
 from agentls.agents.records import Spec, stored_path
 from agentls.config.loader import Configuration
 from agentls.config.profile import Hook, Profile
+from agentls.hooks.runner import Hooks
 from agentls.models.pool import check_model
 from agentls.policy.policy import Policy
 from agentls.tools.base import Tool

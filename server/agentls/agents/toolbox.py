@@ -6,12 +6,12 @@ from typing import Any
 
 from agentls.agents.turn import Turn
 from agentls.config.tool_check import why_unknown
+from agentls.mcp.launch import wanted_servers
 from agentls.models.types import ToolSpec
 from agentls.policy.offers import JOB_TOOLS, POWERS, asks_for
 from agentls.tools.base import Tool, ToolError
 from agentls.tools.catalog import EXTRAS
 from agentls.tools.client_tool import ClientTool
-from agentls.tools.mcp.launch import wanted_servers
 from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Json
 

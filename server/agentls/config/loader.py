@@ -5,7 +5,6 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
-from agentls.bounded import drop_oldest
 from agentls.config.assembly import Assembly
 from agentls.config.configuration import Configuration
 from agentls.config.disk import Disk
@@ -13,6 +12,7 @@ from agentls.config.layer import read_layer
 from agentls.config.locations import Locations
 from agentls.config.settings import Settings
 from agentls.config.trust import TrustRecord
+from agentls.system.bounded import drop_oldest
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.errors import AgentlsError
 

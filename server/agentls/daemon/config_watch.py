@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentls.workspace.path_watch import PathWatch
+from agentls.workspace.watch.path_watch import PathWatch
 
 if TYPE_CHECKING:
     from agentls.daemon.daemon import Daemon

@@ -19,8 +19,8 @@ from agentls.daemon.session import Session
 from agentls.daemon.tracing import Tracing
 from agentls.findings.reviews import Reviews
 from agentls.teams.extension import Teams
-from agentls.workspace.buffers import BufferEvent
-from agentls.workspace.paths import root_of
+from agentls.workspace.disk.paths import root_of
+from agentls.workspace.views.buffers import BufferEvent
 from agentls_protocol import __version__
 from agentls_protocol.configuration import DaemonStatus, TrustStatus
 from agentls_protocol.editor import NativeOptions

@@ -12,11 +12,11 @@ from agentls.config.settings import SandboxMode
 from agentls.models.endpoint import find_endpoint
 from agentls.models.names import ModelName, parse_name
 from agentls.models.pool import check_model
-from agentls.policy.sandbox import Sandbox, SandboxError
-from agentls.policy.trial import try_sandbox
-from agentls.tools.command import shell_argv
-from agentls.workspace.paths import MARKERS, uri_to_path
-from agentls.workspace.ripgrep import find_ripgrep
+from agentls.sandbox.sandbox import Sandbox, SandboxError
+from agentls.sandbox.trial import try_sandbox
+from agentls.tools.shell.command import shell_argv
+from agentls.workspace.disk.paths import MARKERS, uri_to_path
+from agentls.workspace.search.ripgrep import find_ripgrep
 from agentls_protocol.configuration import Check
 from agentls_protocol.errors import AgentlsError
 

@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 
 from agentls.agents.extension import Extension
 from agentls.agents.turn import Turn
-from agentls.bounded import drop_oldest
 from agentls.daemon.clients import Clients
 from agentls.policy.access import Access
+from agentls.system.bounded import drop_oldest
 from agentls.tools.base import Tool, ToolError
 from agentls.tools.editor_tools import (
     Diagnostics,
@@ -23,7 +23,7 @@ from agentls.tools.editor_tools import (
     describe_diagnostics,
     may_show,
 )
-from agentls.workspace.paths import root_of, uri_to_path
+from agentls.workspace.disk.paths import root_of, uri_to_path
 from agentls_protocol.editor import DiagnosticsParams, EditorDiagnostic
 from agentls_protocol.wire import Json
 

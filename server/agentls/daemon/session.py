@@ -17,9 +17,9 @@ from agentls.config.loader import Configuration
 from agentls.daemon.handlers import HANDLERS
 from agentls.daemon.link import Hello, Link
 from agentls.daemon.subscriptions import Subscriptions
-from agentls.models.text import whole_json
-from agentls.policy.placeholders import remove_leftovers
-from agentls.workspace.paths import root_of, uri_to_path, workspace_key
+from agentls.sandbox.linux.placeholders import remove_leftovers
+from agentls.system.text import whole_json
+from agentls.workspace.disk.paths import root_of, uri_to_path, workspace_key
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.configuration import ProblemsChanged
 from agentls_protocol.editor import NativeOptions

@@ -3,8 +3,8 @@
 import asyncio
 
 from agentls.agents.agent import Agent
-from agentls.bounded import drop_oldest
 from agentls.daemon.link import Link
+from agentls.system.bounded import drop_oldest
 from agentls_protocol.wire import Json
 
 MAX_SUBSCRIPTIONS = 50_000

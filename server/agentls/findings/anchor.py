@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentls.tools.base import ToolError
-from agentls.workspace.diff import Span, split_lines
-from agentls.workspace.text import plain
+from agentls.workspace.text.diff import Span, split_lines
+from agentls.workspace.text.form import plain
 
 MAX_COPIES = 1000
 _LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)

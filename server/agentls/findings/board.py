@@ -14,10 +14,10 @@ from agentls.agents.runtime import Runtime
 from agentls.findings import records
 from agentls.findings.anchor import Anchor, Place, follow
 from agentls.findings.records import Record
-from agentls.workspace.buffers import BufferEvent, saved_text
-from agentls.workspace.diff import text_spans
-from agentls.workspace.path_watch import PathWatch
-from agentls.workspace.paths import root_of
+from agentls.workspace.disk.paths import root_of
+from agentls.workspace.text.diff import text_spans
+from agentls.workspace.views.buffers import BufferEvent, saved_text
+from agentls.workspace.watch.path_watch import PathWatch
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.findings import Finding, FindingsChanged
 

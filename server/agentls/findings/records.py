@@ -8,7 +8,7 @@ from pathlib import Path
 from agentls.agents.records import stored_path
 from agentls.findings.anchor import Anchor, Place
 from agentls.store.database import Database, decode, encode
-from agentls.workspace.paths import shown
+from agentls.workspace.disk.paths import shown
 from agentls_protocol.editor import Severity
 from agentls_protocol.findings import Finding
 

@@ -15,7 +15,7 @@ from agentls.findings.anchor import anchor
 from agentls.findings.records import Record, Report
 from agentls.policy.access import Access
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
-from agentls.workspace.paths import FileError, root_of, workspace_key
+from agentls.workspace.disk.paths import FileError, root_of, workspace_key
 from agentls_protocol.editor import Severity
 
 MAX_FINDINGS = 100

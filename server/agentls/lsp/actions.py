@@ -13,7 +13,7 @@ from agentls.lsp.peer import parse_params
 from agentls.lsp.prompts import choices, in_full
 from agentls.lsp.surroundings import Surroundings
 from agentls.lsp.wording import one_line, visible
-from agentls.workspace.paths import root_of
+from agentls.workspace.disk.paths import root_of
 from agentls_protocol import methods
 from agentls_protocol.approvals import Approval
 from agentls_protocol.editor import EditorDiagnostic

@@ -13,7 +13,7 @@ from agentls.lsp.peer import parse_params
 from agentls.lsp.prompts import headline, in_full
 from agentls.lsp.surroundings import Surroundings
 from agentls.lsp.undo import Undo
-from agentls.workspace.paths import root_of, uri_to_path
+from agentls.workspace.disk.paths import root_of, uri_to_path
 from agentls_protocol import methods
 from agentls_protocol.agents import CancelParams
 from agentls_protocol.approvals import Approval, Decision, RespondParams

@@ -10,7 +10,7 @@ from agentls.lsp.documents import Documents
 from agentls.lsp.peer import Peer
 from agentls.lsp.prompts import summary
 from agentls.lsp.wording import excerpt, visible
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol.approvals import Approval
 from agentls_protocol.configuration import ConfigProblem
 from agentls_protocol.findings import Finding

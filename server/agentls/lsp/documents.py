@@ -11,9 +11,9 @@ from lsprotocol import types
 from agentls.lsp.abilities import Abilities, lookup
 from agentls.lsp.peer import Peer, parse_params
 from agentls.lsp.text import Text
-from agentls.workspace.buffers import Buffers
-from agentls.workspace.editor import TextEdit
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
+from agentls.workspace.views.buffers import Buffers
+from agentls.workspace.views.editor import TextEdit
 from agentls_protocol.editor import SaveParams
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.methods import EDITOR_SAVE

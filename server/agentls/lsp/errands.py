@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentls.display import fenced
 from agentls.lsp.diagnostics import Note
 from agentls.lsp.surroundings import Surroundings
 from agentls.lsp.wording import ending, listing, one_line
 from agentls.policy.places import closed_by_rules
-from agentls.workspace.git_changes import git_changes
-from agentls.workspace.paths import printable
+from agentls.system.display import fenced
+from agentls.workspace.disk.paths import printable
+from agentls.workspace.search.git_changes import git_changes
 from agentls_protocol import methods
 from agentls_protocol.agents import CreateParams, PromptParams
 from agentls_protocol.content import Block, FileBlock, TextBlock

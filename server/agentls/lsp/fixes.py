@@ -5,7 +5,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from agentls.lsp.documents import Documents
-from agentls.workspace.text import plain
+from agentls.workspace.text.form import plain
 from agentls_protocol.findings import Finding
 
 

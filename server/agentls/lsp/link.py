@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from agentls.bounded import drop_oldest
 from agentls.lsp.abilities import Abilities
 from agentls.lsp.diagnostics import Diagnostics
 from agentls.lsp.peer import Peer
 from agentls.lsp.progress import Progress
 from agentls.lsp.prompts import Prompts
 from agentls.lsp.wording import ending
+from agentls.system.bounded import drop_oldest
 from agentls.transport.connection import Connection
 from agentls_protocol import methods
 from agentls_protocol.agents import TurnResult

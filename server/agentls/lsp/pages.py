@@ -13,7 +13,7 @@ from lsprotocol import types
 from agentls.lsp.abilities import Abilities, lookup
 from agentls.lsp.peer import Peer
 from agentls.lsp.wording import one_line, visible
-from agentls.workspace.text import decode
+from agentls.workspace.text.form import decode
 from agentls_protocol.errors import AgentlsError
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from agentls.display import fenced
 from agentls.lsp.abilities import lookup
 from agentls.lsp.peer import Peer
 from agentls.lsp.wording import excerpt, inert, one_line, visible
-from agentls.workspace.paths import uri_to_path
+from agentls.system.display import fenced
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.errors import AgentlsError

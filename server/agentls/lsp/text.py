@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from lsprotocol.types import Position, Range, TextEdit
 
-from agentls.workspace.text import plain
+from agentls.workspace.text.form import plain
 
 CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 # `str.splitlines`, which pygls uses, also breaks at a form feed and at U+2028.

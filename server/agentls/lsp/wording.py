@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agentls.display import clip
+from agentls.system.display import clip
 from agentls_protocol.agents import TurnResult
 
 # Controls but tab and line feed, lone surrogates, and marks that reorder text.

@@ -32,9 +32,9 @@ from agentls.models.http import Transport, closing_replies
 from agentls.models.local.servers import context_size
 from agentls.models.names import PROVIDERS, ModelName
 from agentls.models.prices import Prices
-from agentls.models.text import whole_characters, whole_json
 from agentls.models.tuning import check_model_settings
 from agentls.models.types import Message, Reply, Request, Sink, ToolSpec
+from agentls.system.text import whole_characters, whole_json
 from agentls_protocol.agents import Feature
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.usage import Usage

@@ -10,7 +10,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from agentls.models.errors import ProviderError
-from agentls.models.text import whole_json
+from agentls.system.text import whole_json
 from agentls_protocol.wire import Json
 
 MAX_EVENT_BYTES = 16 * 2**20

@@ -26,8 +26,8 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model
 
-from agentls.models.text import whole_characters
 from agentls.models.types import Attachment, Call, Message
+from agentls.system.text import whole_characters
 from agentls_protocol.wire import Json
 
 NATIVE_VERSION = 1

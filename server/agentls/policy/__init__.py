@@ -1,1 +1,1 @@
-"""What an agent may do: rules, command analysis and the sandbox."""
+"""What an agent may do: presets, rules and remembered answers."""

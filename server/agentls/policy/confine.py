@@ -9,10 +9,10 @@ from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
 from agentls.policy.layer import Layer
 from agentls.policy.places import Places
-from agentls.policy.sandbox import Confinement, SandboxError
-from agentls.workspace import repository
-from agentls.workspace.command_view import CommandView
-from agentls.workspace.secrets import Secrets
+from agentls.sandbox.sandbox import Confinement, SandboxError
+from agentls.workspace.commands.command_view import CommandView
+from agentls.workspace.disk import repository
+from agentls.workspace.disk.secrets import Secrets
 
 # A `ca.pem` may be a link to the system's certificates.
 _PUBLIC_FOLDERS = ("/usr/", "/etc/ssl/", "/etc/pki/", "/proc/", "/sys/")

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from agentls.policy.access import Remembered
-from agentls.policy.programs import safe_prefix
-from agentls.policy.shell import Words
+from agentls.policy.shell.parse import Words
+from agentls.policy.shell.programs import safe_prefix
 
 EXACTLY = "exactly: "
 """Marks a grant for one whole command. No prefix starts like this."""

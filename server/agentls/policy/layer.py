@@ -11,8 +11,8 @@ from agentls.policy import grants, offers
 from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling, rulings_of, winner
-from agentls.policy.shell import Analysis, Words
-from agentls.policy.sightings import resembles, sightings
+from agentls.policy.shell.parse import Analysis, Words
+from agentls.policy.shell.sightings import resembles, sightings
 from agentls_protocol.events import ToolKind
 
 MAX_QUOTED_CHARS = 120

@@ -11,10 +11,10 @@ from agentls.config.fields import profile_name
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
 from agentls.policy.rules import Ruling, rulings_of
+from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.paths import MARKERS, root_of
+from agentls.workspace.disk.repository import git_folders
 from agentls.workspace.files import Files
-from agentls.workspace.globs import compile_globs
-from agentls.workspace.paths import MARKERS, root_of
-from agentls.workspace.repository import git_folders
 
 _WILDCARD = re.compile(r"[*?\[{\\]")
 _Anchored = list[tuple[Path, tuple[str, ...]]]

@@ -15,10 +15,10 @@ from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers
 from agentls.policy.layer import ALLOW, Layer
 from agentls.policy.places import Places
-from agentls.policy.sandbox import Confinement, Sandbox
-from agentls.policy.shell import analyse
+from agentls.policy.shell.parse import analyse
 from agentls.policy.widening import BREADTH, widens
-from agentls.workspace.command_view import CommandView
+from agentls.sandbox.sandbox import Confinement, Sandbox
+from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Feature
 from agentls_protocol.events import ToolKind

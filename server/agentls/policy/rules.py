@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agentls.config.loader import Configuration
 from agentls.config.profile import Action, Profile
 from agentls.policy.offers import JOB_TOOLS
-from agentls.policy.shell import Words
+from agentls.policy.shell.parse import Words
 
 STRICTNESS: dict[Action, int] = {"allow": 0, "ask": 1, "deny": 2}
 

@@ -1,0 +1,1 @@
+"""The built-in tools, and what every tool is made of."""

@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError
 
 from agentls.policy.access import Access
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
-from agentls.workspace.buffers import text_of
+from agentls.workspace.disk.paths import FileError, root_of, uri_to_path
 from agentls.workspace.files import Files
-from agentls.workspace.paths import FileError, root_of, uri_to_path
+from agentls.workspace.views.buffers import text_of
 from agentls_protocol.editor import EditorDiagnostic, Place, Places
 from agentls_protocol.wire import Json
 

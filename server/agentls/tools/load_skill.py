@@ -11,8 +11,8 @@ from agentls.config.document import suggest
 from agentls.config.skills import Skill, skill_key
 from agentls.policy.access import Access
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
-from agentls.workspace.paths import FileError, printable, resolve, root_of
-from agentls.workspace.secrets import Secrets
+from agentls.workspace.disk.paths import FileError, printable, resolve, root_of
+from agentls.workspace.disk.secrets import Secrets
 
 MAX_LISTED_FILES = 50
 

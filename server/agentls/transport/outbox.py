@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentls.bounded import drop_oldest
+from agentls.system.bounded import drop_oldest
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.framing import MAX_MESSAGE_BYTES
 from agentls_protocol.wire import Json

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentls.bounded import drop_oldest
 from agentls.config.profile import Change as Kind
+from agentls.system.bounded import drop_oldest
 from agentls.triggers.feed import Change
 from agentls.triggers.versions import Version
 from agentls_protocol.editor import EditorDiagnostic

@@ -7,7 +7,7 @@ from pathlib import Path
 from agentls.tools.editor_tools import describe_diagnostics
 from agentls.triggers.backlog import Batch, Edit
 from agentls.triggers.sieve import Sieve
-from agentls.workspace.diff import unified
+from agentls.workspace.text.diff import unified
 
 MAX_NAMED = 200
 MAX_DIFF_CHARS = 60_000

@@ -1,7 +1,7 @@
 """Which triggers led to a write, so that agents cannot keep each other going."""
 
 from agentls.agents.runtime import Runtime
-from agentls.bounded import drop_oldest
+from agentls.system.bounded import drop_oldest
 from agentls.triggers.backlog import Chain
 from agentls.triggers.rule import profile_name
 from agentls_protocol.errors import AgentlsError

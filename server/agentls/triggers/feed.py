@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from agentls.agents.runtime import Runtime
-from agentls.bounded import drop_oldest
+from agentls.system.bounded import drop_oldest
 from agentls.triggers import git
 from agentls.triggers.versions import Version, Versions
-from agentls.workspace.buffers import BufferEvent
-from agentls.workspace.ignore import repository_top
-from agentls.workspace.paths import relative
-from agentls.workspace.text import same
-from agentls.workspace.tree import MAX_ENTRIES, Touched
-from agentls.workspace.watcher import Watcher
+from agentls.workspace.disk.ignore import repository_top
+from agentls.workspace.disk.paths import relative
+from agentls.workspace.text.form import same
+from agentls.workspace.views.buffers import BufferEvent
+from agentls.workspace.watch.tree import MAX_ENTRIES, Touched
+from agentls.workspace.watch.watcher import Watcher
 
 T = TypeVar("T")
 Author = tuple[str, str]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentls.workspace.git_changes import GIT
+from agentls.workspace.search.git_changes import GIT
 
 _SIGNS = {
     # Each counts for so many seconds after its last change: a crash leaves some behind.

@@ -14,9 +14,9 @@ from agentls.triggers.run import LISTED_RUNS, agent_of
 from agentls.triggers.runner import ELSEWHERE, Runner
 from agentls.triggers.sieve import HIDDEN, Sieve
 from agentls.triggers.versions import read_version
-from agentls.workspace.ignore import Ignores
-from agentls.workspace.paths import relative
-from agentls.workspace.tree import GENERATED_MARKS
+from agentls.workspace.disk.ignore import Ignores
+from agentls.workspace.disk.paths import relative
+from agentls.workspace.watch.tree import GENERATED_MARKS
 from agentls_protocol.triggers import Explanation, TriggerInfo, TriggerRun
 
 if TYPE_CHECKING:

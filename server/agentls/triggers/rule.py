@@ -7,8 +7,8 @@ from pathlib import Path
 from agentls.agents.host import Client
 from agentls.config.configuration import Configuration
 from agentls.config.profile import Profile, Trigger
-from agentls.workspace.globs import compile_globs
-from agentls.workspace.paths import relative, root_of
+from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.paths import relative, root_of
 
 
 @dataclass(frozen=True, slots=True)

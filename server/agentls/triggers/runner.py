@@ -20,7 +20,7 @@ from agentls.triggers.records import Records
 from agentls.triggers.rule import Rule
 from agentls.triggers.run import Run, agent_of, archive_older, at_work, launch, taken_over
 from agentls.triggers.sieve import Sieve
-from agentls.workspace.path_watch import wait_for_news
+from agentls.workspace.watch.path_watch import wait_for_news
 from agentls_protocol.errors import AgentlsError
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from agentls.triggers.rule import Attachment, triggers_of
 from agentls.triggers.run import Run
 from agentls.triggers.runner import Runner
 from agentls.triggers.workspace import WorkspaceTriggers
-from agentls.workspace.buffers import BufferEvent
+from agentls.workspace.views.buffers import BufferEvent
 from agentls_protocol.agents import TurnResult
 from agentls_protocol.errors import AgentlsError
 

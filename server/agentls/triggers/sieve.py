@@ -6,7 +6,7 @@ from pathlib import Path
 from agentls.agents.runtime import Runtime
 from agentls.policy.access import Access
 from agentls.policy.policy import Policy
-from agentls.policy.sandbox import Sandbox
+from agentls.sandbox.sandbox import Sandbox
 from agentls.triggers.backlog import Batch, Edit
 from agentls.triggers.rule import Rule
 from agentls.triggers.versions import Version

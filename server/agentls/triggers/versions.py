@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentls.triggers.git import Commit
-from agentls.workspace import disk
-from agentls.workspace.paths import FileError
-from agentls.workspace.text import decode, is_binary
+from agentls.workspace.disk import disk
+from agentls.workspace.disk.paths import FileError
+from agentls.workspace.text.form import decode, is_binary
 
 MAX_TEXT_BYTES = 2**20
 MAX_KEPT_BYTES = 32 * 2**20

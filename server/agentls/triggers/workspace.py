@@ -12,9 +12,9 @@ from agentls.triggers.feed import Change, Feed
 from agentls.triggers.reports import describe, explain
 from agentls.triggers.rule import Attachment, Rule, triggers_of
 from agentls.triggers.runner import Runner
-from agentls.workspace.globs import compile_globs
-from agentls.workspace.ignore import Ignores
-from agentls.workspace.paths import outermost, relative, root_of
+from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.ignore import Ignores
+from agentls.workspace.disk.paths import outermost, relative, root_of
 from agentls_protocol.editor import EditorDiagnostic
 from agentls_protocol.triggers import Explanation, TriggerInfo, Triggers
 

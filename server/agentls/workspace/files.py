@@ -7,22 +7,22 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
-from agentls.workspace import disk, paths
-from agentls.workspace.command_view import CommandView
-from agentls.workspace.commands import Commands
-from agentls.workspace.diff import apply_within
-from agentls.workspace.disk import Content
-from agentls.workspace.draft import Draft
-from agentls.workspace.listing import Hidden, nearest_names
-from agentls.workspace.paths import FileError, root_of
-from agentls.workspace.proposal import reviewable
-from agentls.workspace.run import Run
-from agentls.workspace.scope import Scope
-from agentls.workspace.search import list_files
-from agentls.workspace.secrets import Secrets
-from agentls.workspace.text import decode, is_binary
-from agentls.workspace.view import Document
-from agentls.workspace.writer import Writer
+from agentls.workspace.commands.command_view import CommandView
+from agentls.workspace.commands.commands import Commands
+from agentls.workspace.commands.run import Run
+from agentls.workspace.disk import disk, paths
+from agentls.workspace.disk.disk import Content
+from agentls.workspace.disk.listing import Hidden, nearest_names
+from agentls.workspace.disk.paths import FileError, root_of
+from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.edits.proposal import reviewable
+from agentls.workspace.edits.writer import Writer
+from agentls.workspace.search.scope import Scope
+from agentls.workspace.search.search import list_files
+from agentls.workspace.text.diff import apply_within
+from agentls.workspace.text.form import decode, is_binary
+from agentls.workspace.views.draft import Draft
+from agentls.workspace.views.view import Document
 
 MAX_NAMED_IN_COMMAND = 50
 _DATABASE = re.compile(r"\.(db|sqlite)(-shm|-wal)?$")

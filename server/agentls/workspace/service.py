@@ -9,19 +9,20 @@ from functools import partial
 from pathlib import Path
 
 from agentls.config.locations import Locations
-from agentls.workspace import draft_merge, retention
-from agentls.workspace.buffers import Buffers
-from agentls.workspace.commands import Commands
-from agentls.workspace.draft import Draft
+from agentls.workspace.commands.commands import Commands
+from agentls.workspace.disk.paths import FileError, shown
+from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.edits import draft_merge
+from agentls.workspace.edits.revert import Revert
+from agentls.workspace.edits.writer import Writer, Writes
 from agentls.workspace.files import Files
-from agentls.workspace.journal import Author, Journal
-from agentls.workspace.live import LiveFiles
-from agentls.workspace.paths import FileError, shown
-from agentls.workspace.revert import Revert
-from agentls.workspace.secrets import Secrets
-from agentls.workspace.undo_store import UndoStore
-from agentls.workspace.view import View
-from agentls.workspace.writer import Writer, Writes
+from agentls.workspace.store import retention
+from agentls.workspace.store.journal import Author, Journal
+from agentls.workspace.store.undo_store import UndoStore
+from agentls.workspace.views.buffers import Buffers
+from agentls.workspace.views.draft import Draft
+from agentls.workspace.views.live import LiveFiles
+from agentls.workspace.views.view import View
 from agentls_protocol.changes import DraftDiff, MergeDraftResult, UndoResult
 from agentls_protocol.errors import AgentlsError
 

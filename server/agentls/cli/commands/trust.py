@@ -10,7 +10,7 @@ from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.keyboard import open_keyboard
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
-from agentls.workspace.paths import uri_to_path, workspace_key
+from agentls.workspace.disk.paths import uri_to_path, workspace_key
 from agentls_protocol import methods
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.errors import AgentlsError

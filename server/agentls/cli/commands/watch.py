@@ -15,7 +15,7 @@ from agentls.cli.terminal.text import counted, one_line
 from agentls.cli.terminal.transcript import Transcript, status_span
 from agentls.cli.terminal.trigger_table import HEAD, NUMBERS, trigger_rows
 from agentls.cli.waiting import review_pending
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import methods
 from agentls_protocol.agents import AgentChanged, AgentInfo
 from agentls_protocol.configuration import ConfigProblem, ProblemsChanged

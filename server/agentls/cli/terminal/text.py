@@ -4,7 +4,7 @@ import json
 import re
 import time
 
-from agentls.display import clip
+from agentls.system.display import clip
 from agentls_protocol.usage import Usage
 
 # Controls but tab and line feed, what reorders or breaks a line unseen, and lone surrogates.

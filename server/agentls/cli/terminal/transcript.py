@@ -3,10 +3,10 @@
 import time
 from itertools import groupby
 
-from agentls.bounded import drop_oldest
 from agentls.cli.terminal.diffs import diff_lines
 from agentls.cli.terminal.screen import Fit, Line, Screen, Span
 from agentls.cli.terminal.text import counted, lines_of, one_line, spent
+from agentls.system.bounded import drop_oldest
 from agentls_protocol import events
 from agentls_protocol.findings import Finding
 

@@ -7,8 +7,8 @@ from agentls.cli.terminal.screen import Screen
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.policy.places import closed_by_rules
-from agentls.workspace.git_changes import git_changes
-from agentls.workspace.paths import workspace_key
+from agentls.workspace.disk.paths import workspace_key
+from agentls.workspace.search.git_changes import git_changes
 
 
 def describe_changes(

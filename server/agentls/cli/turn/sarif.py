@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import __version__
 from agentls_protocol.findings import Finding
 from agentls_protocol.wire import Json

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agentls.daemon.handlers.table import handles
-from agentls.workspace.paths import uri_to_path
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import findings, methods
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Empty

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentls.daemon.handlers.table import handles
-from agentls.workspace.paths import FileError, OutsideRoots, outermost, resolve, uri_to_path
+from agentls.workspace.disk.paths import FileError, OutsideRoots, outermost, resolve, uri_to_path
 from agentls_protocol import agents, methods, triggers
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Empty, WorkspaceRef

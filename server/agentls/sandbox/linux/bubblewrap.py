@@ -1,0 +1,205 @@
+"""The Linux back end."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+
+from agentls.sandbox.linux.loopback import Loopbacks
+from agentls.sandbox.linux.mounts import Mount, Mounts
+from agentls.sandbox.linux.placeholders import placeholder
+from agentls.sandbox.sandbox import Confinement, Launch, NoSandbox, Sandbox, SandboxError
+from agentls.workspace.disk.paths import MARKERS
+
+MAX_MOUNTS = 2000
+PROBE_SECONDS = 20
+
+# A PATH often has a project's folders on it, and the probe runs before any root is known.
+_SYSTEM_PROGRAM = re.compile(r"(/usr|/usr/local|/(nix|gnu)/store/[^/]+)?/s?bin/[^/]+")
+_ISOLATION = ("--unshare-all", "--cap-drop", "ALL")
+# In a namespace of its own, a command could rename what is a mount point only in ours.
+_NO_NESTING = ("--unshare-user", "--disable-userns")
+_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+# If the daemon died before bubblewrap began to watch it, this write fails and nothing runs.
+_IF_STILL_WANTED = ("/bin/sh", "-c", r'printf "\0" && exec "$@"', "sh")
+_HOST_VARIABLES = re.compile(r"XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|AGENTLS_.*|TMUX|NVIM")
+_ATTRIBUTES = "/dev/.gitattributes"
+
+
+@dataclass(frozen=True, slots=True)
+class Bubblewrap:
+    program: Path
+    version: str
+    overlay: bool
+    """Needs bubblewrap 0.11 and Linux 5.11."""
+    forbids_nesting: bool
+    """Needs bubblewrap 0.8."""
+    loopbacks: Loopbacks | None
+    """Needs nsenter."""
+    problem: str | None = None
+
+    @property
+    def description(self) -> str:
+        caches = f"{'overlaid' if self.overlay else 'private'} tool caches"
+        apart = "" if self.loopbacks else "; without nsenter, no command can reach a job's ports"
+        return f"{self.version}, with {caches}{apart}"
+
+    @asynccontextmanager
+    async def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
+    ) -> AsyncIterator[Launch]:
+        async with AsyncExitStack() as running:
+            entry = await self._enter_network(confinement, running)
+            work = asyncio.to_thread(self._prepare, env, confinement, joined=bool(entry))
+            preparing = asyncio.create_task(work)
+            try:
+                held, fds = await asyncio.shield(preparing)
+            except asyncio.CancelledError:
+                preparing.add_done_callback(_release_unused)
+                raise
+            except OSError as error:
+                raise SandboxError(str(error)) from None
+            running.enter_context(held)
+            options = ["--args", str(fds[0]), "--"]
+            yield Launch([*entry, str(self.program), *options, *_IF_STILL_WANTED, *argv], fds)
+
+    async def _enter_network(self, c: Confinement, running: AsyncExitStack) -> list[str]:
+        private = not (c.network or c.unconfined)
+        if self.loopbacks and private and (c.background or self.loopbacks.has(c.group)):
+            return await running.enter_async_context(self.loopbacks.join(c.group))
+        return []
+
+    def _prepare(
+        self, env: Mapping[str, str], c: Confinement, *, joined: bool
+    ) -> tuple[ExitStack, list[int]]:
+        with ExitStack() as held:
+            if c.writable and not c.unconfined:
+                markers = [root / name for root in c.roots for name in MARKERS]
+                for marker in markers:
+                    # A draft's command cannot reach the real root.
+                    if marker.parent not in c.layers:
+                        held.enter_context(placeholder(marker))
+                c = replace(c, protected=[*c.protected, *map(Path.resolve, markers)])
+            mounts = Mounts(c, env, overlay=self.overlay).in_order()
+            if len(mounts) > MAX_MOUNTS:
+                problem = f"over {MAX_MOUNTS} paths would have to be hidden or protected"
+                raise SandboxError(f"{problem}. A rule that denies their folder takes only one")
+            fds, env = [], dict(env)
+            if c.unconfined:
+                options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
+            else:
+                options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
+                options += _NO_NESTING if self.forbids_nesting else ()
+                env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
+            options += _mount_options(mounts, c)
+            if attributes := _git_attributes(mounts, c):
+                fds.append(_memory_file(attributes, held))
+                options += ["--file", str(fds[0]), _ATTRIBUTES]
+                env["GIT_CONFIG_PARAMETERS"] = f"'core.attributesFile={_ATTRIBUTES}'"
+            # bubblewrap itself gets no variables: LD_PRELOAD would run code outside the sandbox.
+            options += [word for pair in env.items() for word in ("--setenv", *pair)]
+            options += ["--die-with-parent", "--chdir", str(c.roots[0])]
+            fds.insert(0, _memory_file("\0".join([*options, ""]), held))
+            return held.pop_all(), fds
+
+
+def _release_unused(preparing: asyncio.Task[tuple[ExitStack, list[int]]]) -> None:
+    if not preparing.cancelled() and not preparing.exception():
+        preparing.result()[0].close()
+
+
+def _mount_options(mounts: list[tuple[Path, Mount]], c: Confinement) -> Iterator[str]:
+    empty = c.scratch / "sandbox-empty"
+    for path, (kind, source) in mounts:
+        if kind == "private":
+            yield from ("--tmpfs", str(path))
+        elif kind == "discard":
+            yield from ("--overlay-src", str(source), "--tmp-overlay", str(path))
+        elif kind != "hide":
+            yield from ("--bind" if kind == "write" else "--ro-bind", str(source), str(path))
+        elif path.is_dir():
+            yield from ("--tmpfs", str(path), "--remount-ro", str(path))
+        else:
+            # Not /dev/null: git and dotenv loaders fail on a device where they expect a file.
+            if not empty.exists():
+                empty.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                empty.touch(mode=0o444)
+            yield from ("--ro-bind", str(empty), str(path))
+
+
+def _git_attributes(mounts: list[tuple[Path, Mount]], c: Confinement) -> str:
+    """Otherwise `git diff` would print a hidden file's committed text as deleted lines."""
+    hidden = set(c.hidden)
+    paths = [path for path, mount in mounts if mount.kind == "hide" and path in hidden]
+    names = {re.sub(r"[^\w.-]", "*", path.name) for path in paths}
+    return "".join(f"{name} -diff\n**/{name}/** -diff\n" for name in sorted(names))
+
+
+def _memory_file(text: str, held: ExitStack) -> int:
+    descriptor = os.memfd_create("agentls")
+    held.callback(os.close, descriptor)
+    os.pwrite(descriptor, os.fsencode(text), 0)
+    return descriptor
+
+
+async def probe_bubblewrap() -> Sandbox:
+    program = _find("bwrap")
+    if program is None:
+        fix = "Install your system's bubblewrap package, then run `agentls daemon stop`."
+        return NoSandbox("bubblewrap (bwrap) is not in a system folder on the PATH", fix)
+    trial = [str(program), *_ISOLATION, *_BASE, "--die-with-parent"]
+    overlaid = ["--overlay-src", "/etc", "--tmp-overlay", "/etc"]
+    (works, said), (overlay, _), (flat, _), (_, version), loopbacks = await asyncio.gather(
+        _attempt([*trial, "/bin/sh", "-c", ":"]),
+        _attempt([*trial, *overlaid, "/bin/sh", "-c", ":"]),
+        _attempt([*trial, *_NO_NESTING, "/bin/sh", "-c", ":"]),
+        _attempt([str(program), "--version"]),
+        _probe_loopbacks(program, [*trial, "--share-net", "/bin/sh", "-c", ":"]),
+    )
+    if works:
+        return Bubblewrap(program, version, overlay, flat, loopbacks)
+    fix = (
+        "Let bwrap create user namespaces (on Ubuntu, with an AppArmor profile). "
+        "Inside a container, pass --sandbox external."
+    )
+    return NoSandbox(f"bubblewrap does not work here ({said})", fix)
+
+
+async def _probe_loopbacks(bwrap: Path, trial: list[str]) -> Loopbacks | None:
+    if nsenter := _find("nsenter"):
+        loopbacks = Loopbacks(bwrap, nsenter)
+        with suppress(SandboxError, OSError):
+            async with asyncio.timeout(PROBE_SECONDS), loopbacks.join("") as entry:
+                works, _ = await _attempt([*entry, *trial])
+                return loopbacks if works else None
+    return None
+
+
+def _find(name: str) -> Path | None:
+    for folder in os.get_exec_path():
+        found = shutil.which(name, path=folder) if os.path.isabs(folder) else None
+        if found and _SYSTEM_PROGRAM.fullmatch(real := os.path.realpath(found)):
+            return Path(real)
+    return None
+
+
+async def _attempt(argv: list[str]) -> tuple[bool, str]:
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *argv, env={}, cwd="/", stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
+        )
+    except OSError as error:
+        return False, str(error)
+    try:
+        output, _ = await asyncio.wait_for(process.communicate(), PROBE_SECONDS)
+    except TimeoutError:
+        return False, f"no answer in {PROBE_SECONDS} seconds"
+    finally:
+        if process.returncode is None:
+            process.kill()
+    return process.returncode == 0, output.decode(errors="replace").strip()

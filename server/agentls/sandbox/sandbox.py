@@ -1,0 +1,90 @@
+"""The one interface to a sandbox back end."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+
+class SandboxError(Exception):
+    """The sandbox cannot be set up for a command, which therefore does not run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Confinement:
+    """What one command may touch. All paths are real."""
+
+    roots: Sequence[Path]
+    home: Path
+    scratch: Path
+    """A folder of the daemon's, for the back end's own files."""
+    writable: bool = False
+    """Whether the roots are."""
+    network: bool = False
+    read: Sequence[Path] = ()
+    write: Sequence[Path] = ()
+    protected: Sequence[Path] = ()
+    """Read-only, whatever else is granted."""
+    hidden: Sequence[Path] = ()
+    """Empty and read-only, likewise. No folder above these or the protected can be renamed."""
+    overlays: Mapping[Path, Path] = field(default_factory=dict)
+    """File -> the file to show in its place."""
+    layers: Mapping[Path, Path] = field(default_factory=dict)
+    """Root -> the folder to show in its place."""
+    borrowed: Sequence[Path] = ()
+    """Real folders to show inside a layer, which no write may reach."""
+    unconfined: bool = False
+    """Show the overlays and layers, and restrict nothing."""
+    group: str = ""
+    background: bool = False
+    """While a background command runs, the others of its group can reach its ports."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """A program that ends all its descendants when it is killed or its parent dies."""
+
+    argv: Sequence[str]
+    fds: Sequence[int]
+
+
+class Sandbox(Protocol):
+    @property
+    def problem(self) -> str | None:
+        """Why there is none."""
+
+    @property
+    def description(self) -> str:
+        """The back end and its version; where there is none, how to get one."""
+
+    @property
+    def program(self) -> Path | None:
+        """What runs outside the sandbox to make it, and so must be out of an agent's reach."""
+
+    def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
+    ) -> AbstractAsyncContextManager[Launch]:
+        """Start the result with an empty environment, and stay in the context until it ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class NoSandbox:
+    problem: str
+    description: str
+    program: Path | None = None
+
+    def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
+    ) -> AbstractAsyncContextManager[Launch]:
+        raise SandboxError(self.problem)
+
+
+async def probe_sandbox() -> Sandbox:
+    """Find this system's back end and try it."""
+    if sys.platform == "linux":
+        from agentls.sandbox.linux.bubblewrap import probe_bubblewrap
+
+        return await probe_bubblewrap()
+    return NoSandbox("the sandbox needs Linux", "Run agentls in a Linux container or machine.")

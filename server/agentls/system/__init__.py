@@ -1,0 +1,1 @@
+"""Processes, locks and other plumbing that any layer may use."""

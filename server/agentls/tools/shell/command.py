@@ -1,0 +1,169 @@
+"""One run of a shell command, under its agent's policy."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from agentls.policy.shell.sightings import writes_only_named
+from agentls.sandbox.sandbox import SandboxError
+from agentls.system.process import ProcessTree, spawn
+from agentls.tools.base import ToolContext, ToolError, ToolResult
+from agentls.tools.shell.command_output import Output
+from agentls.workspace.commands.command_view import CommandView
+
+CHUNK_BYTES = 2**18
+HELD_PIPE_SECONDS = 1
+MAX_STREAMED_BYTES = 2**20
+# Not the PATH's bash, which a project's folder could supply.
+_SHELL_FOLDERS = os.pathsep.join(
+    ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"]
+)
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|Could not resolve|Temporary failure in name res|EAI_AGAIN|ENETUNREACH"
+)
+_DETACHES = re.compile(r"(?<![&>|])&[ \t]*$|^nohup ", re.MULTILINE)
+
+
+def shell_argv(command: str) -> list[str]:
+    bash = shutil.which("bash", path=_SHELL_FOLDERS)
+    # Without --norc, bash reads ~/.bashrc when it takes itself to be started by sshd.
+    return [bash, "--norc", "-c", "--", command] if bash else ["/bin/sh", "-c", "--", command]
+
+
+@asynccontextmanager
+async def _output_pipe(running: AsyncExitStack) -> AsyncIterator[tuple[asyncio.StreamReader, int]]:
+    """Not the process's own pipe: asyncio reports no exit while a descendant holds that open."""
+    ours, theirs = os.pipe()
+    try:
+        reader = asyncio.StreamReader(CHUNK_BYTES)
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(ours, "rb", buffering=0)
+        )
+        running.callback(transport.close)
+        yield reader, theirs
+    finally:
+        os.close(theirs)
+
+
+class Command:
+    def __init__(
+        self, text: str, context: ToolContext, *, unsandboxed: bool, background: bool
+    ) -> None:
+        self.text = text
+        self.output = Output()
+        self.started = asyncio.Event()
+        self._context = context
+        self._unsandboxed = unsandboxed
+        self._background = background
+        self._mounts = context.policy.mounts(unsandboxed)
+        self._hidden: Sequence[Path] = ()
+        self._words = re.findall(r"""[^\s'"<>|&;=()]+""", text)
+
+    async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
+        """Cancelling this ends the command and everything that it started."""
+        writes = self._context.policy.preset != "read_only"
+        await self._context.files.note_named(self._words)
+        async with self._context.files.command(
+            writes=writes,
+            can_mount=self._mounts,
+            background=self._background,
+            line=self.text,
+            writes_only_named=await asyncio.to_thread(writes_only_named, self.text),
+            set_step=self._context.set_step,
+        ) as view:
+            async with AsyncExitStack() as running:
+                tree, pipe = await self._start(view, running)
+                reading = asyncio.create_task(self._read(pipe, stream))
+                running.callback(reading.cancel)
+                self.started.set()
+                try:
+                    status = await asyncio.wait_for(tree.wait(), timeout)
+                except TimeoutError:
+                    status = None
+                    tree.kill()
+                await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
+            text = self.output.take()
+            view.busy = bool(re.search(r"EBUSY|[Rr]esource busy", text))
+        hints = [*self._hints(text, status), *self._named_but_hidden()]
+        notes = [*self._outcome(status, timeout), *hints, *view.notes]
+        lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
+        return ToolResult("\n".join(lines), is_error=status != 0)
+
+    async def _start(
+        self, view: CommandView, running: AsyncExitStack
+    ) -> tuple[ProcessTree, asyncio.StreamReader]:
+        policy, root = self._context.policy, self._context.files.roots[0]
+        env = policy.environment(self._context.env, self._unsandboxed)
+        argv: Sequence[str] = shell_argv(self.text)
+        fds: Sequence[int] = ()
+        try:
+            if self._mounts:
+                confinement = await asyncio.to_thread(policy.confinement, view)
+                group = self._context.agent_id
+                confinement = replace(confinement, group=group, background=self._background)
+                self._hidden = confinement.hidden
+                launching = policy.sandbox.launch(argv, env, confinement)
+                launch = await running.enter_async_context(launching)
+                argv, fds, env = launch.argv, launch.fds, {}
+            async with _output_pipe(running) as (pipe, end):
+                tree = await spawn(
+                    argv,
+                    cwd=root,
+                    env=env,
+                    stdout=end,
+                    stderr=end,
+                    pass_fds=fds,
+                    contained=self._mounts,
+                )
+        except (OSError, ValueError, SandboxError) as error:
+            raise ToolError(f"The command did not start: {error}.") from None
+        running.push_async_callback(tree.aclose)
+        return tree, pipe
+
+    async def _read(self, pipe: asyncio.StreamReader, stream: Callable[[str], None] | None) -> None:
+        streamed = 0
+        while data := await pipe.read(CHUNK_BYTES):
+            self.output.add(data)
+            if stream and streamed < MAX_STREAMED_BYTES:
+                streamed += len(data)
+                text = self.output.decode(data)
+                if streamed >= MAX_STREAMED_BYTES:
+                    text += "\n[… further output is not streamed …]\n"
+                if text:
+                    stream(text)
+
+    def _outcome(self, status: int | None, timeout: float) -> list[str]:
+        if status is None:
+            advice = "" if self._background else " Raise timeout, or set background."
+            return [f"Timed out after {timeout:g} seconds and was stopped.{advice}"]
+        notes = [f"Exit status {status}"] if status else []
+        if _DETACHES.search(self.text) and not self._background:
+            notes.append("What a command leaves running ends with it. Set background to keep it.")
+        return notes
+
+    def _named_but_hidden(self) -> list[str]:
+        files, words = self._context.files, set(self._words)
+        shown = [files.show(path) for path in self._hidden]
+        named = sorted({name for name in shown if name in words or f"./{name}" in words})
+        return [f"The sandbox hides {', '.join(named)}: commands find it empty."] if named else []
+
+    def _hints(self, text: str, status: int | None) -> list[str]:
+        """Say when a failure is the sandbox's doing, so that the model does not fight it."""
+        preset = self._context.policy.preset
+        if not self._mounts or preset == "allow_all":
+            return []
+        refused = re.search(r"read-only file system", text, re.IGNORECASE)
+        if preset == "read_only":
+            why = "The policy is read_only: commands run in a sandbox that cannot change files."
+            return [why] if refused or status else []
+        if refused or _NO_NETWORK.search(text):
+            return [
+                "The sandbox lets commands write only in the workspace, not in .git or .agentls, "
+                "and has no network unless the profile grants it. Set unsandboxed to ask the user."
+            ]
+        return []

@@ -1,0 +1,30 @@
+"""read_job: what a background command has printed."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agentls.tools.base import Args, ToolContext, ToolResult, TypedTool
+from agentls.tools.shell.jobs import Jobs
+
+MAX_WAIT_SECONDS = 600
+
+
+class ReadJobArgs(Args):
+    job: int
+    wait: Annotated[
+        float, Field(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end")
+    ] = 0
+
+
+class ReadJob(TypedTool[ReadJobArgs]):
+    name = "read_job"
+    description = "Read a background job's new output."
+    kind = "read"
+    args = ReadJobArgs
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    async def run(self, args: ReadJobArgs, context: ToolContext) -> ToolResult:
+        return await self._jobs.read(self._jobs.get(context.agent_id, args.job), args.wait)

@@ -1,0 +1,65 @@
+"""All that happens to the files around a command."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from agentls.config.locations import Locations
+from agentls.workspace.commands.captures import Captures
+from agentls.workspace.commands.command_view import CommandView
+from agentls.workspace.commands.mirror import Mirrors
+from agentls.workspace.commands.overlays import mounting, prepare_unsaved
+from agentls.workspace.commands.run import Run
+from agentls.workspace.commands.tracker import Tracker, Trackers
+from agentls.workspace.disk.paths import FileError, outermost
+from agentls.workspace.edits.writer import Writes
+from agentls.workspace.views.draft import Draft
+from agentls.workspace.views.live import LiveFiles
+
+
+class Commands:
+    def __init__(self, locations: Locations, live: LiveFiles, writes: Writes) -> None:
+        self.locations = locations
+        self.captures = Captures(live, writes)
+        self.trackers = Trackers(writes.journal.store, locations.home)
+        self.mirrors = Mirrors(locations, self.trackers)
+        self._live = live
+
+    @asynccontextmanager
+    async def around(self, run: Run) -> AsyncIterator[CommandView]:
+        view = CommandView()
+        async with AsyncExitStack() as stack:
+            try:
+                await self._prepare(run, view, stack)
+            except OSError as error:
+                raise FileError(
+                    f"The workspace cannot be prepared for the command: {error}."
+                ) from None
+            yield view
+
+    async def _prepare(self, run: Run, view: CommandView, stack: AsyncExitStack) -> None:
+        trackers = [self.trackers.take(root) for root in outermost(run.roots)]
+        for tracker in trackers:
+            stack.callback(self.trackers.release, tracker)
+        for tracker in trackers:
+            await tracker.run(partial(_survey, tracker, run, view))
+        if isinstance(draft := run.writer.view, Draft):
+            for tracker in trackers:
+                await stack.enter_async_context(self.mirrors.using(run, draft, tracker, view))
+            return
+        mounted = await prepare_unsaved(run, self._live, view.notes)
+        # The capture ends first, so that it does not see the copies being merged back.
+        await stack.enter_async_context(
+            mounting(run, self._live, mounted, view, self.locations.state)
+        )
+        if run.writes:
+            await stack.enter_async_context(self.captures.capturing(run, trackers, view.notes))
+
+
+def _survey(tracker: Tracker, run: Run, view: CommandView) -> None:
+    if tracker.users == 1:
+        tracker.renew_if_dropped()
+    tracker.survey.use(run.secrets, run.workspace)
+    tracker.look()
+    view.secrets += (tracker.root / name for name in tracker.survey.hidden)
+    view.protected += (tracker.root / name for name in tracker.survey.markers)

@@ -1,0 +1,1 @@
+"""Real paths: resolving, matching, reading and writing them."""

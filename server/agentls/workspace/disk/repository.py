@@ -1,0 +1,59 @@
+"""The parts of a git repository that lie outside a root, which git needs to work inside it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agentls.workspace.disk.disk import signature
+from agentls.workspace.disk.secrets import Secrets
+
+MAX_SCANNED_ENTRIES = 50_000
+MAX_POINTER_BYTES = 4096
+_DEPENDENCIES = frozenset({".git", "node_modules", "site-packages", "target", "__pycache__"})
+
+
+def top_of(root: Path, home: Path) -> Path | None:
+    """The work tree that holds a root. A repository of the whole home does not count."""
+    for folder in (root, *root.parents):
+        if folder != root and home.is_relative_to(folder):
+            break
+        if git_folders(folder):
+            return folder
+    return None
+
+
+def git_folders(top: Path) -> list[Path]:
+    """Where `.git` leads: for a worktree or a submodule, it is a file that names other folders."""
+    own = Path(os.path.realpath(top / ".git"))
+    if own.is_file():
+        own = _pointer(own, top)
+    shared = _pointer(own / "commondir", own) if (own / "commondir").is_file() else own
+    return [folder for folder in dict.fromkeys((own, shared)) if (folder / "HEAD").is_file()]
+
+
+def head_marks(root: Path) -> Iterator[int]:
+    """They differ after a checkout, a commit or a stash."""
+    with suppress(OSError):
+        for folder in next(filter(None, map(git_folders, (root, *root.parents))), ()):
+            for name in ("HEAD", "logs/HEAD", "logs/refs/stash"):
+                with suppress(OSError):
+                    yield signature(os.stat(folder / name))
+
+
+def secrets_beside(root: Path, top: Path, secrets: Secrets) -> list[Path] | None:
+    """The secret files of a work tree outside its root; None if it is too large to look."""
+    found, budget, skip = [], MAX_SCANNED_ENTRIES, len(str(top)) + 1
+    for folder, folders, files in os.walk(top):
+        folders[:] = [f for f in folders if f not in _DEPENDENCIES and f"{folder}/{f}" != str(root)]
+        found += [Path(folder, f) for f in files if secrets.match(f"{folder}/{f}"[skip:])]
+        budget -= len(folders) + len(files)
+        if budget < 0:
+            return None
+    return [path for path in found if not path.is_symlink()]
+
+
+def _pointer(file: Path, base: Path) -> Path:
+    with file.open("rb") as stream:
+        line = os.fsdecode(stream.readline(MAX_POINTER_BYTES).replace(b"\0", b""))
+    return Path(os.path.realpath(base / line.removeprefix("gitdir:").strip()))

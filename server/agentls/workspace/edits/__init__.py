@@ -1,0 +1,1 @@
+"""Changes by agents: proposed, written, merged and taken back."""

@@ -1,0 +1,80 @@
+"""What a review reads: the changes since a commit, as one diff without the secret files."""
+
+import os
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.text.diff import unified
+from agentls_protocol.errors import AgentlsError
+
+MAX_DIFF_CHARS = 200_000
+MAX_FILES = 1000
+GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false")
+DIFF = (
+    *("-c", "core.quotePath=false", "diff", "--relative", "--no-color", "--no-renames"),
+    *("--no-ext-diff", "--no-textconv", "--submodule=short"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+class GitChanges(NamedTuple):
+    diff: str
+    secret: list[str]
+    """Changed, and left out as secret or `closed`."""
+    over_limit: list[str]
+    """Changed, with no room in the diff."""
+
+
+def git_changes(
+    root: Path,
+    base: str | None,
+    secrets: Sequence[str],
+    closed: Callable[[Path], bool],
+    env: Mapping[str, str],
+) -> GitChanges:
+    """Under `root`, since HEAD or since the branch left `base`; new files too. Blocks."""
+
+    def git(*args: str, check: bool = True) -> str:
+        try:
+            done = subprocess.run([*GIT, *args], cwd=root, env=env, input=b"", capture_output=True)
+        except OSError as error:
+            raise AgentlsError("invalid_params", f"Cannot run git: {error.strerror}.") from None
+        if check and done.returncode:
+            reason = done.stderr.decode(errors="replace").strip() or "no common commit"
+            raise AgentlsError("invalid_params", f"git cannot list the changes: {reason}")
+        return done.stdout.decode(errors="replace")
+
+    prefix = git("rev-parse", "--show-prefix").removesuffix("\n")
+    if base is not None:
+        start = git("merge-base", "--end-of-options", base, "HEAD").strip()
+    else:
+        head = git("rev-parse", "--verify", "--quiet", "HEAD", check=False)
+        start = (head or git("hash-object", "-t", "tree", "--stdin")).strip()
+    tracked = git(*DIFF, "--name-only", "-z", start, "--").split("\0")[:-1]
+    new = git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
+
+    diff, secret, over_limit = "", [], []
+    for index, name in enumerate([*tracked, *new]):
+        if any(map(Secrets.of(secrets).match, (name, prefix + name))) or closed(root / name):
+            secret.append(name)
+        elif index >= MAX_FILES:
+            over_limit.append(name)
+        else:
+            part = git(*DIFF, start, "--", name) if index < len(tracked) else _new_file(root, name)
+            if len(diff) + len(part) > MAX_DIFF_CHARS:
+                over_limit.append(name)
+            else:
+                diff += part
+    return GitChanges(diff, secret, over_limit)
+
+
+def _new_file(root: Path, name: str) -> str:
+    path = root / name
+    if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(MAX_DIFF_CHARS + 1)
+    return f"Binary file {name} is new\n" if "\0" in text else unified(name, None, text)

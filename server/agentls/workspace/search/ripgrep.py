@@ -1,0 +1,70 @@
+"""Running ripgrep, with bounds on its time and on what is read from it. Blocking."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from agentls.workspace.disk.paths import FileError
+
+TIMEOUT_SECONDS = 30
+CHUNK_BYTES = 2**16
+
+
+@cache
+def find_ripgrep() -> str:
+    """The one installed with agentls comes first: a project's folder may be on the PATH."""
+    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", f"{os.name}_user")]
+    if program := shutil.which("rg", path=os.pathsep.join(folders)) or shutil.which("rg"):
+        return program
+    raise FileNotFoundError("ripgrep (rg) is not installed")
+
+
+def ripgrep(
+    arguments: Sequence[str], folder: Path, home: Path, take: Callable[[bytes], int | None]
+) -> bool:
+    """`take` returns how many bytes it used, or None to stop. Returns whether the run ended."""
+    with tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                [find_ripgrep(), "--no-config", "--no-messages", "--color=never", *arguments],
+                cwd=folder,
+                env={"HOME": str(home)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+        except (OSError, ValueError) as error:
+            raise FileError(f"Cannot start the search: {error}.") from None
+        timer = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        timer.daemon = True
+        timer.start()
+        with process:
+            try:
+                if not _feed(process, take):
+                    return False
+                process.wait()
+            finally:
+                timer.cancel()
+                process.kill()
+        errors.seek(0)
+        # Files that cannot be read give status 2 as well, but no message.
+        if process.returncode == 2 and (message := errors.read(2000).decode(errors="replace")):
+            raise FileError(message.removeprefix("rg: ").strip())
+    return process.returncode >= 0
+
+
+def _feed(process: subprocess.Popen[bytes], take: Callable[[bytes], int | None]) -> bool:
+    assert process.stdout
+    rest = b""
+    while data := os.read(process.stdout.fileno(), CHUNK_BYTES):
+        rest += data
+        if (used := take(rest)) is None:
+            return False
+        rest = rest[used:]
+    return True

@@ -1,0 +1,1 @@
+"""The undo database, and all of its SQL."""

@@ -1,0 +1,73 @@
+"""What each turn did to each file, in order. Blocking."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from agentls.workspace.disk.disk import Content
+from agentls.workspace.store.undo_store import Reference, UndoStore, fetch, keep
+
+State = Literal["own", "unclear", "uncaptured", "generated"]
+"""Only an `own` change is undone. A `generated` one alone does not make a turn worth undoing."""
+
+
+class Author(NamedTuple):
+    agent_id: str
+    turn_id: str
+    draft: str | None = None
+
+
+class Change(NamedTuple):
+    path: Path
+    old: Reference = (None, None)
+    new: Reference = (None, None)
+    state: State = "own"
+    reason: str = ""
+
+
+class Journal:
+    def __init__(self, store: UndoStore) -> None:
+        self.store = store
+
+    def add(self, author: Author, changes: Iterable[Change]) -> list[int]:
+        insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        now = time.time()
+        rows = [
+            (*author, now, os.fsencode(c.path), c.state, c.reason, *c.old, *c.new) for c in changes
+        ]
+        with self.store.transaction() as db:
+            return [db.execute(insert, row).lastrowid or 0 for row in rows]
+
+    def keep(self, path: Path, old: Content | None, new: Content | None) -> Change:
+        with self.store.transaction() as db:
+            return Change(path, keep(db, old), keep(db, new))
+
+    def fetch(self, reference: Reference) -> Content | None:
+        with self.store.transaction(writing=False) as db:
+            return fetch(db, *reference)
+
+    def retract(self, ids: Sequence[int]) -> None:
+        with self.store.transaction() as db:
+            db.executemany("DELETE FROM changes WHERE id = ?", [(id_,) for id_ in ids])
+
+    def of_turns(self, turn_ids: Sequence[str]) -> list[tuple[Author, Change]]:
+        if not self.store.exists:
+            return []
+        select = (
+            "SELECT id, agent, turn, draft, path, old, old_mode, new, new_mode, state, reason "
+            "FROM changes WHERE turn = ?"
+        )
+        with self.store.transaction(writing=False) as db:
+            rows = sorted(row for turn in set(turn_ids) for row in db.execute(select, (turn,)))
+        return [
+            (Author(*r[1:4]), Change(Path(os.fsdecode(r[4])), r[5:7], r[7:9], *r[9:])) for r in rows
+        ]
+
+    def changed(self, turn_ids: Sequence[str]) -> set[str]:
+        if not self.store.exists:
+            return set()
+        select = "SELECT 1 FROM changes WHERE turn = ? AND state != 'generated' LIMIT 1"
+        with self.store.transaction(writing=False) as db:
+            return {turn for turn in turn_ids if db.execute(select, (turn,)).fetchone()}

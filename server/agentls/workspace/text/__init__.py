@@ -1,0 +1,1 @@
+"""Diffs, merges and replacements, on text alone."""

@@ -1,0 +1,1 @@
+"""Learning that files have changed."""
