@@ -8,15 +8,13 @@ from agentls.agents.agent import Agent
 from agentls.agents.creation import require_idle
 from agentls.agents.entries import ANCESTRY
 from agentls.agents.ledger import TURN_FAMILY
-from agentls.agents.records import new_id
 from agentls.agents.rounds import NOT_STARTED
-from agentls.agents.setup import configuration_of
 from agentls.agents.summaries import id_list
 from agentls.models.types import Message
-from agentls_protocol.changes import MergeDraftResult, UndoResult
+from agentls_protocol.changes import UndoResult
 from agentls_protocol.control import EntryInfo, History, HistoryParams
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import FilesReverted, HistoryMoved, Notice
+from agentls_protocol.events import FilesReverted, HistoryMoved
 
 MAX_TURNS_SEARCHED = 1000
 _WAIT = "Wait for it, or cancel it."
@@ -92,25 +90,6 @@ async def undo(agent: Agent, turn_id: str | None, *, redo: bool, preview: bool) 
             agent.history.add("note", Message("user", note), None)
             await agent.commit()
         return result
-
-
-async def merge_draft(agent: Agent, draft: str, hunks: Sequence[int] | None) -> MergeDraftResult:
-    """Into what the draft's parent works in. The merge can be undone like a turn."""
-    outer = next((a.spec.draft for a in agent.lineage if a.spec.draft != draft), None)
-    row = (new_id("turn"), agent.id, agent.log.next_seq(1))
-    insert = "INSERT INTO turns VALUES (?, ?, NULL, ?, NULL)"
-    notice = Notice(level="info", message="The user merges the draft.")
-    await agent.commit(notice, lambda connection: connection.execute(insert, row))
-    into = agent.runtime.files.open(
-        workspace=agent.workspace,
-        roots=agent.roots,
-        agent_id=agent.id,
-        turn_id=row[0],
-        secrets=(await configuration_of(agent)).settings.secrets,
-        unconfined=False,
-        draft=outer,
-    )
-    return await agent.runtime.files.merge_draft(draft, into, hunks)
 
 
 async def _candidates(agent: Agent, *, redo: bool) -> list[tuple[str, list[str]]]:

@@ -5,6 +5,7 @@ from agentls.daemon.handlers import (  # noqa: F401  Importing one fills the tab
     approvals,
     configuration,
     conversation,
+    drafts,
     extensions,
     files,
     findings,
