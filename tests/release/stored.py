@@ -5,6 +5,8 @@ To freeze this version: `python -m tests.release.stored`. A released folder neve
 
 import asyncio
 import hashlib
+import json
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -13,12 +15,18 @@ from contextlib import closing
 from pathlib import Path
 
 from agentls_protocol import __version__
-from tests.support.model_server import Answer, Held, ModelServer, ToolCalls
+from tests.support.model_server import Answer, Held, HttpError, ModelServer, ToolCalls
 from tests.support.user import User
 
 RELEASED = Path(__file__).with_name("released")
 DATABASES = ("agents.db", "undo.sqlite")
 PLACE = "/frozen/ws"
+REASONERS = {
+    "chat": "openai-chat:scripted",
+    "responses": "openai:gpt-6.1-sol",
+    "anthropic": "anthropic:claude-sonnet-5-5",
+    "gemini": "google:gemini-3.8-flash",
+}
 PROFILE = """\
 policy: workspace_only
 enable: [report_findings]
@@ -57,6 +65,43 @@ def thaw(release, state, ws):
         # Or they would have expired.
         connection.execute("UPDATE changes SET at = ?", (time.time(),))
         connection.execute("UPDATE copies SET used_at = ?", (time.time(),))
+
+
+def thaw_reasoning(release, state, ws, url):
+    """The endpoint moves too: ids are sent back only to the address that gave them."""
+    stored = re.sub(r"http://127\.0\.0\.1:\d+", url, (release / "reasoning.db.sql").read_text())
+    state.mkdir(mode=0o700, parents=True)
+    with closing(sqlite3.connect(state / "agents.db")) as connection:
+        connection.executescript(moved(stored, PLACE, ws))
+
+
+def every_provider(url):
+    env = {"ANTHROPIC_BASE_URL": url, "GOOGLE_GEMINI_BASE_URL": url}
+    return env | {"ANTHROPIC_API_KEY": "test-key", "GEMINI_API_KEY": "test-key"}
+
+
+def replies_in(request):
+    """All that a request holds between the first prompt and the last, as its dialect spells it."""
+    [history] = (
+        request.json[key] for key in ("messages", "input", "contents") if key in request.json
+    )
+    prompts = [place for place, item in enumerate(history) if item.get("role") == "user"]
+    return history[prompts[0] + 1 : prompts[-1]]
+
+
+async def reason_in_every_dialect(user, model, ws):
+    """Returns, for each agent, how the release sends its replies back with a further prompt."""
+    editor = await user.editor(ws, standalone=True, env=every_provider(model.url))
+    view = [("view_file", {"path": "a.txt"})]
+    sent = {}
+    for agent, name in REASONERS.items():
+        await editor.create(agentId=agent, policy="read_only", options={"model": name})
+        model.play([Answer("Looking.", view, "Où est-il?"), Answer("It is short.", (), "Seen.")])
+        await editor.prompt(agent, "Read it")
+        model.play([HttpError(400)])
+        await editor.prompt(agent, "Refused")
+        sent[agent] = replies_in(model.requests[0])
+    return sent
 
 
 async def use_everything(user, model, ws):
@@ -116,17 +161,34 @@ async def freeze(folder, release):
     state = user.config_dir / "state"
     shutil.copytree(ws, release / "files", ignore=shutil.ignore_patterns(".*"))
     texts = {"export.json": export, "trust.json": trust_record(state, ws).read_text()}
-    for name in DATABASES:
-        with closing(sqlite3.connect(state / name)) as connection:
-            pragmas = [
-                f"PRAGMA {pragma} = {connection.execute(f'PRAGMA {pragma}').fetchone()[0]};"
-                for pragma in ("application_id", "user_version")
-            ]
-            texts[f"{name}.sql"] = "\n".join([*pragmas, *connection.iterdump(), ""])
+    texts |= {f"{name}.sql": dump(state / name) for name in DATABASES}
     for name, text in texts.items():
         (release / name).write_text(moved(text, ws, PLACE))
 
 
+async def freeze_reasoning(folder, release):
+    ws = folder / "reasoning"
+    ws.mkdir()
+    (ws / "a.txt").write_text("un\n")
+    with ModelServer() as model:
+        user = User(folder / "reasoner", folder, model.url)
+        sent = await reason_in_every_dialect(user, model, ws)
+        await user.close()
+    stored = dump(user.config_dir / "state/agents.db")
+    (release / "reasoning.db.sql").write_text(moved(stored, ws, PLACE))
+    (release / "reasoning.json").write_text(json.dumps(sent, indent=1) + "\n")
+
+
+def dump(database):
+    with closing(sqlite3.connect(database)) as connection:
+        pragmas = [
+            f"PRAGMA {pragma} = {connection.execute(f'PRAGMA {pragma}').fetchone()[0]};"
+            for pragma in ("application_id", "user_version")
+        ]
+        return "\n".join([*pragmas, *connection.iterdump(), ""])
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(freeze(Path(scratch).resolve(), RELEASED / __version__))
+        for part in (freeze, freeze_reasoning):
+            asyncio.run(part(Path(scratch).resolve(), RELEASED / __version__))

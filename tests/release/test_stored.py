@@ -1,8 +1,11 @@
 """What a released version stored opens, whole."""
 
+import json
+
 import pytest
 
-from tests.release.stored import RELEASED, thaw
+from tests.release.stored import RELEASED, every_provider, replies_in, thaw, thaw_reasoning
+from tests.support.model_server.dialects import SIGNATURE
 
 pytestmark = pytest.mark.parametrize("release", sorted(RELEASED.iterdir()), ids=lambda p: p.name)
 
@@ -53,3 +56,18 @@ async def test_a_released_export_imports(editor, model, release):
     assert (await editor.prompt(agent["agentId"], "More"))["text"] == "Again."
     assert model.requests[0].prompts[0] == "Première question"
     assert len(model.requests[0].results) == 3
+
+
+async def test_released_reasoning_goes_back_to_its_model(own_user, ws, model, release):
+    thaw_reasoning(release, own_user.config_dir / "state", ws, model.url)
+    editor = await own_user.editor(ws, standalone=True, env=every_provider(model.url))
+    sent_by_release = json.loads((release / "reasoning.json").read_text())
+
+    assert len((await editor.call("agent/list"))["agents"]) == len(sent_by_release) == 4
+    for agent, expected in sent_by_release.items():
+        model.play(["Again."])
+        assert (await editor.prompt(agent, "More"))["text"] == "Again."
+        [request] = model.requests
+        assert replies_in(request)[: len(expected)] == expected
+        assert "Où est-il?" in request.text and "Seen." in request.text
+        assert request.text.count(SIGNATURE) == (0 if agent == "chat" else 2)

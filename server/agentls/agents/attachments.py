@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agentls.agents.turn import Turn
 from agentls.models.errors import is_outage
-from agentls.models.types import Message
+from agentls.models.types import Message, Text
 from agentls_protocol.errors import AgentlsError
 
 
@@ -37,4 +37,4 @@ def _bare(message: Message) -> Message:
         f"[The attachment {one.name or one.media_type} is left out: the provider refused it.]"
         for one in message.attachments
     ]
-    return replace(message, text="\n".join([message.text, *notes]), attachments=())
+    return replace(message, parts=(Text("\n".join([message.text, *notes])),))

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass, field
 from typing import Any
 
+from agentls.models.parts import arranged, layout
 from agentls.models.types import Attachment, Call, Message
 from agentls.store.database import decode, encode
 from agentls_protocol.control import EntryKind
@@ -37,7 +38,7 @@ def message_data(message: Message) -> Json:
         "role": message.role,
         "attachments": [[a.media_type, a.data, a.name] for a in message.attachments],
         "calls": [[call.id, call.name, call.arguments] for call in message.calls],
-        "native": message.native,
+        **layout(message),
         "callId": message.call_id,
         "tool": message.tool,
         "isError": message.is_error,
@@ -46,16 +47,16 @@ def message_data(message: Message) -> Json:
 
 
 def to_message(text: str, data: Json) -> Message:
-    return Message(
+    plain = Message(
         data["role"],
         text,
         tuple(Attachment(*fields) for fields in data.get("attachments", ())),
         tuple(Call(*fields) for fields in data.get("calls", ())),
-        data.get("native"),
-        data.get("callId"),
-        data.get("tool"),
-        data.get("isError", False),
+        call_id=data.get("callId"),
+        tool=data.get("tool"),
+        is_error=data.get("isError", False),
     )
+    return arranged(plain, data)
 
 
 def insert_entry(connection: sqlite3.Connection, agent_id: str, entry: Entry, seq: int) -> None:

@@ -26,11 +26,10 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model
 
+from agentls.models.parts import from_response, to_response
 from agentls.models.types import Attachment, Call, Message
-from agentls.system.text import whole_characters
-from agentls_protocol.wire import Json
+from agentls.system.text import whole_characters, whole_json
 
-NATIVE_VERSION = 1
 _FILE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
 
 
@@ -71,14 +70,13 @@ class History:
                 )
             parts.append(part)
         text = "".join(part.content for part in parts if isinstance(part, TextPart))
-        native = None
         # Providers refuse reasoning that nothing follows.
-        if (text or calls) and not all(map(_is_plain, parts)):
-            dumped = _responses().dump_python(
-                dataclasses.replace(response, parts=parts), mode="json", exclude_none=True
-            )
-            native = {"version": NATIVE_VERSION, "origin": self._origin, "response": dumped}
-        return Message("assistant", text, calls=tuple(calls.values()), native=native)
+        if not (text or calls) or all(map(_is_plain, parts)):
+            return Message("assistant", text, calls=tuple(calls.values()))
+        dumped = _responses().dump_python(
+            dataclasses.replace(response, parts=parts), mode="json", exclude_none=True
+        )
+        return from_response(dumped, tuple(calls.values()), self._origin)
 
     def _one(self, message: Message) -> ModelMessage:
         converted: ModelMessage
@@ -137,17 +135,15 @@ class History:
 
     def _own_response(self, message: Message) -> ModelResponse | None:
         """The reply with its reasoning, which is of use only to the model that wrote it."""
-        native: Json = message.native or {}
-        if native.get("version") != NATIVE_VERSION or native.get("origin") != self._origin:
+        if not message.native or message.native["origin"] != self._origin:
             return None
         try:
-            response = _responses().validate_python(native.get("response"))
+            response = _responses().validate_python(whole_json(to_response(message)))
         except ValueError:
             return None
-        same_calls = [(call.tool_call_id, call.tool_name) for call in response.tool_calls] == [
-            (call.id, _tool_name(call.name)) for call in message.calls
-        ]
-        return dataclasses.replace(response, metadata=None) if same_calls else None
+        for call in response.tool_calls:
+            call.tool_name = _tool_name(call.tool_name)
+        return response
 
 
 def _with_unique_ids(messages: list[ModelMessage]) -> list[ModelMessage]:

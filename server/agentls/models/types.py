@@ -1,7 +1,9 @@
 """What the turn loop and the model layer exchange. Nothing here imports pydantic-ai."""
 
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import takewhile
 from typing import Any, Literal, Protocol
 
 from agentls_protocol.agents import Effort, Feature
@@ -9,9 +11,29 @@ from agentls_protocol.errors import AgentlsError
 from agentls_protocol.usage import Usage
 from agentls_protocol.wire import Json
 
+Role = Literal["user", "assistant", "tool"]
+
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class _Part:
+    native: Json | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """Ids and signatures, as pydantic-ai spells them. Only the model that wrote them gets them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text(_Part):
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning(_Part):
+    """A step that only its author is sent again: a thought, or a provider's own tool at work."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Call(_Part):
     id: str
     """Unique within its reply."""
     name: str
@@ -20,27 +42,80 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Attachment:
+class Attachment(_Part):
     media_type: str
     data: str
     """Base64."""
     name: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+Part = Text | Reasoning | Call | Attachment
+
+
+@dataclass(frozen=True, slots=True, init=False)
 class Message:
-    role: Literal["user", "assistant", "tool"]
-    text: str
-    attachments: tuple[Attachment, ...] = ()
-    calls: tuple[Call, ...] = ()
-    native: Json | None = None
-    """A reply as pydantic-ai serialises it, with the reasoning that providers want back."""
-    call_id: str | None = None
+    """Give its `parts`, or else its text, attachments and calls, which then stand in that order."""
+
+    role: Role
+    parts: tuple[Part, ...]
+    native: Json | None
+    """For a reply with native parts: its `origin`, and pydantic-ai's `response` less the parts."""
+    call_id: str | None
     """With `tool` and `is_error`, for a tool's result."""
-    tool: str | None = None
-    is_error: bool = False
-    cache: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False, init=False)
+    tool: str | None
+    is_error: bool
+    cache: dict[Any, Any] = field(compare=False, repr=False, init=False)
     """Converted forms, so that a long history is not converted again for each request."""
+
+    def __init__(
+        self,
+        role: Role,
+        text: str = "",
+        attachments: Sequence[Attachment] = (),
+        calls: Sequence[Call] = (),
+        *,
+        parts: Sequence[Part] = (),
+        native: Json | None = None,
+        call_id: str | None = None,
+        tool: str | None = None,
+        is_error: bool = False,
+    ) -> None:
+        if parts and (text or attachments or calls):
+            raise TypeError("A message takes its parts, or its text, attachments and calls.")
+        assign = partial(object.__setattr__, self)
+        assign("role", role)
+        assign("parts", tuple(parts) or (*([Text(text)] if text else ()), *attachments, *calls))
+        assign("native", native)
+        assign("call_id", call_id)
+        assign("tool", tool)
+        assign("is_error", is_error)
+        assign("cache", {})
+
+    @property
+    def text(self) -> str:
+        return "".join([part.text for part in self.parts if isinstance(part, Text)])
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple([part for part in self.parts if isinstance(part, Call)])
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return tuple([part for part in self.parts if isinstance(part, Attachment)])
+
+    def with_text(self, text: str) -> "Message":
+        """The same message, with `text` in the place of all its text."""
+        parts: list[Part] = [part for part in self.parts if not isinstance(part, Text)]
+        for place, part in enumerate(self.parts):
+            if isinstance(part, Text):
+                # Citations are about the old words, and would give them away.
+                native = {k: v for k, v in (part.native or {}).items() if k != "citations"}
+                parts.insert(place, Text(text, native=native or None))
+                break
+        else:
+            thoughts = takewhile(lambda part: isinstance(part, Reasoning), parts)
+            parts.insert(len(list(thoughts)), Text(text))
+        return replace(self, parts=tuple(parts))
 
 
 @dataclass(frozen=True, slots=True)
