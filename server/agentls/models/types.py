@@ -1,6 +1,6 @@
 """What the turn loop and the model layer exchange. Nothing here imports pydantic-ai."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -102,6 +102,18 @@ class Message:
     @property
     def attachments(self) -> tuple[Attachment, ...]:
         return tuple([part for part in self.parts if isinstance(part, Attachment)])
+
+    def map_text(self, change: Callable[[str], str]) -> "Message":
+        """With each text and each call's arguments changed. Reasoning is signed, so it stays."""
+        parts = tuple(
+            replace(part, text=change(part.text))
+            if isinstance(part, Text)
+            else replace(part, arguments=change(part.arguments))
+            if isinstance(part, Call)
+            else part
+            for part in self.parts
+        )
+        return self if parts == self.parts else replace(self, parts=parts)
 
     def with_text(self, text: str) -> "Message":
         """The same message, with `text` in the place of all its text."""
