@@ -3,12 +3,14 @@
 import asyncio
 import difflib
 import json
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from agentls.agents.approvals import ask, withdraw
 from agentls.agents.grants import grants_of
 from agentls.agents.hooking import run_hooks
 from agentls.agents.records import new_id
+from agentls.agents.setup import warn
 from agentls.agents.toolbox import gather_tools
 from agentls.agents.turn import Turn
 from agentls.models.types import Call
@@ -235,6 +237,8 @@ class Gate:
             output=self.stream,
             set_step=self._set_step,
             permit=self._permit,
+            notify=partial(warn, self.turn.agent, setup),
+            grants=partial(grants_of, self.turn.agent),
         )
 
     def _set_step(self, step: str | None) -> None:

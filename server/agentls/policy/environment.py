@@ -1,7 +1,7 @@
 """The variables that a command gets from its client."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from agentls.config.profile import Profile
 from agentls.config.settings import Settings
@@ -34,19 +34,31 @@ _UNATTENDED = {
 }
 
 
+def is_provider_key(name: str, settings: Settings) -> bool:
+    return name in _PROVIDER_KEYS or any(name == m.api_key_env for m in settings.models.values())
+
+
+def is_withheld(name: str, value: str, settings: Settings) -> bool:
+    """Whether a sandboxed command lacks the variable, unless it is granted."""
+    secret = _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)
+    return bool(secret) or is_provider_key(name, settings)
+
+
 def command_environment(
-    env: Mapping[str, str], confined: Sequence[Profile], settings: Settings, unsandboxed: bool
+    env: Mapping[str, str],
+    confined: Sequence[Profile],
+    settings: Settings,
+    unsandboxed: bool,
+    allowed: Collection[str],
 ) -> dict[str, str]:
-    """`confined` are the profiles of the chain that are not allow_all."""
-    keys = _PROVIDER_KEYS | {entry.api_key_env for entry in settings.models.values()}
+    """`confined` are the chain's profiles that are not allow_all; a person `allowed` names."""
 
     def passes(name: str, value: str) -> bool:
         if not name or "=" in name or "\0" in name + value or _CHANGES_BASH.fullmatch(name):
             return False
         granted = all(name in profile.sandbox.env for profile in confined)
-        if name in keys:
+        if is_provider_key(name, settings):
             return granted
-        secret = _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)
-        return granted or unsandboxed or not secret
+        return granted or unsandboxed or name in allowed or not is_withheld(name, value, settings)
 
     return {name: value for name, value in env.items() if passes(name, value)} | _UNATTENDED

@@ -119,6 +119,9 @@ class Layer:
         if writing and self._places.is_protected(path):
             reason = f"{shown} decides what git or agentls runs, so a change to it always asks."
             return Verdict("ask", reason, needs_person=True)
+        if writing and (runner := self._places.runner_of(path)):
+            reason = f"{shown} decides what {runner} runs, so a change to it always asks."
+            return Verdict("ask", reason, needs_person=True)
         if self._places.is_secret(path) and not self._lifts_secret(access, path, writing):
             return Verdict("ask", f"{shown} is a secret file.", needs_person=True)
         return verdict

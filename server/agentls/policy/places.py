@@ -11,9 +11,12 @@ from agentls.config.fields import profile_name
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
 from agentls.policy.rules import Ruling, rulings_of
+from agentls.workspace.disk.git_hooks import hook_paths
 from agentls.workspace.disk.globs import compile_globs
-from agentls.workspace.disk.paths import MARKERS, root_of
-from agentls.workspace.disk.repository import git_folders
+from agentls.workspace.disk.paths import MARKERS, relative, root_of
+from agentls.workspace.disk.repository import git_folders, top_of
+from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.disk.self_running import is_settings_folder, runner_of
 from agentls.workspace.files import Files
 
 _WILDCARD = re.compile(r"[*?\[{\\]")
@@ -72,6 +75,7 @@ class Places(_RulePaths):
         super().__init__(config, files.roots)
         self.show = files.show
         self.is_secret = files.is_secret
+        self._names = files.names
 
     @cached_property
     def private(self) -> list[Path]:
@@ -112,13 +116,29 @@ class Places(_RulePaths):
             for other in (*self.configuration, *self.private)
         )
 
+    def runner_of(self, path: Path) -> str | None:
+        """The program that would run this file by itself, outside any sandbox."""
+        names = self._names(path)
+        for root in self.roots:
+            for link, real in _settings_links(root):
+                if (below := relative(path, real)) is not None:
+                    names.add(os.path.normpath(f"{link}/{below}"))
+        if runner := next(filter(None, map(runner_of, names)), None):
+            return runner
+        if any(map(is_settings_folder, names)):
+            return "an editor or another agent"
+        home = self._config.locations.home
+        tops = {top_of(folder, home) for folder in (path.parent, *self.roots)}
+        hooks = (hook for top in tops if top for hook in hook_paths(top, home))
+        return "git" if any(_within(path, hook) or _within(hook, path) for hook in hooks) else None
+
     def names_secret(self, ruling: Ruling) -> bool:
         """Whether a rule's glob is about secret files, as `*.pem` is and `src/**` is not."""
         pattern = (ruling.path or "").strip()
         samples = {re.sub(r"\*+", filler, pattern) for filler in ("", "x")}
-        return any(
-            self.is_secret(self.roots[0] / sample.lstrip("/")) for sample in samples if sample
-        )
+        secrets = Secrets.of(self._config.settings.secrets)
+        paths = (self.roots[0] / sample.lstrip("/") for sample in samples if sample)
+        return any(secrets.match(name) for path in paths for name in self._names(path))
 
     def find(self, ruling: Ruling) -> Iterator[Path]:
         """Blocking. The existing files and topmost folders that a rule names."""
@@ -148,6 +168,14 @@ def closed_by_rules(config: Configuration, profile: str, root: Path) -> Callable
     own = (resolved and resolved.profile) or builtin_profiles()["ask"]
     closing = [ruling for ruling in rulings_of(own, config) if ruling.hides("search_dir")]
     return lambda path: any(paths.matches(ruling, path) for ruling in closing)
+
+
+def _settings_links(root: Path) -> list[tuple[str, Path]]:
+    """Such as a `.vscode` that leads to a shared folder, which can be written by either name."""
+    with os.scandir(root) as entries:
+        links = [entry.name for entry in entries if entry.is_symlink()]
+    named = [name for name in links if runner_of(name) or is_settings_folder(name)]
+    return [(name, Path(os.path.realpath(root / name))) for name in named]
 
 
 def _below(name: str, rest: str) -> str:

@@ -1,7 +1,7 @@
 """An agent's policy: its own profile under the ceilings of those that it came from."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,8 +98,10 @@ class Policy:
         """Blocking: it looks for the files that rules name."""
         return confine(self._layers, self._config, self._places, view)
 
-    def environment(self, env: Mapping[str, str], unsandboxed: bool = False) -> dict[str, str]:
-        return command_environment(env, self._confined, self._config.settings, unsandboxed)
+    def environment(
+        self, env: Mapping[str, str], unsandboxed: bool = False, allowed: Collection[str] = ()
+    ) -> dict[str, str]:
+        return command_environment(env, self._confined, self._config.settings, unsandboxed, allowed)
 
     def _ceilings(self) -> list[Profile]:
         return [layer.profile for layer in self._layers[1:]]

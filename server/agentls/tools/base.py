@@ -1,7 +1,7 @@
 """What a tool is. The gate calls `parse`, `access`, `plan` and `Plan.run`, in that order."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from agentls.config.loader import Configuration
 from agentls.models.types import Attachment, ToolSpec
-from agentls.policy.access import Access
+from agentls.policy.access import Access, Remembered
 from agentls.policy.policy import Policy
 from agentls.workspace.files import Files
 from agentls_protocol.approvals import Answer
@@ -46,6 +46,10 @@ class ToolContext:
     """Shows what the call is busy with, in place of its title. None brings that back."""
     permit: Callable[[Access], Awaitable[None]]
     """Puts a further access, such as a redirect, to the policy and the user, or raises."""
+    notify: Callable[[str], None]
+    """Warns the user, once a turn for each text. A job may do so after its call has ended."""
+    grants: Callable[[], Awaitable[Sequence[Remembered]]]
+    """What people have allowed this agent from now on."""
 
 
 @dataclass(frozen=True, slots=True)

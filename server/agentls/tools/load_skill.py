@@ -68,7 +68,7 @@ def _file(skill: Skill, name: str, config: Configuration) -> Path:
         path = resolve(name, [skill.folder], follow=True, unconfined=False)
     except FileError:
         raise ToolError(f"{name[:200]} is not in the folder of the skill {skill.name}.") from None
-    if Secrets.of(config.settings.secrets).match(str(path.relative_to(skill.folder))):
+    if Secrets.of(config.settings.secrets).match(str(path.relative_to(skill.folder)), path):
         raise ToolError(f"{name} is a secret file.")
     return path
 

@@ -1,6 +1,7 @@
 """The files of one turn: its roots, its secrets, and the view that it works in."""
 
 import asyncio
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -50,7 +51,8 @@ class Files:
         self._commands = commands
         self._agent_id = writer.author.agent_id
         self._opened_at = time.time_ns()
-        self._behind_secret_links: set[Path] = set()
+        self._spellings: dict[Path, set[Path]] = {}
+        """By real path, the links through which it was named."""
 
     def resolve(self, name: str, *, follow: bool = True) -> Path:
         """The real path, inside the roots. Unless `follow`, a last link stays a link."""
@@ -60,8 +62,8 @@ class Files:
         # Reading one as a file would release this process's locks on it.
         if _DATABASE.search(path.name) and path.parent == self._commands.locations.state.resolve():
             raise paths.OutsideRoots(f"Denied: {name} is part of agentls's own state.")
-        if path.name != Path(name).name and self._secrets.match(Path(name).name):
-            self._behind_secret_links.add(path)
+        if path != (spelt := Path(os.path.normpath(self.roots[0] / name))):
+            self._spellings.setdefault(path, set()).add(spelt)
         return path
 
     def show(self, path: Path) -> str:
@@ -71,9 +73,18 @@ class Files:
         return paths.printable(name) if root == self.roots[0] else self.show(root / name)
 
     def is_secret(self, path: Path) -> bool:
-        names = {paths.relative(path, base) for base in (self.workspace, *self.roots)}
-        inside = [name for name in names if name] or [str(path).lstrip("/")]
-        return path in self._behind_secret_links or any(map(self._secrets.match, inside))
+        """Reads the few files whose names do not decide, and their unsaved text."""
+        if not (names := [name for name in self.names(path) if self._secrets.match(name)]):
+            return False
+        buffers = self.writer.writes.buffers.all(path)
+        texts: list[Path | bytes] = [path, *(b.raw.encode(errors="replace") for b in buffers)]
+        return any(self._secrets.match(name, text) for name in names for text in texts)
+
+    def names(self, path: Path) -> set[str]:
+        """From the workspace and from each root, also by the links that have led to it."""
+        bases, spellings = (self.workspace, *self.roots), (path, *self._spellings.get(path, ()))
+        names = {paths.relative(spelt, base) for base in bases for spelt in spellings}
+        return {name for name in names if name} or {str(p).lstrip("/") for p in spellings}
 
     async def read(self, path: Path, hidden: Hidden = None) -> tuple[Document, Content]:
         """A file that exists, or an error that says what to do instead."""

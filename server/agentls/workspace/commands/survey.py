@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentls.workspace.disk.paths import MARKERS, is_marker, relative
 from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.disk.self_running import is_dependency, is_settings_folder, runner_of
 from agentls.workspace.watch.tree import Tree, join
 
 
@@ -13,6 +14,8 @@ class Survey:
     def __init__(self, tree: Tree) -> None:
         self.secrets: set[str] = set()
         self.markers: set[str] = set()
+        self.self_running: set[str] = set()
+        """Such files and folders, and links in place of a folder of settings."""
         self._tree = tree
         self._touched = tree.follow()
         self._secrets, self._prefix = Secrets(()), ""
@@ -43,6 +46,8 @@ class Survey:
                 self.secrets.add(name)
             else:
                 self.secrets.discard(name)
+            if self._runs_by_itself(name):
+                self.self_running.add(name)
             last, folder = name.rpartition("/")[2], tree.folders.get(name)
             if last in MARKERS:
                 self.markers.add(name)
@@ -58,6 +63,11 @@ class Survey:
         self._touched.clear()
         self._in_closed.update({name: list(self._walk(name)) for name in closed})
         self._identities = {name: self._identity(name) for name in self.hidden}
+        self.self_running = {
+            name
+            for name in self.self_running
+            if os.path.lexists(tree.root / name) and self._runs_by_itself(name)
+        }
         self.markers = {name for name in self.markers if is_marker(tree.root / name)}
 
     def _identity(self, name: str) -> int | None:
@@ -67,19 +77,29 @@ class Survey:
             return None
 
     def _is_secret(self, name: str) -> bool:
-        match = self._secrets.match
-        return match(name) or (bool(self._prefix) and match(self._prefix + name))
+        for known in (name, self._prefix + name) if self._prefix else (name,):
+            if self._secrets.match(known) and self._secrets.match(known, self._tree.root / name):
+                return True
+        return False
+
+    def _runs_by_itself(self, name: str) -> bool:
+        if is_settings_folder(name) and os.path.islink(self._tree.root / name):
+            return True
+        return runner_of(name) is not None
 
     def _walk(self, start: str, deep: bool = True) -> Iterator[str]:
-        pending = [start]
+        pending, own = [start], not is_dependency(start)
         while pending:
             path = os.path.join(self._tree.root, folder := pending.pop())
             try:
                 with os.scandir(os.path.join(path, ".")) as entries:
                     for entry in entries:
+                        name = join(folder, entry.name)
+                        if own and self._runs_by_itself(name):
+                            self.self_running.add(name)
                         if entry.is_dir(follow_symlinks=False):
-                            pending += [join(folder, entry.name)] * deep
-                        elif self._is_secret(name := join(folder, entry.name)):
+                            pending += [name] * deep
+                        elif self._is_secret(name):
                             yield name
             except PermissionError:
                 yield folder

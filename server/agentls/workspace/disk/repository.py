@@ -32,6 +32,20 @@ def git_folders(top: Path) -> list[Path]:
     return [folder for folder in dict.fromkeys((own, shared)) if (folder / "HEAD").is_file()]
 
 
+def config_files(git_folder: Path) -> list[Path]:
+    """Its own settings and its submodules', where a remote's URL may hold a token."""
+    found, pending = [], [git_folder]
+    while pending:
+        folder = pending.pop()
+        if os.path.isfile(folder / "HEAD"):
+            found += filter(os.path.isfile, (folder / "config", folder / "config.worktree"))
+            pending += (folder / "modules", folder / "worktrees")
+        elif folder != git_folder and not os.path.islink(folder):
+            with suppress(OSError):
+                pending += (entry for entry in folder.iterdir() if not entry.is_symlink())
+    return found
+
+
 def head_marks(root: Path) -> Iterator[int]:
     """They differ after a checkout, a commit or a stash."""
     with suppress(OSError):
@@ -46,7 +60,8 @@ def secrets_beside(root: Path, top: Path, secrets: Secrets) -> list[Path] | None
     found, budget, skip = [], MAX_SCANNED_ENTRIES, len(str(top)) + 1
     for folder, folders, files in os.walk(top):
         folders[:] = [f for f in folders if f not in _DEPENDENCIES and f"{folder}/{f}" != str(root)]
-        found += [Path(folder, f) for f in files if secrets.match(f"{folder}/{f}"[skip:])]
+        likely = [Path(folder, f) for f in files if secrets.match(f"{folder}/{f}"[skip:])]
+        found += [path for path in likely if secrets.match(str(path)[skip:], path)]
         budget -= len(folders) + len(files)
         if budget < 0:
             return None

@@ -1,0 +1,81 @@
+"""Files that another program acts on unasked, outside any sandbox. A change needs a person."""
+
+import re
+from functools import cache
+
+from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.ignore import ALWAYS_IGNORED
+
+TABLE: dict[str, tuple[str, ...]] = {
+    "direnv": (".envrc", ".envrc.{local,private}"),
+    "mise": ("{.,}mise{,.*}.toml", ".mise/config.toml", ".config/mise/config.toml", ".rtx.toml"),
+    "VS Code": (".vscode/{settings,tasks,launch,mcp}.json", "*.code-workspace"),
+    "a dev container": (".devcontainer.json", ".devcontainer/{,*/}devcontainer.json"),
+    "Vim or Neovim": (".{nvim,lazy}.lua", ".{nvimrc,exrc,vimrc,lvimrc}", ".neoconf.json"),
+    "coc.nvim": (".vim/coc-settings.json",),
+    "Emacs": (".dir-locals{,-2}.el",),
+    "Zed": (".zed/{settings,tasks,debug}.json",),
+    "Helix": (".helix/{config,languages}.toml",),
+    "Sublime Text": ("*.sublime-project",),
+    "a JetBrains IDE": (".idea/{workspace,watcherTasks,startup}.xml", ".idea/runConfigurations/"),
+    "git": (".githooks/",),
+    "Husky": (".husky/", ".huskyrc{,.*}", "husky.config.{js,cjs}"),
+    "pre-commit": (".pre-commit-config.{yaml,yml}", "prek.toml"),
+    "Lefthook": ("{.,}lefthook{,-local}.{yml,yaml,toml,json}", ".lefthook{,-local}/"),
+    "lint-staged": (".lintstagedrc{,.*}", "lint-staged.config.*"),
+    "simple-git-hooks": ("{.,}simple-git-hooks.{json,js,cjs,mjs}",),
+    "Overcommit": (".overcommit.yml", ".git-hooks/"),
+    "Claude Code": (
+        *(".mcp.json", ".claude/settings{,.local}.json"),
+        *(".claude/{hooks,agents,commands,skills}/",),
+    ),
+    "Codex": (".codex/{config.toml,hooks.json}", ".codex/{agents,rules}/"),
+    "Cursor": (".cursor/{mcp,hooks,cli,environment}.json", ".cursor/hooks/"),
+    "Gemini CLI": (".{gemini,qwen}/settings.json", ".gemini/{hooks,commands,extensions}/"),
+    "Copilot": (".github/hooks/",),
+    "OpenCode": ("opencode.json{,c}", ".opencode/{plugin,tool}{,s}/"),
+    "another agent": (
+        *(".aider.conf.yml", ".{windsurf,roo,kilocode,amazonq}/{mcp,hooks}.json"),
+        *(".kiro/{hooks,settings}/", ".continue/mcpServers/", ".clinerules/hooks/"),
+    ),
+}
+"""By the program that runs them. They count in any folder, apart from dependencies."""
+
+_DEPENDENCIES = frozenset((*ALWAYS_IGNORED, "site-packages"))
+# Only for speed: every name of a workspace is tried.
+_LIKELY = re.compile(r"/\.|\.code-w|\.sublime-p|mise\.|hook|husky|prek\.|lint-st|opencode")
+
+
+def runner_of(relative: str) -> str | None:
+    """The program that would run this file, or what is in this folder."""
+    name = relative.casefold()
+    if not _LIKELY.search(f"/{name}"):
+        return None
+    # Some file systems ignore case, and trailing dots and spaces.
+    parts = [part.rstrip(". ") for part in name.split("/")]
+    found = None if is_dependency(relative) else _expression().match("/".join(parts))
+    return list(TABLE)[found.lastindex - 1] if found and found.lastindex else None
+
+
+def is_settings_folder(relative: str) -> bool:
+    """Whether a link or a folder that took this name could bring such files with it."""
+    last = relative.rpartition("/")[2]
+    named = last.startswith(".") and _folder_names().match(last.rstrip(". "))
+    return bool(named) and not is_dependency(relative)
+
+
+def is_dependency(relative: str) -> bool:
+    """Packages ship their authors' settings, and nobody opens an editor there."""
+    return not _DEPENDENCIES.isdisjoint(relative.split("/"))
+
+
+@cache
+def _expression() -> re.Pattern[str]:
+    rows = (compile_globs(tuple(f"**/{glob}" for glob in globs)) for globs in TABLE.values())
+    return re.compile("|".join(f"({row.pattern})" for row in rows), re.IGNORECASE)
+
+
+@cache
+def _folder_names() -> re.Pattern[str]:
+    globs = (glob for row in TABLE.values() for glob in row if "/" in glob)
+    return compile_globs(tuple(glob.partition("/")[0] for glob in globs), True)
