@@ -1,18 +1,18 @@
-"""pygls's dispatcher on a `Connection`, less the defaults that do not suit a daemon."""
+"""JSON-RPC with one client, in both directions, on a `Connection`."""
 
 import asyncio
 import json
 import logging
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
 from functools import partial
 from typing import Any, NoReturn, TypeVar, cast
 
 import cattrs
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
-from pygls.protocol import JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
+from pygls.protocol import JsonRPCProtocol, JsonRPCResponseMessage
+from pygls.protocol.json_rpc import RPCError
 from pygls.server import JsonRPCServer
 
 from agentls.lsp.wording import inert
@@ -102,47 +102,63 @@ def for_client(error: BaseException) -> AgentlsError:
     return AgentlsError("internal", f"Internal error ({type(error).__name__}). The log has more.")
 
 
-class Peer(JsonRPCProtocol):
-    """pygls runs the handlers and pairs replies with requests. Bytes are the connection's job."""
+class _Writer:
+    """Hands what pygls sends to the connection, which frames and bounds it."""
 
-    _connection: Connection
-    _serve: Serve
-    _background: set[asyncio.Task[Any]]
-    _closed = False
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
-    @classmethod
-    def on(cls, connection: Connection, serve: Serve) -> "Peer":
-        peer = cast(Peer, JsonRPCServer(cls, lambda: _converter).protocol)
-        peer._connection, peer._serve, peer._background = connection, serve, set()
-        return peer
+    def write(self, data: bytes) -> None:
+        self._connection.send(json.loads(data))
+
+    def close(self) -> None:
+        """The connection's owner closes it."""
+
+
+class Peer:
+    """pygls sends our requests and pairs their replies.
+
+    The client's requests run in tasks of our own, since pygls has no public way to count them,
+    to end them when the client leaves, or to refuse one without logging a traceback.
+    """
+
+    def __init__(self, connection: Connection, serve: Serve) -> None:
+        self._connection = connection
+        self._serve = serve
+        self._rpc = JsonRPCServer(JsonRPCProtocol, lambda: _converter).protocol
+        self._rpc.set_writer(_Writer(connection), include_headers=False)
+        self._served: dict[Id, asyncio.Future[object]] = {}
+        self._asked: set[Id] = set()
+        self._background: set[asyncio.Task[Any]] = set()
+        self._closed = False
 
     def start_request(self, request_id: Id, method: str, params: object) -> None:
-        if request_id in self._request_futures:
+        if request_id in self._served:
             raise AgentlsError("invalid_request", "Another open request has this id.")
         self.check_room()
-        self.handle_message(JsonRPCRequestMessage(request_id, method, self.VERSION, params))
+        task = self._served[request_id] = asyncio.ensure_future(self._serve(method, params))
+        task.add_done_callback(partial(self._send_outcome, request_id))
 
     def check_room(self) -> None:
-        if len(self._request_futures) + len(self._background) >= MAX_OPEN_REQUESTS:
+        if len(self._served) + len(self._asked) + len(self._background) >= MAX_OPEN_REQUESTS:
             raise AgentlsError("limit", f"At most {MAX_OPEN_REQUESTS} requests may be open.")
 
     def cancel_request(self, request_id: Id) -> None:
-        if isinstance(task := self._request_futures.get(request_id), asyncio.Task):
+        if task := self._served.get(request_id):
             task.cancel()
 
     def awaits(self, request_id: Id | None) -> bool:
-        # Both directions share one table of ids, and only ours are plain futures.
-        return request_id is not None and isinstance(self._request_futures.get(request_id), Future)
+        return request_id in self._asked
 
     def take_reply(self, message: Json) -> None:
         if (error := message.get("error")) is None:
-            reply = JsonRPCResponseMessage(message["id"], self.VERSION, message.get("result"))
-            self.handle_message(reply)
+            reply = JsonRPCResponseMessage(message["id"], "2.0", message.get("result"))
+            self._rpc.handle_message(reply)
             return
         fields = error if isinstance(error, dict) else {}
         code, text = fields.get("code"), str(fields.get("message") or "The client refused.")
         code = code if isinstance(code, int) and code in _KINDS else CODES["internal"]
-        self._handle_response(message["id"], error=types.ResponseError(code, text))
+        self._fail(message["id"], code, text)
 
     def reply(self, request_id: Id, result: object) -> None:
         self._connection.send({"jsonrpc": "2.0", "id": request_id, "result": result})
@@ -159,9 +175,12 @@ class Peer(JsonRPCProtocol):
         if self._closed:
             raise AgentlsError("disconnected", "The client has left.")
         request_id = str(uuid.uuid4())
+        self._asked.add(request_id)
         try:
             async with asyncio.timeout(seconds):
-                return await self.send_request_async(method, params, request_id)
+                return await asyncio.wrap_future(
+                    self._rpc.send_request(method, to_json(params), msg_id=request_id)
+                )
         except JsonRpcException as error:
             raise AgentlsError(_KINDS[error.code], error.message) from None
         except (asyncio.CancelledError, TimeoutError) as error:
@@ -169,6 +188,8 @@ class Peer(JsonRPCProtocol):
             if isinstance(error, TimeoutError):
                 raise AgentlsError("timeout", f"The client did not answer {method}.") from None
             raise
+        finally:
+            self._asked.remove(request_id)
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
         """Run `work` until the client leaves. A failure is shown to its user."""
@@ -179,39 +200,32 @@ class Peer(JsonRPCProtocol):
     async def aclose(self) -> None:
         """Cancel all that runs for the client, and fail all that waits for it."""
         self._closed = True
-        tasks = set(self._background)
-        for future in list(self._request_futures.values()):
-            if isinstance(future, asyncio.Task):
-                tasks.add(future)
-            elif not future.done():
-                future.set_exception(AgentlsError("disconnected", "The client has left."))
+        for request_id in self._asked:
+            self._fail(request_id, CODES["disconnected"], "The client has left.")
+        tasks = {*self._background, *self._served.values()}
         for task in tasks:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks)
+
+    def show(self, level: str, message: str) -> None:
+        kind = types.MessageType[level.title()]
+        self.tell(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(kind, inert(message)))
 
     def _reap(self, task: asyncio.Task[Any]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.show("error", for_client(error).message)
 
-    def show(self, level: str, message: str) -> None:
-        kind = types.MessageType[level.title()]
-        self.tell(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(kind, inert(message)))
+    def _fail(self, request_id: Id, code: int, text: str) -> None:
+        failure = types.ResponseErrorMessage(request_id, types.ResponseError(code, text))
+        self._rpc.handle_message(cast(RPCError, failure))
 
-    def _get_handler(self, feature_name: str) -> Callable[[Any], Any]:
-        return partial(self._serve, feature_name)
-
-    def _send_handler_result(self, future: Future[Any], *, msg_id: Id) -> None:
-        self._request_futures.pop(msg_id, None)
-        if future.cancelled():
-            self.refuse(msg_id, AgentlsError("request_cancelled", "The request was cancelled."))
-        elif error := future.exception():
-            self.refuse(msg_id, for_client(error))
+    def _send_outcome(self, request_id: Id, task: asyncio.Future[object]) -> None:
+        del self._served[request_id]
+        if task.cancelled():
+            self.refuse(request_id, AgentlsError("request_cancelled", "The request was cancelled."))
+        elif error := task.exception():
+            self.refuse(request_id, for_client(error))
         else:
-            self.reply(msg_id, future.result())
-
-    def _send_data(self, request: JsonRPCRequestMessage) -> None:
-        """Only our own requests come this way."""
-        message = {"id": request.id, "method": request.method, "params": to_json(request.params)}
-        self._connection.send({"jsonrpc": "2.0", **message})
+            self.reply(request_id, task.result())

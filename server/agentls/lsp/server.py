@@ -22,7 +22,7 @@ async def serve_lsp(daemon: Daemon, connection: Connection) -> int:
 class _Server:
     def __init__(self, daemon: Daemon, connection: Connection) -> None:
         self._daemon, self._connection = daemon, connection
-        self._peer = Peer.on(connection, self._serve)
+        self._peer = Peer(connection, self._serve)
         self._client: Client | None = None
         self._shut_down = False
 
