@@ -3,7 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from agentls.acp.sdk import schema
+from acp import schema
+
 from tests.support.channels import ProcessChannel
 from tests.support.rpc import RpcClient, has_fields
 

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from acp import schema
+
 from agentls.acp.peer import REFUSALS, Peer
 from agentls.acp.roots import Roots
-from agentls.acp.sdk import schema
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.text.form import exact_text, plain, same

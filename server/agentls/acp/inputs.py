@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urldefrag
 
+from acp import schema
+
 from agentls.acp.roots import Roots
-from agentls.acp.sdk import schema
 from agentls.config.profile import MAX_SERVERS, McpServer
 from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol.content import Block, DocumentBlock, FileBlock, ImageBlock, TextBlock

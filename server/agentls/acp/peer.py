@@ -3,9 +3,10 @@
 import json
 from collections.abc import Awaitable, Callable
 
+from acp import RequestError, schema
+from acp.connection import Connection as Rpc
 from pydantic import ValidationError
 
-from agentls.acp.sdk import RequestError, Rpc, schema
 from agentls.system.text import whole_json
 from agentls.transport.connection import Connection
 from agentls_protocol.errors import CODES, AgentlsError

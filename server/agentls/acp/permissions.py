@@ -3,10 +3,11 @@
 import asyncio
 import logging
 
+from acp import schema
+
 from agentls.acp import tool_calls
 from agentls.acp.peer import REFUSALS, Peer
 from agentls.acp.roots import Roots
-from agentls.acp.sdk import schema
 from agentls.acp.transcript import Transcript
 from agentls.daemon.session import Session
 from agentls_protocol.approvals import RespondParams

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from acp import PROTOCOL_VERSION, schema
 from pydantic import BaseModel, ValidationError
 
 from agentls.acp.choices import MODE
 from agentls.acp.inputs import prompt_block
 from agentls.acp.peer import Peer, request_error
-from agentls.acp.sdk import PROTOCOL_VERSION, schema
 from agentls.acp.sessions import Sessions
 from agentls.daemon.daemon import Daemon
 from agentls.transport.connection import Connection

@@ -7,13 +7,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
+from acp import schema
+
 from agentls.acp.conversation import Conversation
 from agentls.acp.inputs import mcp_servers
 from agentls.acp.link import OPTIONS, AcpLink
 from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import MAX_ROOTS, Roots
-from agentls.acp.sdk import schema
 from agentls.daemon.daemon import Daemon
 from agentls.daemon.session import Session
 from agentls.system.bounded import drop_oldest
