@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from agentls.agents.agent import Agent
 from agentls.agents.summaries import family_ids
 from agentls.agents.turn import Turn
+from agentls.system.waking import wait_for_news
 from agentls.triggers.backlog import Backlog, Batch
 from agentls.triggers.briefing import briefing, cause
 from agentls.triggers.caps import HOUR, Block, run_block
@@ -20,7 +21,6 @@ from agentls.triggers.records import Records
 from agentls.triggers.rule import Rule
 from agentls.triggers.run import Run, agent_of, archive_older, at_work, launch, taken_over
 from agentls.triggers.sieve import Sieve
-from agentls.workspace.watch.path_watch import wait_for_news
 from agentls_protocol.errors import AgentlsError
 
 if TYPE_CHECKING:

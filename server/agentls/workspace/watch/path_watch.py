@@ -4,33 +4,22 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
+from contextlib import aclosing
 from itertools import islice
 from pathlib import Path
 
-from agentls.config.disk import Stamp, stamp
-from agentls.workspace.watch.folder_events import FolderEvents
+from watchfiles import awatch
 
-POLL_SECONDS = 2.0
-SETTLE_SECONDS = 0.05
-"""A save is several steps, and the file may be empty or missing between them."""
+from agentls.config.disk import Stamp, stamp
+
+STEP_MILLISECONDS = 100
+"""How long changes must pause: a file may be empty or missing between the steps of a save."""
+RETRY_SECONDS = 2.0
+
+Entries = set[tuple[str, str]]
+"""The folders and names whose events matter. An empty name stands for all."""
 
 logger = logging.getLogger(__name__)
-
-
-async def wait_for_news(wake: asyncio.Event, descriptor: int | None, seconds: float | None) -> None:
-    """Until `wake` is set, the descriptor can be read, or the time is up. Clears `wake`."""
-    loop = asyncio.get_running_loop()
-    if descriptor is not None:
-        loop.add_reader(descriptor, wake.set)
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await wake.wait()
-    finally:
-        if descriptor is not None:
-            loop.remove_reader(descriptor)
-    wake.clear()
 
 
 class PathWatch:
@@ -39,8 +28,6 @@ class PathWatch:
         self._changed = changed
         self._paths: frozenset[Path] = frozenset()
         self._stamps: dict[Path, Stamp] = {}
-        self._entries: set[tuple[str, str]] = set()
-        """The folders and names whose events matter. An empty name stands for all."""
         self._wake = asyncio.Event()
 
     def follow(self, paths: Collection[Path]) -> None:
@@ -49,44 +36,59 @@ class PathWatch:
             self._wake.set()
 
     async def run(self) -> None:
-        await wait_for_news(self._wake, None, None)
-        events = await asyncio.to_thread(FolderEvents)
+        entries: Entries = set()
+        while True:
+            self._wake.clear()
+            # Anew each time, since a watched folder may have been replaced.
+            watch = asyncio.create_task(self._wake_on_event(entries))
+            try:
+                await asyncio.sleep(0)  # The watch begins before the look, so nothing is missed.
+                watched = entries
+                entries, changed = await asyncio.to_thread(self._look, self._paths)
+                if changed:
+                    await self._tell(changed)
+                if entries == watched:
+                    await self._wake.wait()
+            finally:
+                watch.cancel()
+
+    async def _tell(self, changed: set[Path]) -> None:
         try:
-            while True:
-                await asyncio.sleep(SETTLE_SECONDS)
-                paths = self._paths
-                events.drain()
-                if changed := await asyncio.to_thread(self._look, events, paths):
-                    try:
-                        await self._changed(changed)
-                    except Exception:
-                        logger.exception("Could not take in a changed file")
-                await self._wait(events, paths)
-        finally:
-            events.close()
+            await self._changed(changed)
+        except Exception:
+            logger.exception("Could not take in a changed file")
 
-    async def _wait(self, events: FolderEvents, paths: frozenset[Path]) -> None:
-        while paths is self._paths:
-            polling = events.descriptor is None and bool(paths)
-            await wait_for_news(self._wake, events.descriptor, POLL_SECONDS if polling else None)
-            touched = events.drain()
-            if touched is None or any({e, (e[0], "")} & self._entries for e in touched):
-                return
-            await asyncio.sleep(SETTLE_SECONDS)  # A busy neighbour must not keep us busy.
+    async def _wake_on_event(self, entries: Entries) -> None:
+        def matters(_: object, path: str) -> bool:
+            folder, name = os.path.split(path)
+            return (folder, name) in entries or (folder, "") in entries
 
-    def _look(self, events: FolderEvents, paths: frozenset[Path]) -> set[Path]:
+        if not entries:
+            return
+        events = awatch(
+            *{folder for folder, _ in entries},
+            watch_filter=matters,
+            step=STEP_MILLISECONDS,
+            recursive=False,
+        )
+        try:
+            async with aclosing(events):
+                await anext(events)
+        except (
+            OSError,
+            RuntimeError,
+        ) as error:  # A folder went, or the watches ran out.
+            logger.debug("Cannot watch: %s", error)
+            await asyncio.sleep(RETRY_SECONDS)
+        self._wake.set()
+
+    def _look(self, paths: frozenset[Path]) -> tuple[Entries, set[Path]]:
         entries = {entry for path in paths for entry in _entries(path)}
-        folders = {folder for folder, _ in entries}
-        for folder in {folder for folder, _ in self._entries} - folders:
-            events.unwatch(folder)
-        for folder in folders:
-            events.watch(folder, folder)
-        before, self._entries = self._stamps, entries
-        self._stamps = {path: stamp(path) for path in paths}
-        return {path for path, now in self._stamps.items() if before.get(path, ()) != now}
+        before, self._stamps = self._stamps, {path: stamp(path) for path in paths}
+        return entries, {path for path, now in self._stamps.items() if before.get(path, ()) != now}
 
 
-def _entries(path: Path) -> set[tuple[str, str]]:
+def _entries(path: Path) -> Entries:
     real = Path(os.path.realpath(path))
     entries = {(str(real), "")} if os.path.isdir(real) else set()
     for start in {path, real}:
