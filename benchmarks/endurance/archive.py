@@ -52,7 +52,8 @@ def _fill(lane: Lane, agents: int) -> int:
     with contextlib.closing(sqlite3.connect(Path(state_folder(lane.env), "agents.db"))) as db, db:
         for table in ("agents", "entries", "events", "turns", "usage"):
             _copy(db, table, agents - 1)
-        return int(db.execute("SELECT count(*) FROM events").fetchone()[0])
+        select = "SELECT total(last) FROM (SELECT max(seq) AS last FROM events GROUP BY agent_id)"
+        return int(db.execute(select).fetchone()[0])
 
 
 def _copy(db: sqlite3.Connection, table: str, copies: int) -> None:

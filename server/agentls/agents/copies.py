@@ -1,20 +1,26 @@
 """Gives a new agent a conversation that took place elsewhere: a fork, or an import."""
 
+import asyncio
 import contextlib
 import itertools
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from agentls.agents.agent import Agent
-from agentls.agents.branches import close_branch, require_entry
+from agentls.agents.branches import require_entry
 from agentls.agents.creation import store_agent
-from agentls.agents.entries import Entry, read_branch
+from agentls.agents.entries import Entry, insert_entry, read_branch
+from agentls.agents.event_store import insert_events, stored_form
 from agentls.agents.gate import parse_arguments
-from agentls.agents.records import new_id
+from agentls.agents.history import History
+from agentls.agents.records import Progress, new_id
+from agentls.agents.rounds import NOT_STARTED
 from agentls.agents.summaries import unknown_agent
-from agentls.store.database import Write
-from agentls.tools.base import ToolError
+from agentls.models.types import Message
+from agentls.store.database import encode
+from agentls.tools.base import Tool, ToolError
 from agentls_protocol import events
 from agentls_protocol.agents import CreateParams
 from agentls_protocol.usage import Usage
@@ -38,48 +44,81 @@ async def fork(source: Agent, entry_id: int | None, agent_id: str | None) -> Age
     branch = await whole_branch(source, entry_id)
     fresh = {"created_at": time.time(), "trigger": None, "member": None}
     spec = source.spec.model_copy(update=fresh)
+    runtime, agent_id = source.runtime, agent_id or new_id("agent")
     wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)
-    agent = await store_agent(source.runtime, source.workspace, spec, wish)
-    await source.runtime.files.outdate_views(source.id, agent.id)
-    await fill(agent, branch)
+    copy = await asyncio.to_thread(Copy, agent_id, spec.name, branch, runtime.tools)
+    agent = await store_agent(runtime, source.workspace, spec, wish, writes=[copy.write])
+    await runtime.files.outdate_views(source.id, agent.id)
     return agent
 
 
-async def fill(agent: Agent, branch: Sequence[Entry]) -> None:
-    """Add the entries to an empty agent, with the events that clients draw them from."""
-    async with agent.controlled():
-        stored, numbers = [], dict[int, int]()
-        for old_turn, run in itertools.groupby(branch, lambda entry: entry.turn_id):
-            entries, turn_id = list(run), old_turn and new_id("turn")
-            if turn_id:
-                stored.append(agent.commit(*_opening(agent, turn_id, entries[0])))
-            for old in entries:
-                extra = old.extra
-                if "kept" in extra:
-                    extra = extra | {"kept": [numbers[kept] for kept in extra["kept"]]}
-                entry = agent.history.add(old.kind, old.message, turn_id, extra)
-                numbers[old.id] = entry.id
-                stored.append(agent.commit(*_events(agent, entry) if turn_id else ()))
-            if turn_id:
-                stored.append(agent.commit(_closing(turn_id, entries[-1])))
-            while stored:
-                await stored.pop(0)
-        await agent.move_head(agent.progress.head)
-        close_branch(agent)
-        await agent.commit()
-    agent.announce()
+class Copy:
+    """A branch as a new agent stores it, with the events that clients draw it from.
+
+    It is written in the transaction that creates the agent, so there is all of it or no agent.
+    """
+
+    def __init__(
+        self, agent_id: str, name: str, branch: Sequence[Entry], tools: Sequence[Tool[Any]]
+    ) -> None:
+        self._agent_id, self._name = agent_id, name
+        self._kinds = {tool.name: tool.kind for tool in tools}
+        self._time = round(time.time(), 3)
+        self._progress = Progress()
+        self._history = History(self._progress, ())
+        self._numbers: dict[int, int] = {}
+        """By an entry's old id, its new one."""
+        self._entries: list[tuple[Entry, int]] = []
+        self._events: list[tuple[int, str]] = []
+        self._turns: list[tuple[str, str, int]] = []
+        for old_turn, entries in itertools.groupby(branch, lambda entry: entry.turn_id):
+            self._add_turn(old_turn and new_id("turn"), list(entries))
+        # A branch that ends in the middle of a round must not run the rest of it.
+        for call in self._history.open_calls():
+            message = Message("tool", NOT_STARTED, call_id=call.id, tool=call.name, is_error=True)
+            entry = self._history.add("result", message, None, {"status": "not_started"})
+            self._entries.append((entry, len(self._events)))
+
+    def write(self, connection: sqlite3.Connection) -> None:
+        progress = encode(self._progress.to_json())
+        update = "UPDATE agents SET progress = ? WHERE id = ?"
+        connection.execute(update, (progress, self._agent_id))
+        for entry, seq in self._entries:
+            insert_entry(connection, self._agent_id, entry, seq)
+        insert = "INSERT INTO turns (id, agent_id, first_seq) VALUES (?, ?, ?)"
+        connection.executemany(insert, self._turns)
+        insert_events(connection, self._agent_id, self._events, pack=True)
+
+    def _add_turn(self, turn_id: str | None, entries: Sequence[Entry]) -> None:
+        if turn_id:
+            self._tell(_opening(turn_id, entries[0], self._progress.head, self._name))
+            self._turns.append((turn_id, self._agent_id, len(self._events)))
+        for old in entries:
+            extra = old.extra
+            if "kept" in extra:
+                extra = extra | {"kept": [self._numbers[kept] for kept in extra["kept"]]}
+            entry = self._history.add(old.kind, old.message, turn_id, extra)
+            self._numbers[old.id] = entry.id
+            for event in _events(self._history, entry, self._kinds) if turn_id else ():
+                self._tell(event)
+            self._entries.append((entry, len(self._events)))
+        if turn_id:
+            self._tell(_closing(turn_id, entries[-1]))
+
+    def _tell(self, event: events.Event) -> None:
+        seq = len(self._events) + 1
+        stamp = {"agentId": self._agent_id, "seq": seq, "time": self._time}
+        self._events.append((seq, stored_form(event.to_json() | stamp)))
 
 
-def _opening(agent: Agent, turn_id: str, first: Entry) -> tuple[events.Event, Write]:
-    row = (turn_id, agent.id, agent.log.next_seq(1))
-    started = events.TurnStarted(
+def _opening(turn_id: str, first: Entry, head: int, name: str) -> events.Event:
+    return events.TurnStarted(
         turn_id=turn_id,
         text=first.message.text if first.kind == "prompt" else "",
-        parent_entry_id=agent.progress.head,
+        parent_entry_id=head,
         model="",
-        agent_name=agent.spec.name,
+        agent_name=name,
     )
-    return started, lambda db: db.execute("INSERT INTO turns VALUES (?, ?, NULL, ?, NULL)", row)
 
 
 def _closing(turn_id: str, last: Entry) -> events.Event:
@@ -92,7 +131,9 @@ def _closing(turn_id: str, last: Entry) -> events.Event:
     )
 
 
-def _events(agent: Agent, entry: Entry) -> Iterator[events.Event]:
+def _events(
+    history: History, entry: Entry, kinds: Mapping[str, events.ToolKind]
+) -> Iterator[events.Event]:
     message, turn_id = entry.message, entry.turn_id
     if entry.kind in ("steer", "follow_up", "note"):
         yield events.MessageAdded(turn_id=turn_id, kind=entry.kind, text=message.text)
@@ -100,12 +141,12 @@ def _events(agent: Agent, entry: Entry) -> Iterator[events.Event]:
         if message.text:
             yield events.TextDelta(turn_id=turn_id, text=message.text)
         yield events.RequestEnded(turn_id=turn_id, model="", usage=Usage(), entry_id=entry.id)
-    elif entry.kind == "result" and (reply := agent.history.round()[0]):
+    elif entry.kind == "result" and (reply := history.round()[0]):
         call = next(call for call in reply.message.calls if call.id == message.call_id)
         args = {}
         with contextlib.suppress(ToolError):
             args = parse_arguments(call.arguments)
-        kind = next((t.kind for t in agent.runtime.tools if t.name == call.name), "other")
+        kind = kinds.get(call.name, "other")
         yield events.ToolStarted(
             turn_id=turn_id, call_id=call.id, tool=call.name, args=args, title=call.name, kind=kind
         )

@@ -94,11 +94,15 @@ async def store_agent(
         for write in writes:
             write(connection)
 
-    await runtime.db.write(insert)
-    runtime.unload(agent_id)
-    agent = await runtime.agent(agent_id)
-    agent.announce()
-    return agent
+    async def store() -> Agent:
+        await runtime.db.write(insert)
+        runtime.unload(agent_id)
+        agent = await runtime.agent(agent_id)
+        agent.announce()
+        return agent
+
+    # A cancel does not stop the write, so clients must still hear of the agent.
+    return await asyncio.shield(store())
 
 
 async def check_client_tools(runtime: Runtime, tools: Sequence[ClientTool]) -> None:

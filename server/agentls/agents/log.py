@@ -5,7 +5,8 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 
-from agentls.store.database import Database, Write, decode, encode
+from agentls.agents.event_store import close_approvals, insert_events, stored_events, stored_form
+from agentls.store.database import Database, Write
 from agentls_protocol.wire import Json
 
 DELTA_SECONDS = 0.015
@@ -13,6 +14,8 @@ DELTA_SECONDS = 0.015
 MAX_DELTA_CHARS = 64 * 1024
 PAGE_EVENTS = 200
 PAGE_BYTES = 1024 * 1024
+MAX_UNPACKED_BYTES = 128 * 1024
+"""Events are packed when a turn ends, or sooner if they pass this: packing delays every write."""
 
 
 class Log:
@@ -29,6 +32,7 @@ class Log:
         self._publish = publish
         self._deltas: list[Json] = []
         self._resting = False
+        self._unpacked = 0
 
     def delta(
         self, kind: str, turn_id: str, text: str, call_id: str | None = None
@@ -57,12 +61,19 @@ class Log:
         for event in events:
             self.seq += 1
             event.update(agentId=self._agent_id, seq=self.seq, time=now)
-        rows = [(self._agent_id, event["seq"], encode(event)) for event in events]
+        rows = [(event["seq"], stored_form(event)) for event in events]
+        ends = [event for event in events if event["type"] in ("tool.ended", "turn.ended")]
+        self._unpacked += sum(len(data) for _, data in rows)
+        turn_ends = any(event["type"] == "turn.ended" for event in ends)
+        if pack := turn_ends or self._unpacked > MAX_UNPACKED_BYTES:
+            self._unpacked = 0
 
         def store(connection: sqlite3.Connection) -> None:
             if write:
                 write(connection)
-            connection.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+            insert_events(connection, self._agent_id, rows, pack=pack)
+            for event in ends:
+                close_approvals(connection, self._agent_id, event.get("callId"))
 
         def tell(stored: asyncio.Future[None]) -> None:
             if error := stored.exception():
@@ -77,17 +88,16 @@ class Log:
     async def read(self, after: int) -> list[Json]:
         """The next page of stored events; empty at the end."""
 
-        def page(connection: sqlite3.Connection) -> list[str]:
-            select = "SELECT data FROM events WHERE agent_id = ? AND seq > ? ORDER BY seq LIMIT ?"
-            cursor = connection.execute(select, (self._agent_id, after, PAGE_EVENTS))
-            found, size = [], 0
-            while size < PAGE_BYTES and (row := cursor.fetchone()):
-                found.append(row[0])
-                size += len(row[0])
-            cursor.close()
+        def page(connection: sqlite3.Connection) -> list[Json]:
+            found, total = list[Json](), 0
+            for events, size in stored_events(connection, self._agent_id, after):
+                found += events
+                total += size
+                if len(found) >= PAGE_EVENTS or total >= PAGE_BYTES:
+                    break
             return found
 
-        return [decode(data) for data in await self._db.read(page)]
+        return await self._db.read(page)
 
     async def catch_up(self, seq: int) -> None:
         """Tell what another process stored, up to `seq`, and forget a lost write."""

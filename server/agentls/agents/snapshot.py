@@ -1,13 +1,13 @@
 """Opens a conversation without a replay: the latest turns of its branch, with deltas merged."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from agentls.agents.agent import Agent
 from agentls.agents.entries import ANCESTRY
+from agentls.agents.event_store import stored_events
 from agentls.agents.records import Progress
 from agentls.agents.summaries import LAST_SEQ
-from agentls.store.database import decode
 from agentls.tools.truncate import truncate
 from agentls_protocol.agents import Snapshot
 from agentls_protocol.wire import Json
@@ -55,21 +55,28 @@ def _read(connection: sqlite3.Connection, agent_id: str, most: int) -> tuple[lis
     for turn_id in list(cuts)[: -most - 1 : -1]:
         if size > MAX_CHARS:
             break
-        rows = connection.execute(
-            """SELECT data FROM turns, events WHERE id = :turn AND events.agent_id = :agent
-            AND seq >= first_seq AND seq < coalesce((
-                SELECT min(first_seq) FROM turns AS next
-                JOIN events AS opening ON (opening.agent_id, opening.seq) = (:agent, next.first_seq)
-                WHERE next.agent_id = :agent AND next.first_seq > turns.first_seq
-                -- A draft's merge and a team's work count as turns for undo alone.
-                AND json_extract(opening.data, '$.turnId') = next.id
-            ), :end) ORDER BY seq""",
-            {"agent": agent_id, "turn": turn_id, "end": seq + 1},
-        ).fetchall()
-        events = (decode(data) for (data,) in rows)
+        events = _events_from(connection, agent_id, turn_id, seq)
         shown.append(_merged(e for e in events if _belongs(e, turn_id, cuts[turn_id])))
         size += len(str(shown[-1]))
     return [event for turn in reversed(shown) for event in turn], len(cuts) - len(shown), seq
+
+
+def _events_from(
+    connection: sqlite3.Connection, agent_id: str, turn_id: str, last_seq: int
+) -> Iterator[Json]:
+    """From the start of this turn up to the next one's."""
+    bounds = connection.execute(
+        """SELECT first_seq - 1, coalesce((
+            SELECT min(first_seq) FROM turns AS next
+            JOIN events AS opening ON (opening.agent_id, opening.seq) = (:agent, next.first_seq)
+            WHERE next.agent_id = :agent AND next.first_seq > turns.first_seq
+            -- A draft's merge and a team's work count as turns for undo alone.
+            AND json_extract(iif(typeof(data) = 'text', data, NULL), '$.turnId') = next.id
+        ), :end) FROM turns WHERE id = :turn""",
+        {"agent": agent_id, "turn": turn_id, "end": last_seq + 1},
+    ).fetchone()
+    for events, _ in stored_events(connection, agent_id, *bounds) if bounds else ():
+        yield from events
 
 
 def _belongs(event: Json, turn_id: str, cut: int | None) -> bool:

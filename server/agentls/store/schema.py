@@ -1,9 +1,12 @@
 """Opens the database and brings it to this release's schema.
 
-Each folder of `migrations/` is one schema version. A released folder never changes.
+Each folder of `migrations/` is one schema version: its SQL scripts, then the `migrate` function
+of each Python file, all in one transaction. A released folder never changes.
 """
 
+import logging
 import os
+import runpy
 import sqlite3
 import time
 from pathlib import Path
@@ -13,6 +16,9 @@ from agentls_protocol.errors import AgentlsError
 MIGRATIONS = Path(__file__).with_name("migrations")
 APPLICATION_ID = 0x41474C53
 BUSY_SECONDS = 10
+KEPT_WAL_BYTES = 4 * 2**20
+
+logger = logging.getLogger(__name__)
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -40,19 +46,39 @@ def open_database(path: Path) -> sqlite3.Connection:
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
     folders = sorted(MIGRATIONS.glob("[0-9]*"))
-    outdated = _version(connection, path, len(folders)) < len(folders)
+    version = _version(connection, path, len(folders))
+    if not version:
+        connection.execute("PRAGMA auto_vacuum = FULL")
     connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA foreign_keys = ON")
-    if not outdated:
-        return
+    if version < len(folders):
+        _migrate(connection, path, folders)
+    if connection.execute("PRAGMA auto_vacuum").fetchone() == (0,):
+        _give_space_back(connection, path)
+
+
+def _migrate(connection: sqlite3.Connection, path: Path, folders: list[Path]) -> None:
     connection.execute("BEGIN IMMEDIATE")
     for folder in folders[_version(connection, path, len(folders)) :]:
         for script in sorted(folder.glob("*.sql")):
             _run(connection, script.read_text())
+        for script in sorted(folder.glob("*.py")):
+            runpy.run_path(str(script))["migrate"](connection)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {len(folders)}")
     connection.execute("COMMIT")
+
+
+def _give_space_back(connection: sqlite3.Connection, path: Path) -> None:
+    """Rebuild an older file so that it shrinks now, and whenever rows go."""
+    try:
+        connection.execute("PRAGMA auto_vacuum = FULL")
+        connection.execute("VACUUM")
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except sqlite3.OperationalError as error:  # Such as no room for the copy.
+        logger.warning("%s keeps its size until the next start: %s", path, error)
 
 
 def _version(connection: sqlite3.Connection, path: Path, newest: int) -> int:

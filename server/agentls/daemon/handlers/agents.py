@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agentls.agents.agent import Agent
@@ -11,6 +12,7 @@ from agentls.agents.snapshot import take_snapshot
 from agentls.agents.summaries import list_agents
 from agentls.daemon.handlers.table import handles
 from agentls.models.pool import check_model
+from agentls.store.database import Write
 from agentls_protocol import agents, methods
 from agentls_protocol.events import Configured
 from agentls_protocol.wire import AgentRef, Empty
@@ -19,13 +21,16 @@ if TYPE_CHECKING:
     from agentls.daemon.session import Session
 
 
-async def create_for(session: Session, params: agents.CreateParams) -> Agent:
+async def create_for(
+    session: Session, params: agents.CreateParams, writes: Sequence[Write] = ()
+) -> Agent:
     return await create_agent(
         session.runtime,
         params,
         workspace=session.workspace(params.workspace),
         roots=session.roots_from(session.root(params.workspace)),
         config_dir=session.hello.config_dir,
+        writes=writes,
     )
 
 

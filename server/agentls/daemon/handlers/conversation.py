@@ -53,16 +53,16 @@ async def export(session: Session, params: control.ExportParams) -> control.Expo
 @handles(methods.AGENT_IMPORT)
 async def import_agent(session: Session, params: control.ImportParams) -> agents.Created:
     name, branch = await asyncio.to_thread(exchange.from_json, params.text)
+    agent_id = params.agent_id or new_id("agent")
+    copy = await asyncio.to_thread(copies.Copy, agent_id, name, branch, session.runtime.tools)
     wish = agents.CreateParams(
         workspace=params.workspace,
-        agent_id=params.agent_id,
+        agent_id=agent_id,
         name=name,
         profile=params.profile,
         policy=params.policy or (None if params.profile else "read_only"),
     )
-    agent = await create_for(session, wish)
-    await copies.fill(agent, branch)
-    return adopt(session, agent)
+    return adopt(session, await create_for(session, wish, [copy.write]))
 
 
 @handles(methods.AGENT_COMPACT)
