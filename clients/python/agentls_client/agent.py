@@ -2,10 +2,11 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from agentls_client.caller import Caller
 from agentls_client.team import Team
 from agentls_client.tools import as_result
 from agentls_client.turn import Turn
@@ -20,16 +21,13 @@ from agentls_protocol.methods import Method
 from agentls_protocol.usage import AddUsageParams, Spending, UsageQuery, UsageReport
 from agentls_protocol.wire import Json, Wire, explain
 
-if TYPE_CHECKING:
-    from agentls_client.client import Client
-
 R = TypeVar("R", bound=Wire)
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Agent:
-    client: "Client" = field(repr=False)
+    client: Caller = field(repr=False)
     id: str
 
     async def call(self, method: Method[Any, R], **fields: Any) -> R:
@@ -242,5 +240,5 @@ class Agent:
         await self.call(methods.AGENT_DELETE)
 
     @property
-    def team(self) -> Team:
-        return Team(self)
+    def team(self) -> "Team[Agent]":
+        return Team(self.client, self.id, Agent)

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from agentls_client.agent import Agent
+from agentls_client.caller import Caller
 from agentls_client.connection import log
 from agentls_client.hooks import Hook, declare, run_hooks
 from agentls_client.tools import Tool, ToolCall, invoke
@@ -20,9 +21,6 @@ from agentls_protocol.extensions import (
     ToolRespondParams,
 )
 from agentls_protocol.wire import Json
-
-if TYPE_CHECKING:
-    from agentls_client.client import Client
 
 Verdict = Answer | bool | str | None
 """True allows, False denies, text answers a question, and None leaves it to somebody else."""
@@ -45,7 +43,7 @@ class Offer:
 
 
 class Callbacks:
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Caller) -> None:
         self._client = client
         self.offers: dict[str, Offer] = {}
         self._answering: dict[str, asyncio.Task[None]] = {}
@@ -54,7 +52,7 @@ class Callbacks:
     async def announce(self, agent_id: str, *, first: bool) -> None:
         """Serve an existing agent from this connection, and take up what already waits."""
         offer, client = self.offers[agent_id], self._client
-        agent = client.agent(agent_id)
+        agent = Agent(client, agent_id)
         if offer.tools or offer.hooks:
             tools, hooks = [tool.spec for tool in offer.tools], declare(offer.hooks)
             await agent.call(methods.TOOL_OFFER, tools=tools or None, hooks=hooks or None)
@@ -69,7 +67,7 @@ class Callbacks:
 
     async def start_deferred(self, agent_id: str) -> None:
         """Asks what still waits, since the event that tells of a call may be a replay."""
-        for call in await self._client.agent(agent_id).deferred():
+        for call in await Agent(self._client, agent_id).deferred():
             for offer in self._offers_for(call.agent_id):
                 if tool := offer.tool(call.tool):
                     if call.approval_id not in offer.deferred_calls:

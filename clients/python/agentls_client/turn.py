@@ -2,17 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Generator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from agentls_client.caller import Caller
 from agentls_client.events import EventStream
 from agentls_protocol import methods
-from agentls_protocol.agents import ResumeParams, SnapshotParams, TurnResult
+from agentls_protocol.agents import ResumeParams, SnapshotParams, TurnResult, WaitParams
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Event, TurnEnded
 from agentls_protocol.methods import Method
-
-if TYPE_CHECKING:
-    from agentls_client.client import Client
 
 MAX_REJOINS = 10
 
@@ -21,7 +19,7 @@ class Turn:
     """Starts at once. Leaving it unread does not end it; `Agent.cancel` does."""
 
     def __init__(
-        self, client: "Client", method: Method[Any, TurnResult], params: ResumeParams, team: bool
+        self, client: Caller, method: Method[Any, TurnResult], params: ResumeParams, team: bool
     ) -> None:
         self._team = team
         self._client = client
@@ -72,7 +70,7 @@ class Turn:
         result = await self._request(before)
         if result.status != "completed" or not self._awaits_team():
             return result
-        await client.agent(agent_id).wait(team=True)
+        await client.call(methods.AGENT_WAIT, WaitParams(agent_id=agent_id, team=True), repeat=True)
         return await client.call(methods.AGENT_RESUME, ResumeParams(agent_id=agent_id), repeat=True)
 
     async def _request(self, before: int) -> TurnResult:

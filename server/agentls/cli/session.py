@@ -16,7 +16,8 @@ from agentls.cli.connect import open_streams
 from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.diffs import diff_lines
 from agentls.cli.terminal.keyboard import open_keyboard
-from agentls.cli.terminal.screen import Line, Screen, open_screen
+from agentls.cli.terminal.opening import open_screen
+from agentls.cli.terminal.screen import Line, Screen
 from agentls_client import Agent, Client, streams
 from agentls_protocol import methods
 from agentls_protocol.address import socket_path

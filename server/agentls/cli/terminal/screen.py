@@ -1,6 +1,5 @@
 """Lines of styled text on a stream. This plain kind serves pipes and files, without `rich`."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TextIO
@@ -52,11 +51,3 @@ class Screen:
     def ask(self, question: str) -> None:
         self._stream.write(inert(question))
         self._stream.flush()
-
-
-def open_screen(stream: TextIO) -> Screen:
-    if not stream.isatty() or os.environ.get("TERM") == "dumb":
-        return Screen(stream)
-    from agentls.cli.terminal.rich_screen import RichScreen
-
-    return RichScreen(stream)
