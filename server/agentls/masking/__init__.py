@@ -1,0 +1,1 @@
+"""Keeps secrets out of what goes to a model, going by their content."""
