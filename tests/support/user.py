@@ -25,6 +25,8 @@ def clean_env(home):
         "AGENTLS_HOME": str(home / "agentls"),
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
         "LANG": "C.UTF-8",
+        # Compiling the rules for credentials takes seconds, so all daemons share the result.
+        "KF_RULE_CACHE_DIR": str(BIN.parent / "rule-cache"),
         "GIT_CONFIG_NOSYSTEM": "1",
         **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
         **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},

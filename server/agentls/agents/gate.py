@@ -231,6 +231,7 @@ class Gate:
             turn_id=self.turn.id,
             call_id=self.call.id,
             files=setup.files,
+            mask=setup.mask,
             policy=setup.policy,
             config=setup.config,
             env=setup.hello.env,

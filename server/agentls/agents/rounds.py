@@ -106,7 +106,8 @@ async def _run_call(gate: Gate) -> None:
             result = ToolResult(hooked.result, result.is_error, result.diff, (), result.spent)
     _count_failure(turn, call, status)
     counted = spend(turn.agent, turn.agent.spec.model or "", Usage(tool_calls=1))
-    await turn.agent.commit(*_conclude(gate, status, result), counted)
+    masked = await turn.setup.mask.result(call.name, truncate(result.text))
+    await turn.agent.commit(*_conclude(gate, status, result, masked), counted)
 
 
 async def _attempt(gate: Gate) -> tuple[ToolStatus, ToolResult]:
@@ -124,12 +125,20 @@ async def _attempt(gate: Gate) -> tuple[ToolStatus, ToolResult]:
     return "error" if result.is_error else "ok", result
 
 
-def _conclude(gate: Gate, status: ToolStatus, result: ToolResult) -> list[Event | Write]:
+def _conclude(
+    gate: Gate, status: ToolStatus, result: ToolResult, masked: str = ""
+) -> list[Event | Write]:
+    """Clients get the text as it is, and the history gets it `masked`."""
     turn, call, agent = gate.turn, gate.call, gate.turn.agent
     text = whole_characters(truncate(result.text)) or "(no output)"
     parts = [*gate.announcement(), *withdraw(agent, "The call has ended.", call.id)]
     message = Message(
-        "tool", text, result.attachments, call_id=call.id, tool=call.name, is_error=result.is_error
+        "tool",
+        masked or text,
+        result.attachments,
+        call_id=call.id,
+        tool=call.name,
+        is_error=result.is_error,
     )
     agent.history.add("result", message, turn.id, {"status": status})
     turn.gates.pop(call.id, None)

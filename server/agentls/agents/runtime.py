@@ -15,6 +15,7 @@ from agentls.agents.host import Host
 from agentls.agents.turn import Turn
 from agentls.config.loader import ConfigLoader, Configuration
 from agentls.config.locations import Locations
+from agentls.masking.mask import Masks
 from agentls.mcp.pool import McpPool
 from agentls.models.pool import Models
 from agentls.sandbox.sandbox import Sandbox, probe_sandbox
@@ -39,6 +40,7 @@ class Runtime:
         self.db = Database(locations.state / "agents.db")
         self.files = FileService(locations)
         self.models = Models(locations)
+        self.masks = Masks(locations)
         self.guides = Guides()
         self.mcp = McpPool()
         self.jobs = Jobs()

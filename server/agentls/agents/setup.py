@@ -11,6 +11,7 @@ from agentls.agents.records import Spec, stored_path
 from agentls.config.loader import Configuration
 from agentls.config.profile import Hook, Profile
 from agentls.hooks.runner import Hooks
+from agentls.masking.mask import Mask
 from agentls.models.pool import check_model
 from agentls.policy.policy import Policy
 from agentls.tools.base import Tool
@@ -40,6 +41,7 @@ class Setup:
     limits: Limits
     policy: Policy
     files: Files
+    mask: Mask
     hooks: list[Hooks]
     """The agent's own, then the gates of its ancestors' clients."""
     guides: Found | None = None
@@ -111,7 +113,7 @@ async def make_setup(
         unconfined=all(profile.policy == "allow_all" for profile in profiles),
         draft=spec.draft,
     )
-    setup = Setup(
+    setup: Setup = Setup(
         spec,
         hello,
         config,
@@ -120,6 +122,9 @@ async def make_setup(
         merge_limits(settings.limits, profiles[0].limits, options.limits),
         Policy(profiles, config, files, sandbox, hello.sandbox or settings.sandbox),
         files,
+        runtime.masks.open(
+            agent.workspace, agent.roots, settings, hello.env, lambda text: warn(agent, setup, text)
+        ),
         hooks=[],
     )
     setup.hooks = _hooks(agent, setup)

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from agentls.config.loader import Configuration
+from agentls.masking.mask import Mask
 from agentls.models.types import Attachment, ToolSpec
 from agentls.policy.access import Access, Remembered
 from agentls.policy.policy import Policy
@@ -36,6 +37,7 @@ class ToolContext:
     turn_id: str
     call_id: str
     files: Files
+    mask: Mask
     policy: Policy
     config: Configuration
     env: Mapping[str, str]
