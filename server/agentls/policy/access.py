@@ -19,6 +19,10 @@ class Access:
     writes: tuple[Path, ...] = ()
     command: str | None = None
     unsandboxed: bool = False
+    secret_files: tuple[Path, ...] = ()
+    """Hidden files that the command asks to read."""
+    variables: tuple[str, ...] = ()
+    """Withheld variables that it asks to get."""
     host: str | None = None
     widens: bool = False
     """The call would widen the agent's policy, which only a person may allow."""

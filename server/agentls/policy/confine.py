@@ -1,7 +1,7 @@
 """From a chain of profiles to what one command may touch."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -12,15 +12,21 @@ from agentls.policy.places import Places
 from agentls.sandbox.sandbox import Confinement, SandboxError
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk import repository
-from agentls.workspace.disk.secrets import Secrets
+from agentls.workspace.disk.paths import relative
+from agentls.workspace.disk.secrets import Secrets, harmless_part, has_harmless_part
 
 # A `ca.pem` may be a link to the system's certificates.
 _PUBLIC_FOLDERS = ("/usr/", "/etc/ssl/", "/etc/pki/", "/proc/", "/sys/")
 
 
 def confine(
-    layers: Sequence[Layer], config: Configuration, places: Places, view: CommandView
+    layers: Sequence[Layer],
+    config: Configuration,
+    places: Places,
+    view: CommandView,
+    lent: Collection[Path],
 ) -> Confinement:
+    """`lent` are the secret files that a person lets this command read."""
     home, roots = config.locations.home, places.roots
     grants = [layer.profile.sandbox for layer in layers if layer.profile.policy != "allow_all"]
     writable = all(layer.profile.policy != "read_only" for layer in layers)
@@ -33,13 +39,20 @@ def confine(
     protected = [path for ruling in freezing for path in places.find(ruling)]
     protected += [Path(os.path.realpath(path)) for path in view.protected]
     secrets = Secrets.of(config.settings.secrets)
+    redacted: dict[Path, bytes] = {}
     if grants:
+        found = list(view.secrets)
+        git_folders = {f for marker in view.protected for f in _git_folders_at(marker)}
         for folder in places.private:
             # A command must not be the one to create it.
             if places.is_inside(folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        hidden += [*places.private, *_behind_links(view.secrets)]
+        hidden += places.private
         protected += places.configuration
+        # In a draft they may change, since it is the merge that needs a person.
+        if writable and not view.layers:
+            running = [*view.self_running, *places.git_hooks(p.parent for p in view.protected)]
+            protected += _topmost({Path(os.path.realpath(p)) for p in running}, places)
         for root in roots:
             if not os.access(root, os.R_OK | os.X_OK):
                 raise SandboxError(f"{root} cannot be listed, so its secrets cannot be hidden")
@@ -47,10 +60,24 @@ def confine(
             folders = repository.git_folders(top) if top else []
             read += folders
             protected += folders
+            git_folders.update(folders)
             if top and top != root:
                 beside = repository.secrets_beside(root, top, secrets)
                 read += [top / ".git" if beside is None else top]
-                hidden += beside or []
+                found += beside or []
+        settings = (file for folder in git_folders for file in repository.config_files(folder))
+        found += [file for file in settings if secrets.match(".git/config", file)]
+        listed = set.intersection(*({_spelt(name, config) for name in g.read} for g in grants))
+        readable = {path for path in found if path in lent or path in listed}
+        protected += _behind_links(readable)
+        found = list(_behind_links(set(found) - readable))
+        redacted = {
+            path: harmless_part(path)
+            for path in found
+            if _keeps_its_settings(path, git_folders, secrets, config.workspace)
+            and not any(places.matches(ruling, path) for ruling in hiding)
+        }
+        hidden += found
     return Confinement(
         roots=roots,
         home=home,
@@ -61,6 +88,7 @@ def confine(
         write=write,
         protected=protected,
         hidden=hidden,
+        redacted=redacted,
         overlays=view.overlays,
         layers=view.layers,
         borrowed=view.borrowed,
@@ -68,7 +96,30 @@ def confine(
     )
 
 
-def _behind_links(secrets: Sequence[Path]) -> Iterator[Path]:
+def _git_folders_at(marker: Path) -> list[Path]:
+    return repository.git_folders(marker.parent) if marker.name == ".git" else []
+
+
+def _topmost(paths: set[Path], places: Places) -> list[Path]:
+    """A link may lead anywhere, and a whole root must not become read-only for it."""
+    paths = {path for path in paths if places.is_inside(path) and path not in places.roots}
+    return [path for path in paths if paths.isdisjoint(path.parents)]
+
+
+def _keeps_its_settings(
+    path: Path, git_folders: Collection[Path], secrets: Secrets, workspace: Path
+) -> bool:
+    name = relative(path, workspace) or path.name
+    of_git = path.name.startswith("config") and any(f in path.parents for f in git_folders)
+    return (of_git or has_harmless_part(name)) and not secrets.is_configured(name)
+
+
+def _spelt(name: str, config: Configuration) -> Path:
+    path = config.workspace / expand_home(name.strip(), config.locations.home)
+    return Path(os.path.normpath(path))
+
+
+def _behind_links(secrets: Iterable[Path]) -> Iterator[Path]:
     """A link cannot be mounted over, so the file that it leads to is hidden in its place."""
     for path in secrets:
         real = os.path.realpath(path)
@@ -81,8 +132,7 @@ def _behind_links(secrets: Sequence[Path]) -> Iterator[Path]:
 def _granted(names: Sequence[str], config: Configuration, places: Places) -> list[Path]:
     paths = []
     for name in names:
-        path = config.workspace / expand_home(name.strip(), config.locations.home)
-        path = Path(os.path.normpath(path))
+        path = _spelt(name, config)
         # Inside the roots there is nothing to grant, and a command could turn the name into a link.
         if not places.is_inside(path) and path.exists():
             paths.append(Path(os.path.realpath(path)))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -127,10 +127,14 @@ class Places(_RulePaths):
             return runner
         if any(map(is_settings_folder, names)):
             return "an editor or another agent"
-        home = self._config.locations.home
-        tops = {top_of(folder, home) for folder in (path.parent, *self.roots)}
-        hooks = (hook for top in tops if top for hook in hook_paths(top, home))
+        hooks = self.git_hooks([path.parent])
         return "git" if any(_within(path, hook) or _within(hook, path) for hook in hooks) else None
+
+    def git_hooks(self, folders: Iterable[Path]) -> set[Path]:
+        """What git runs for the repositories of the roots and of these folders."""
+        home = self._config.locations.home
+        tops = {top_of(folder, home) for folder in (*folders, *self.roots)}
+        return {hook for top in tops if top for hook in hook_paths(top, home)}
 
     def names_secret(self, ruling: Ruling) -> bool:
         """Whether a rule's glob is about secret files, as `*.pem` is and `src/**` is not."""

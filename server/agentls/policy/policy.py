@@ -8,8 +8,9 @@ from pathlib import Path
 from agentls.config.loader import Configuration
 from agentls.config.profile import Profile
 from agentls.config.settings import SandboxMode
-from agentls.policy import offers
+from agentls.policy import lending, offers
 from agentls.policy.access import Access, Remembered, Verdict
+from agentls.policy.barred import Barred
 from agentls.policy.confine import confine
 from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers
@@ -94,9 +95,21 @@ class Policy:
         ordinary = self.preset == "workspace_only" and self._mode == "auto"
         return ordinary or self.preset == "read_only" or self._draft
 
-    def confinement(self, view: CommandView) -> Confinement:
+    def confinement(self, view: CommandView, lent: Collection[Path] = ()) -> Confinement:
         """Blocking: it looks for the files that rules name."""
-        return confine(self._layers, self._config, self._places, view)
+        return confine(self._layers, self._config, self._places, view, lent)
+
+    def barred(self, view: CommandView) -> Barred:
+        """Blocking."""
+        hooks = self._places.git_hooks(marker.parent for marker in view.protected)
+        rulings = {
+            r for each in self._layers for r in (*each.hiding("run_command"), *each.freezing())
+        }
+        return Barred(self._places, [*hooks, *self._places.configuration], list(rulings))
+
+    def closed_to_commands(self, path: Path) -> bool:
+        """By a rule, which no answer lifts."""
+        return bool((hidden := self.hidden("run_command")) and hidden(path))
 
     def environment(
         self, env: Mapping[str, str], unsandboxed: bool = False, allowed: Collection[str] = ()
@@ -141,6 +154,10 @@ class Policy:
         if access.unsandboxed and (self._draft or self.preset == "read_only"):
             where = "in a draft" if self._draft else "under read_only"
             return Verdict("deny", f"Commands cannot leave the sandbox {where}.")
+        if closed := next(filter(self.closed_to_commands, access.secret_files), None):
+            return Verdict("deny", f"{self._places.show(closed)} is denied by a rule.")
+        if self._confined and not access.unsandboxed:
+            verdicts += lending.asks(access, self._config.workspace)
         confined = mounts or self._mode == "external"
         if self._confined and not confined:
             reason = "This command is not confined: " + (

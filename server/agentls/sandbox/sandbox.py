@@ -1,7 +1,7 @@
 """The one interface to a sandbox back end."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +29,10 @@ class Confinement:
     """Read-only, whatever else is granted."""
     hidden: Sequence[Path] = ()
     """Empty and read-only, likewise. No folder above these or the protected can be renamed."""
+    redacted: Mapping[Path, bytes] = field(default_factory=dict)
+    """What some hidden files hold, in place of nothing."""
+    opened: Callable[[Path], None] = lambda path: None
+    """Called on the event loop with a hidden path that the command has opened."""
     overlays: Mapping[Path, Path] = field(default_factory=dict)
     """File -> the file to show in its place."""
     layers: Mapping[Path, Path] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from agentls.sandbox.linux.loopback import Loopbacks
 from agentls.sandbox.linux.mounts import Mount, Mounts
 from agentls.sandbox.linux.placeholders import placeholder
+from agentls.sandbox.linux.stand_ins import StandIns
 from agentls.sandbox.sandbox import Confinement, Launch, NoSandbox, Sandbox, SandboxError
 from agentls.workspace.disk.paths import MARKERS
 
@@ -55,16 +56,21 @@ class Bubblewrap:
     ) -> AsyncIterator[Launch]:
         async with AsyncExitStack() as running:
             entry = await self._enter_network(confinement, running)
-            work = asyncio.to_thread(self._prepare, env, confinement, joined=bool(entry))
+            stand_ins = StandIns(confinement)
+            work = asyncio.to_thread(self._prepare, env, confinement, stand_ins, joined=bool(entry))
             preparing = asyncio.create_task(work)
             try:
                 held, fds = await asyncio.shield(preparing)
             except asyncio.CancelledError:
                 preparing.add_done_callback(_release_unused)
+                preparing.add_done_callback(lambda _: stand_ins.close())
                 raise
             except OSError as error:
+                stand_ins.close()
                 raise SandboxError(str(error)) from None
             running.enter_context(held)
+            running.callback(stand_ins.close)
+            argv = [*stand_ins.listen(), *argv]
             options = ["--args", str(fds[0]), "--"]
             yield Launch([*entry, str(self.program), *options, *_IF_STILL_WANTED, *argv], fds)
 
@@ -75,7 +81,7 @@ class Bubblewrap:
         return []
 
     def _prepare(
-        self, env: Mapping[str, str], c: Confinement, *, joined: bool
+        self, env: Mapping[str, str], c: Confinement, stand_ins: StandIns, *, joined: bool
     ) -> tuple[ExitStack, list[int]]:
         with ExitStack() as held:
             if c.writable and not c.unconfined:
@@ -96,7 +102,9 @@ class Bubblewrap:
                 options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
                 options += _NO_NESTING if self.forbids_nesting else ()
                 env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
-            options += _mount_options(mounts, c)
+            hidden = {path for path, mount in mounts if mount.kind == "hide"}
+            shown = stand_ins.make(hidden.intersection(c.hidden))
+            options += [*_mount_options(mounts, c, shown), *stand_ins.last_options]
             if attributes := _git_attributes(mounts, c):
                 fds.append(_memory_file(attributes, held))
                 options += ["--file", str(fds[0]), _ATTRIBUTES]
@@ -113,7 +121,9 @@ def _release_unused(preparing: asyncio.Task[tuple[ExitStack, list[int]]]) -> Non
         preparing.result()[0].close()
 
 
-def _mount_options(mounts: list[tuple[Path, Mount]], c: Confinement) -> Iterator[str]:
+def _mount_options(
+    mounts: list[tuple[Path, Mount]], c: Confinement, stand_ins: Mapping[Path, Path]
+) -> Iterator[str]:
     empty = c.scratch / "sandbox-empty"
     for path, (kind, source) in mounts:
         if kind == "private":
@@ -122,10 +132,11 @@ def _mount_options(mounts: list[tuple[Path, Mount]], c: Confinement) -> Iterator
             yield from ("--overlay-src", str(source), "--tmp-overlay", str(path))
         elif kind != "hide":
             yield from ("--bind" if kind == "write" else "--ro-bind", str(source), str(path))
+        elif path in stand_ins:
+            yield from ("--ro-bind", str(stand_ins[path]), str(path))
         elif path.is_dir():
             yield from ("--tmpfs", str(path), "--remount-ro", str(path))
         else:
-            # Not /dev/null: git and dotenv loaders fail on a device where they expect a file.
             if not empty.exists():
                 empty.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 empty.touch(mode=0o444)
@@ -136,6 +147,7 @@ def _git_attributes(mounts: list[tuple[Path, Mount]], c: Confinement) -> str:
     """Otherwise `git diff` would print a hidden file's committed text as deleted lines."""
     hidden = set(c.hidden)
     paths = [path for path, mount in mounts if mount.kind == "hide" and path in hidden]
+    paths = [path for path in paths if ".git" not in path.parts]
     names = {re.sub(r"[^\w.-]", "*", path.name) for path in paths}
     return "".join(f"{name} -diff\n**/{name}/** -diff\n" for name in sorted(names))
 

@@ -7,13 +7,15 @@ import shutil
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
+from agentls.policy.lending import Lent
 from agentls.policy.shell.sightings import writes_only_named
 from agentls.sandbox.sandbox import SandboxError
 from agentls.system.process import ProcessTree, spawn
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
+from agentls.tools.shell.unapproved import guarding
+from agentls.tools.shell.withheld import Withheld
 from agentls.workspace.commands.command_view import CommandView
 
 CHUNK_BYTES = 2**18
@@ -52,7 +54,7 @@ async def _output_pipe(running: AsyncExitStack) -> AsyncIterator[tuple[asyncio.S
 
 class Command:
     def __init__(
-        self, text: str, context: ToolContext, *, unsandboxed: bool, background: bool
+        self, text: str, context: ToolContext, lent: Lent, *, unsandboxed: bool, background: bool
     ) -> None:
         self.text = text
         self.output = Output()
@@ -61,8 +63,9 @@ class Command:
         self._unsandboxed = unsandboxed
         self._background = background
         self._mounts = context.policy.mounts(unsandboxed)
-        self._hidden: Sequence[Path] = ()
+        self._lent = lent
         self._words = re.findall(r"""[^\s'"<>|&;=()]+""", text)
+        self.withheld = Withheld(text, self._words, context)
 
     async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
         """Cancelling this ends the command and everything that it started."""
@@ -77,6 +80,9 @@ class Command:
             set_step=self._context.set_step,
         ) as view:
             async with AsyncExitStack() as running:
+                confined = self._mounts and self._context.policy.preset == "workspace_only"
+                if confined and not self._context.files.draft:
+                    await running.enter_async_context(guarding(view, self._context))
                 tree, pipe = await self._start(view, running)
                 reading = asyncio.create_task(self._read(pipe, stream))
                 running.callback(reading.cancel)
@@ -89,7 +95,7 @@ class Command:
                 await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
             text = self.output.take()
             view.busy = bool(re.search(r"EBUSY|[Rr]esource busy", text))
-        hints = [*self._hints(text, status), *self._named_but_hidden()]
+        hints = [*self._hints(text, status), *self.withheld.notes(text, failed=status != 0)]
         notes = [*self._outcome(status, timeout), *hints, *view.notes]
         lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
         return ToolResult("\n".join(lines), is_error=status != 0)
@@ -98,18 +104,21 @@ class Command:
         self, view: CommandView, running: AsyncExitStack
     ) -> tuple[ProcessTree, asyncio.StreamReader]:
         policy, root = self._context.policy, self._context.files.roots[0]
-        env = policy.environment(self._context.env, self._unsandboxed)
+        env = policy.environment(self._context.env, self._unsandboxed, self._lent.variables)
         argv: Sequence[str] = shell_argv(self.text)
         fds: Sequence[int] = ()
         try:
             if self._mounts:
-                confinement = await asyncio.to_thread(policy.confinement, view)
+                confinement = await asyncio.to_thread(policy.confinement, view, self._lent.files)
                 group = self._context.agent_id
                 confinement = replace(confinement, group=group, background=self._background)
-                self._hidden = confinement.hidden
+                confinement = replace(confinement, opened=self.withheld.opened)
+                await asyncio.to_thread(self.withheld.expect, env, confinement)
                 launching = policy.sandbox.launch(argv, env, confinement)
                 launch = await running.enter_async_context(launching)
                 argv, fds, env = launch.argv, launch.fds, {}
+            else:
+                await asyncio.to_thread(self.withheld.expect, env, None)
             async with _output_pipe(running) as (pipe, end):
                 tree = await spawn(
                     argv,
@@ -146,12 +155,6 @@ class Command:
             notes.append("What a command leaves running ends with it. Set background to keep it.")
         return notes
 
-    def _named_but_hidden(self) -> list[str]:
-        files, words = self._context.files, set(self._words)
-        shown = [files.show(path) for path in self._hidden]
-        named = sorted({name for name in shown if name in words or f"./{name}" in words})
-        return [f"The sandbox hides {', '.join(named)}: commands find it empty."] if named else []
-
     def _hints(self, text: str, status: int | None) -> list[str]:
         """Say when a failure is the sandbox's doing, so that the model does not fight it."""
         preset = self._context.policy.preset
@@ -163,7 +166,8 @@ class Command:
             return [why] if refused or status else []
         if refused or _NO_NETWORK.search(text):
             return [
-                "The sandbox lets commands write only in the workspace, not in .git or .agentls, "
+                "The sandbox lets commands write only in the workspace, not in .git, .agentls or "
+                "files that other programs run, such as .envrc and .vscode/tasks.json, "
                 "and has no network unless the profile grants it. Set unsandboxed to ask the user."
             ]
         return []

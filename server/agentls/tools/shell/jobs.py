@@ -60,7 +60,8 @@ class Jobs:
                 return ToolResult(f"{result.text}\n[Job {job.number} has ended]", result.is_error)
         state = "was stopped" if job.task.done() else "is running"
         text = job.command.output.take().removesuffix("\n") or "(no new output)"
-        return ToolResult(f"{text}\n[Job {job.number} {state}]")
+        notes = [*job.command.withheld.notes(text, failed=False), f"Job {job.number} {state}"]
+        return ToolResult("\n".join([text, *(f"[{note}]" for note in notes)]))
 
     async def stop(self, job: Job) -> ToolResult:
         await self._end([job])

@@ -1,11 +1,15 @@
 """run_command: a shell command, in the foreground or as a job."""
 
 import asyncio
+import os
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from agentls.policy.access import Access
+from agentls.policy.environment import is_provider_key
+from agentls.policy.lending import Lent
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
 from agentls.tools.shell.command import Command
 from agentls.tools.shell.jobs import Jobs
@@ -15,6 +19,8 @@ DEFAULT_SECONDS = 120
 MAX_SECONDS = 24 * 3600
 FIRST_LOOK_SECONDS = 1
 MAX_TITLE_CHARS = 100
+MAX_SECRETS = 4
+"""For one call, so that the question to the user names each."""
 
 
 class RunCommandArgs(Args):
@@ -22,6 +28,10 @@ class RunCommandArgs(Args):
     timeout: Annotated[float | None, Field(description="Seconds")] = None
     background: bool = False
     unsandboxed: Annotated[bool, Field(description="For network or git writes; asks")] = False
+    secrets: Annotated[
+        list[str], Field(max_length=MAX_SECRETS, description="Hidden files or variables; asks")
+    ] = []
+    _judged: Access = PrivateAttr()
 
 
 class RunCommand(TypedTool[RunCommandArgs]):
@@ -43,13 +53,22 @@ class RunCommand(TypedTool[RunCommandArgs]):
             raise ToolError(f"timeout is in seconds, above 0 and at most {MAX_SECONDS}.")
         line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in args.command.strip())
         title = f"Run {line[:MAX_TITLE_CHARS]}{'…' if len(line) > MAX_TITLE_CHARS else ''}"
-        return Access(
-            self.name, self.kind, title, command=args.command, unsandboxed=args.unsandboxed
+        wanted = [_secret(name, context) for name in dict.fromkeys(args.secrets)]
+        args._judged = Access(
+            self.name,
+            self.kind,
+            title,
+            command=args.command,
+            unsandboxed=args.unsandboxed,
+            secret_files=tuple(path for path in wanted if isinstance(path, Path)),
+            variables=tuple(name for name in wanted if isinstance(name, str)),
         )
+        return args._judged
 
     async def run(self, args: RunCommandArgs, context: ToolContext) -> ToolResult:
+        lent = Lent.of(args._judged, await context.grants(), context.config.workspace)
         command = Command(
-            args.command, context, unsandboxed=args.unsandboxed, background=args.background
+            args.command, context, lent, unsandboxed=args.unsandboxed, background=args.background
         )
         if not args.background:
             return await command.run(args.timeout or DEFAULT_SECONDS, context.output)
@@ -63,3 +82,18 @@ class RunCommand(TypedTool[RunCommandArgs]):
             raise
         finally:
             started.cancel()
+
+
+def _secret(given: str, context: ToolContext) -> Path | str | None:
+    """A file or a variable's name. None for one that commands get anyway."""
+    name, settings = given.strip().removeprefix("$"), context.config.settings
+    if name in context.env:
+        if name in context.policy.environment(context.env):
+            return None
+        if is_provider_key(name, settings):
+            raise ToolError(f"{name} is a provider's key. Only the profile's sandbox.env gives it.")
+        return name
+    path = context.files.resolve(given, follow=False)
+    if not os.path.isfile(path):
+        raise ToolError(f"secrets: {given[:200]} is neither a file nor a variable that is set.")
+    return path if context.files.is_secret(path) else None

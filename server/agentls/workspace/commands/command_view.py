@@ -1,7 +1,12 @@
 """What the sandbox must mount, so that a command sees the files as its agent does."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+
+async def _nothing() -> list[Path]:
+    return []
 
 
 @dataclass(slots=True)
@@ -18,6 +23,15 @@ class CommandView:
     """The `.git` and `.agentls` entries in the roots, and a draft's huge files: read-only."""
     secrets: list[Path] = field(default_factory=list)
     """The secret files in the roots, to be hidden."""
+    self_running: list[Path] = field(default_factory=list)
+    """The files in the roots that other programs run by themselves."""
+    look_again: Callable[[], Awaitable[list[Path]]] = _nothing
+    """`self_running` as it is now."""
+    refuses: Callable[[Path], bool] = lambda path: False
+    """Set by the caller: the real paths that the command's processes may not write."""
+    refused: set[Path] = field(default_factory=set)
+    written: set[Path] | None = None
+    """What its processes wrote; None if that cannot be known."""
     busy: bool = False
     """Set by the caller if the command met EBUSY: a mounted file cannot be renamed over."""
     notes: list[str] = field(default_factory=list)

@@ -1,8 +1,9 @@
 """All that happens to the files around a command."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 from agentls.config.locations import Locations
 from agentls.workspace.commands.captures import Captures
@@ -43,6 +44,7 @@ class Commands:
             stack.callback(self.trackers.release, tracker)
         for tracker in trackers:
             await tracker.run(partial(_survey, tracker, run, view))
+        view.look_again = partial(_self_running, trackers)
         if isinstance(draft := run.writer.view, Draft):
             for tracker in trackers:
                 await stack.enter_async_context(self.mirrors.using(run, draft, tracker, view))
@@ -63,3 +65,13 @@ def _survey(tracker: Tracker, run: Run, view: CommandView) -> None:
     tracker.look()
     view.secrets += (tracker.root / name for name in tracker.survey.hidden)
     view.protected += (tracker.root / name for name in tracker.survey.markers)
+    view.self_running += (tracker.root / name for name in tracker.survey.self_running)
+
+
+async def _self_running(trackers: list[Tracker]) -> list[Path]:
+    def look(tracker: Tracker) -> list[Path]:
+        with suppress(OSError):  # The command may have removed the root.
+            tracker.look()
+        return [tracker.root / name for name in tracker.survey.self_running]
+
+    return [path for tracker in trackers for path in await tracker.run(partial(look, tracker))]

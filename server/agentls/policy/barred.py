@@ -1,0 +1,29 @@
+"""The paths that a sandboxed command may not create, since no mount can cover what is absent."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from agentls.policy.places import Places
+from agentls.policy.rules import Ruling
+from agentls.workspace.disk.paths import is_marker, relative
+from agentls.workspace.disk.self_running import is_settings_folder, runner_of
+
+
+class Barred:
+    def __init__(self, places: Places, named: Iterable[Path], rulings: Sequence[Ruling]) -> None:
+        """Blocking. `named` are protected by their own names, and `rulings` deny paths."""
+        self._places, self._rulings = places, rulings
+        inside = [path for path in named if places.is_inside(path) and ".git" not in path.parts]
+        self.absent = [path for path in inside if not is_marker(path)]
+        self._prefixes = tuple(f"{path}/" for path in inside)
+
+    def covers(self, path: Path) -> bool:
+        """Asked for each write of a command, with a real path."""
+        names = [name for root in self._places.roots if (name := relative(path, root))]
+        return bool(names) and (
+            f"{path}/".startswith(self._prefixes)
+            or any(map(runner_of, names))
+            or (any(map(is_settings_folder, names)) and os.path.islink(path))
+            or any(self._places.matches(ruling, path) for ruling in self._rulings)
+        )

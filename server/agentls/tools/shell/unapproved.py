@@ -1,0 +1,91 @@
+"""Keeping a command from leaving behind a file that runs by itself.
+
+Those that exist are mounted read-only, and a write to a new one is refused as it happens. That
+misses a folder that is renamed into place, and a link, so the outcome is checked too.
+"""
+
+import asyncio
+import itertools
+import os
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from agentls.tools.base import ToolContext
+from agentls.tools.shell.withheld import listing
+from agentls.workspace.commands.command_view import CommandView
+from agentls.workspace.disk import disk
+from agentls.workspace.disk.paths import FileError, is_marker
+
+SUFFIX = "-unapproved"
+_WHY = "which other programs run or a rule protects"
+_HOW = "Use a file tool, or set unsandboxed, to ask the user."
+
+
+@asynccontextmanager
+async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[None]:
+    barred = await asyncio.to_thread(context.policy.barred, view)
+    view.refuses = barred.covers
+    before = await asyncio.to_thread(_marks, [*view.self_running, *barred.absent])
+
+    async def check() -> None:
+        after = await asyncio.to_thread(_marks, [*await view.look_again(), *barred.absent])
+        new = sorted(path for path, mark in after.items() if before.get(path) != mark)
+        ours = [path for path in new if _is_the_commands(path, view, context)]
+        moved = await asyncio.to_thread(_set_aside, ours) if ours else []
+        left = [path for path in new if os.path.lexists(path)]
+        _report(view, context, moved, left)
+
+    try:
+        yield
+    finally:
+        await context.files.writer.to_the_end(check())
+
+
+def _marks(paths: Iterable[Path]) -> dict[Path, str]:
+    """For those that exist, where they lead: a link is never read-only, and can be turned."""
+    return {path: os.path.realpath(path) for path in paths if is_marker(path)}
+
+
+def _is_the_commands(path: Path, view: CommandView, context: ToolContext) -> bool:
+    if view.written is None:
+        return not context.files.writer.writes.buffers.get(path)
+    return not view.written.isdisjoint((path, *path.parents))
+
+
+def _set_aside(paths: Iterable[Path]) -> list[Path]:
+    """Renames, so that nothing is lost."""
+    moved = []
+    for path in paths:
+        # What lies behind a link may be outside the roots.
+        path = next((p for p in reversed(path.parents) if p.is_symlink()), path)
+        names = (f"{path}{SUFFIX}{number or ''}" for number in itertools.count())
+        free = Path(next(name for name in names if not os.path.lexists(name)))
+        try:
+            with disk.open_folder(path.parent) as folder:
+                mode = os.stat(".", dir_fd=folder).st_mode
+                if not mode & 0o200:
+                    os.chmod(".", mode | 0o200, dir_fd=folder)
+                os.rename(path.name, free.name, src_dir_fd=folder, dst_dir_fd=folder)
+        except (OSError, FileError):
+            continue  # It went with its folder, or is reported as left.
+        moved.append(path)
+    return moved
+
+
+def _report(
+    view: CommandView, context: ToolContext, moved: Collection[Path], left: Collection[Path]
+) -> None:
+    show = context.files.show
+    facts = []
+    if view.refused:
+        facts.append(f"The sandbox refused to write {listing(map(show, view.refused))}, {_WHY}.")
+    if moved:
+        names = listing(map(show, moved))
+        facts.append(f"The command made {names}, {_WHY}. The name now ends in {SUFFIX}.")
+    for fact in facts:
+        context.notify(fact)
+        view.notes.append(f"{fact} {_HOW}")
+    if left:
+        names = listing(map(show, left))
+        context.notify(f"{names} appeared while a command ran. Other programs run it: is it yours?")
