@@ -113,7 +113,8 @@ async def test_keys_and_secret_variables_are_withheld(user, ws, model):
     outside = (await it.run("env", unsandboxed=True)).output
     assert "NPM_TOKEN" in outside and "API_KEY" not in outside
     granted = await Agent.create(editor, model, sandbox={"env": ["NPM_TOKEN"]})
-    assert (await granted.run("echo $NPM_TOKEN$DB")).output == MARKER
+    call = await granted.run("echo $NPM_TOKEN$DB > seen")
+    assert (ws / "seen").read_text() == f"{MARKER}\n" and "withholds DB:" in call.output
 
 
 async def test_home_is_hidden_apart_from_toolchains(user, ws, out, model):

@@ -108,7 +108,7 @@ async def test_model_and_user_are_told_of_each_hidden_file_that_a_command_opens(
     names = ["api/.env", "web/.env", "job/.env", "unused/.env", "data/a"]
     write(ws, dict.fromkeys(names, MARKER) | {"serve.sh": "cat web/.e*v", ".npmrc": "_auth=a"})
     it = await agent(rules=[{"deny": "view_file", "path": "data"}])
-    assert (await it.run("ls api; git status -s > /dev/null; echo fine")).output.endswith("fine")
+    assert (await it.run("ls api; test -f .npmrc; echo fine")).output.endswith("fine")
     for command, hidden in {
         "cp -r api api.backup": "api/.env",
         "sh serve.sh": "web/.env",

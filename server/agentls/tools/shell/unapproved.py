@@ -33,7 +33,7 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
         new = sorted(path for path, mark in after.items() if before.get(path) != mark)
         ours = [path for path in new if _is_the_commands(path, view, context)]
         moved = await asyncio.to_thread(_set_aside, ours) if ours else []
-        left = [path for path in new if os.path.lexists(path)]
+        left = await asyncio.to_thread(_marks, new) if new else ()
         _report(view, context, moved, left)
 
     try:
@@ -49,7 +49,8 @@ def _marks(paths: Iterable[Path]) -> dict[Path, str]:
 
 def _is_the_commands(path: Path, view: CommandView, context: ToolContext) -> bool:
     if view.written is None:
-        return not context.files.writer.writes.buffers.get(path)
+        writes = context.files.writer.writes
+        return not (writes.buffers.get(path) or writes.authors.of(path))
     return not view.written.isdisjoint((path, *path.parents))
 
 

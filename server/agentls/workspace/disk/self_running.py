@@ -41,7 +41,7 @@ TABLE: dict[str, tuple[str, ...]] = {
 }
 """By the program that runs them. They count in any folder, apart from dependencies."""
 
-_DEPENDENCIES = frozenset((*ALWAYS_IGNORED, "site-packages"))
+_DEPENDENCIES = frozenset((*ALWAYS_IGNORED, "site-packages", "vendor", "Pods", ".terraform"))
 # Only for speed: every name of a workspace is tried.
 _LIKELY = re.compile(r"/\.|\.code-w|\.sublime-p|mise\.|hook|husky|prek\.|lint-st|opencode")
 
