@@ -42,6 +42,7 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
         agent_id=agent.id,
         servers=servers,
         config=setup.config,
+        profile=setup.profile,
         env=setup.hello.env,
         roots=setup.files.roots,
         offers=lambda name: chosen(name, "mcp") and setup.policy.offers(name, "mcp"),
@@ -51,11 +52,14 @@ async def gather_tools(turn: Turn) -> dict[str, Tool[Any]]:
     setup.tools = {tool.name: tool for tool in offered}
     for tool in served:
         setup.tools.setdefault(tool.name, tool)
-    if setup.options.tools:
-        names = {*runtime.tool_names, *(tool.name for tool in (*own, *served))}
-        for glob in setup.options.tools:
-            if problem := why_unknown(glob, names, servers):
-                turn.warn(f"In the `tools` option: {problem}")
+    hooked = [glob.strip() for hook in agent.spec.hooks for glob in (hook.tool or "*").split("|")]
+    names = {*runtime.tool_names, *(tool.name for tool in own)}
+    for glob in hooked:
+        if problem := why_unknown(glob, names, servers):
+            turn.warn(f"In a client's hook: {problem}")
+    for glob in setup.options.tools or ():
+        if problem := why_unknown(glob, {*names, *(tool.name for tool in served)}, servers):
+            turn.warn(f"In the `tools` option: {problem}")
     return setup.tools
 
 

@@ -94,6 +94,10 @@ class Assembly:
 
         guarded = {*digests, *self._scripts([settings, *profiles.values()])}
         guarded |= {document.path for document in documents if document.path}
+        written: list[tuple[Document, Profile | Settings]] = [
+            *((layer.settings_document, layer.settings) for layer in layers),
+            *((r.file.document, r.file.profile) for r in every if r.file.profile),
+        ]
         broken = [layer.settings_document for layer in binding if layer.settings_document.errors]
         return Configuration(
             locations=self._locations,
@@ -112,6 +116,7 @@ class Assembly:
             resolved=resolved,
             untrusted_profiles=() if trusted else frozenset(from_project),
             tool_names=self._tools,
+            written=written,
             settings_error="\n".join(document.explain(document.errors) for document in broken),
             settings_unknown=[tool for layer in binding for tool in unknown[id(layer)]],
         )

@@ -9,12 +9,12 @@ from agentls.config.document import Document, printable, suggest
 from agentls.config.fields import profile_name, snake
 from agentls.config.layer import Layer, Source, parse_profile
 from agentls.config.locations import Locations
-from agentls.config.profile import Profile, Rule
+from agentls.config.profile import McpServer, Profile, Rule
 from agentls.config.resolver import Resolved, Resolver
 from agentls.config.scripts import digest
 from agentls.config.settings import Settings
 from agentls.config.skills import Skill
-from agentls.config.tool_check import UnknownTool, names_any
+from agentls.config.tool_check import UnknownTool, mcp_restrictions, names_any
 from agentls_protocol.configuration import ConfigProblem, TrustStatus
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Json, Preset
@@ -49,6 +49,8 @@ class Configuration:
     settings_error: str
     """Why a `config.yaml` that counts cannot be used; empty if all can."""
     settings_unknown: Sequence[UnknownTool]
+    written: Sequence[tuple[Document, Profile | Settings]]
+    """Each file with what it says by itself."""
 
     def profile(
         self, ref: str | Json, extra_tools: Collection[str] = (), policy: Preset | None = None
@@ -82,6 +84,25 @@ class Configuration:
             f"{unquote(problem.uri).removeprefix('file://')}:{problem.line}: {problem.message}"
             for problem in self.problems
             if problem.severity == "error" and problem.uri.lower().endswith("mcp.json")
+        ]
+
+    def unmatched_tools(
+        self, profile: Profile, name: str, server: McpServer, tools: Collection[str]
+    ) -> list[str]:
+        """A warning for each restriction that names none of the tools that a server has."""
+        where = {
+            pattern: f"{document.path}:{document.problem(at, '').line}: "
+            for document, owner in self.written
+            for at, pattern in mcp_restrictions(owner, name)
+        }
+        wanted = [p for owner in (self.settings, profile) for _, p in mcp_restrictions(owner, name)]
+        wanted += [f"{name}/{glob}" for glob in server.exclude]
+        known = [f"{name}/{tool}" for tool in tools]
+        return [
+            f"{where.get(pattern, '')}`{pattern}` restricts nothing: the MCP server has no such "
+            f"tool.{suggest(pattern, known)}"
+            for pattern in dict.fromkeys(wanted)
+            if not names_any(pattern, known)
         ]
 
     def changed_script(self, scripts: Collection[Path]) -> Path | None:

@@ -36,6 +36,14 @@ def why_unknown(pattern: str, tools: Collection[str], servers: Collection[str]) 
     return None
 
 
+def mcp_restrictions(owner: Profile | Settings, server: str) -> Iterator[tuple[Location, str]]:
+    """The patterns that restrict some of a server's tools, which are known only once it runs."""
+    for at, pattern in _patterns(owner):
+        restricts = at[0] in ("hooks", "disable") or at[-1] in ("deny", "ask")
+        if restricts and pattern.startswith(f"{server}/") and pattern != f"{server}/*":
+            yield at, pattern
+
+
 def names_any(pattern: str, names: Collection[str]) -> bool:
     return pattern in names or any(fnmatchcase(name, pattern) for name in names)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from agentls.config.configuration import Configuration
 from agentls.config.document import printable
-from agentls.config.profile import McpServer
+from agentls.config.profile import McpServer, Profile
 from agentls.mcp.launch import plan_launch, wanted_servers
 from agentls.mcp.results import Listed
 from agentls.mcp.search import SearchTools, hide_excess
@@ -47,6 +47,7 @@ class McpPool:
         agent_id: str,
         servers: Mapping[str, McpServer],
         config: Configuration,
+        profile: Profile,
         env: Mapping[str, str],
         roots: Sequence[Path],
         offers: Callable[[str], bool],
@@ -62,10 +63,13 @@ class McpPool:
 
         async def listing(name: str) -> list[tuple[str, Listed]]:
             try:
-                return [(name, own) for own in await server(name).tools()]
+                listed = await server(name).tools()
             except ToolError as error:
                 problems.append(f"The MCP server {name} is not available: {error}")
                 return []
+            names = [own.name for own in listed]
+            problems.extend(config.unmatched_tools(profile, name, servers[name], names))
+            return [(name, own) for own in listed]
 
         tools: dict[str, McpTool] = {}
         reserved = {*config.tool_names, SearchTools.name}
