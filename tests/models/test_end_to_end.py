@@ -1,22 +1,23 @@
 """Models as a user meets them: through the installed command and the daemon."""
 
+import base64
 import json
 import socket
 
 import pytest
 
-from tests.models.kit import (
+from tests.support.model_server import Answer, HttpError, Raw, ToolCalls, Truncated
+from tests.support.providers import (
     ANTHROPIC,
     COMPATIBLE,
     GEMINI,
-    PNG,
     RESPONSES,
     call_chunk,
     chat_chunk,
     provider_env,
 )
-from tests.support.model_server import Answer, HttpError, Raw, ToolCalls, Truncated
 
+PNG = base64.b64encode(b"\x89PNG picture!").decode()
 VIEW_A = [("view_file", {"path": "a.txt"})]
 
 
@@ -29,7 +30,7 @@ def files(ws):
 async def test_one_conversation_visits_every_provider(user, ws, model):
     editor = await user.editor(ws, env=provider_env(model.url))
     agent = await editor.create(policy="read_only")
-    image = {"type": "image", "mediaType": PNG.media_type, "data": PNG.data}
+    image = {"type": "image", "mediaType": "image/png", "data": PNG}
     for turn, name in enumerate([ANTHROPIC, GEMINI, RESPONSES, COMPATIBLE, ANTHROPIC], 1):
         model.play([Answer(calls=VIEW_A, reasoning=f"thought {turn}"), f"answer {turn}"])
         content = [{"type": "text", "text": "Look."}, image]
@@ -38,7 +39,7 @@ async def test_one_conversation_visits_every_provider(user, ws, model):
         await editor.event("reasoning.delta", text=f"thought {turn}")
         sent = model.requests[1]
         assert ["alpha" in text for text in sent.results] == [True] * turn
-        assert sent.text.count(PNG.data) == turn
+        assert sent.text.count(PNG) == turn
         assert f"thought {turn}" in sent.text
         assert f"thought {turn - 1}" not in sent.text
 

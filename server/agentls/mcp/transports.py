@@ -18,7 +18,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from agentls.mcp.launch import Launch
-from agentls.models.http import open_network
+from agentls.system.network import open_network
 from agentls.system.process import ProcessTree, spawn
 from agentls_protocol import __version__
 

@@ -3,15 +3,18 @@
 import dataclasses
 import importlib
 import warnings
+from collections.abc import Awaitable
 from typing import cast
 
 import httpx2
 import pydantic_ai
 from pydantic_ai import exceptions as ai
+from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
     ModelResponse,
+    ModelResponseStreamEvent,
     PartDeltaEvent,
     PartStartEvent,
     TextPart,
@@ -23,17 +26,17 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import CodeExecutionTool, WebFetchTool, WebSearchTool
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
-from pydantic_ai.usage import RequestUsage
 
 from agentls.models.endpoint import Endpoint
 from agentls.models.failures import classify
 from agentls.models.history import History
-from agentls.models.http import Transport, closing_replies
+from agentls.models.http import Exchange, Transport, recording
 from agentls.models.local.servers import context_size
 from agentls.models.names import PROVIDERS, ModelName
 from agentls.models.prices import Prices
+from agentls.models.tokens import counted_tokens
 from agentls.models.tuning import check_model_settings
-from agentls.models.types import Message, Reply, Request, Sink, ToolSpec
+from agentls.models.types import Reply, Request, Sink, ToolSpec
 from agentls.system.text import whole_characters, whole_json
 from agentls_protocol.agents import Feature
 from agentls_protocol.errors import AgentlsError
@@ -43,7 +46,6 @@ from agentls_protocol.wire import Json
 MAX_PAUSES = 8
 """How often a reply is continued when the provider pauses it between its own tools."""
 MAX_CACHED_TOOLS = 512
-CHARACTERS_PER_TOKEN = 4
 
 _FEATURES = {
     "web_search": WebSearchTool,
@@ -72,9 +74,6 @@ class Backend:
         self._history = History(self._model, f"{name.provider}:{name.model}{place}")
         self._prices = Prices(name)
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
-        # Schemas are fitted to the provider once, in `_tool`, instead of in every request.
-        self._fit_schemas = self._model.customize_request_parameters
-        self._model.customize_request_parameters = _unchanged
         self.has_price = self._prices.known
         self.context_window = (
             context_size(name)
@@ -88,27 +87,35 @@ class Backend:
             problem = f"{self._name.given} does not have the feature {', '.join(lacking)}."
             raise AgentlsError("bad_config", problem)
         instructions = whole_characters(request.instructions)
+        exchange = Exchange()
+        responses: list[ModelResponse] = []
         try:
             parameters = ModelRequestParameters(
                 function_tools=[self._tool(spec) for spec in request.tools],
                 native_tools=[_FEATURES[feature]() for feature in request.features],
                 instruction_parts=[InstructionPart(instructions)] if instructions else [],
             )
-            messages = self._history.convert(request.messages)
-            response = await self._stream(messages, settings, parameters, sink)
-            for _ in range(MAX_PAUSES):
-                if response.state != "suspended":
-                    break
-                more = await self._stream([*messages, response], settings, parameters, sink)
-                parts, usage = [*response.parts, *more.parts], response.usage + more.usage
-                response = dataclasses.replace(more, parts=parts, usage=usage)
+            history = self._history.convert(request.messages)
+            async with recording(exchange):
+                await self._stream(history, settings, parameters, sink, responses)
+                while responses[-1].state == "suspended" and len(responses) <= MAX_PAUSES:
+                    messages = [*history, _joined(responses)]
+                    await self._stream(messages, settings, parameters, sink, responses)
+            response = _joined(responses)
             self._check_ending(response)
             cut_off = response.finish_reason == "length" or response.state == "suspended"
             response.state = "complete"
             message = self._history.reply(response, keep_calls=not cut_off)
-        except Exception as error:
-            raise classify(error, self._name.given, self._endpoint) from None
-        return Reply(message, self._usage(response.usage, request, message), cut_off)
+        except BaseException as error:
+            if exchange.accepted and hasattr(sink, "broke_off"):
+                sink.broke_off(self._usage(request, responses, whole=False))
+            if isinstance(error, Exception):
+                raise classify(error, self._name.given, self._endpoint) from None
+            raise
+        return Reply(message, self._usage(request, responses, whole=True), cut_off)
+
+    def estimate(self, request: Request) -> Usage:
+        return self._usage(request, [], whole=False)
 
     async def disconnect(self) -> None:
         await self._transport.aclose()
@@ -119,25 +126,18 @@ class Backend:
         settings: ModelSettings,
         parameters: ModelRequestParameters,
         sink: Sink,
-    ) -> ModelResponse:
-        async with (
-            closing_replies(),
-            self._model.request_stream(messages, settings, parameters) as stream,
-        ):
-            async for event in stream:
-                match event:
-                    case (
-                        PartDeltaEvent(delta=TextPartDelta(content_delta=text))
-                        | PartStartEvent(part=TextPart(content=text))
-                    ) if text:
-                        if showing := sink.text(text):
-                            await showing
-                    case (
-                        PartDeltaEvent(delta=ThinkingPartDelta(content_delta=thought))
-                        | PartStartEvent(part=ThinkingPart(content=thought))
-                    ) if thought:
-                        sink.reasoning(thought)
-            return stream.get()
+        responses: list[ModelResponse],
+    ) -> None:
+        """Adds to `responses` as much as arrives, however the stream ends."""
+        async with model_request_stream(
+            self._model, messages, model_settings=settings, model_request_parameters=parameters
+        ) as stream:
+            try:
+                async for event in stream:
+                    if showing := _show(event, sink):
+                        await showing
+            finally:
+                responses.append(stream.get())
 
     def _has(self, feature: Feature) -> bool:
         return _FEATURES[feature] in self._model.profile.get("supported_native_tools", ())
@@ -178,18 +178,11 @@ class Backend:
                 parameters_json_schema=whole_json(spec.parameters),
                 strict=False,
             )
-            fitted = self._fit_schemas(ModelRequestParameters(function_tools=[definition]))
-            known = self._tools[spec.name] = spec, fitted.function_tools[0]
+            known = self._tools[spec.name] = spec, definition
         return known[1]
 
-    def _usage(self, counted: RequestUsage, request: Request, reply: Message) -> Usage:
-        if not (counted.input_tokens or counted.output_tokens):
-            # Limits and compaction must work with a server that reports no usage too.
-            sent = len(request.instructions) + sum(map(_length, request.messages))
-            counted = RequestUsage(
-                input_tokens=sent // CHARACTERS_PER_TOKEN,
-                output_tokens=_length(reply) // CHARACTERS_PER_TOKEN,
-            )
+    def _usage(self, request: Request, responses: list[ModelResponse], *, whole: bool) -> Usage:
+        counted = counted_tokens(request, responses, whole=whole)
         return Usage(
             requests=1,
             input_tokens=counted.input_tokens,
@@ -200,9 +193,22 @@ class Backend:
         )
 
 
-def _unchanged(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
-    return model_request_parameters
+def _show(event: ModelResponseStreamEvent, sink: Sink) -> Awaitable[object] | None:
+    match event:
+        case (
+            PartDeltaEvent(delta=TextPartDelta(content_delta=text))
+            | PartStartEvent(part=TextPart(content=text))
+        ) if text:
+            return sink.text(text)
+        case (
+            PartDeltaEvent(delta=ThinkingPartDelta(content_delta=thought))
+            | PartStartEvent(part=ThinkingPart(content=thought))
+        ) if thought:
+            sink.reasoning(thought)
+    return None
 
 
-def _length(message: Message) -> int:
-    return len(message.text) + sum(len(call.arguments) for call in message.calls)
+def _joined(responses: list[ModelResponse]) -> ModelResponse:
+    """One reply from the pieces that a provider's pauses cut it into."""
+    parts = [part for response in responses for part in response.parts]
+    return dataclasses.replace(responses[-1], parts=parts)

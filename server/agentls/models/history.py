@@ -10,8 +10,6 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic_ai._file_input import unsupported_file_input
-from pydantic_ai._special_tokens import break_special_tokens_in_messages
 from pydantic_ai.messages import (
     BinaryContent,
     ModelMessage,
@@ -84,7 +82,7 @@ class History:
             converted = ModelRequest([UserPromptPart(self._content(message))])
         else:
             converted = self._own_response(message) or _plain_response(message)
-        converted = message.cache[self._origin] = self._as_text(converted)
+        message.cache[self._origin] = converted
         return converted
 
     def _results(self, results: list[Message]) -> ModelMessage:
@@ -92,16 +90,9 @@ class History:
         key = (self._origin, len(results))
         converted: ModelMessage | None = results[-1].cache.get(key)
         if converted is None:
-            converted = self._as_text(ModelRequest([self._result(each) for each in results]))
+            converted = ModelRequest([self._result(each) for each in results])
             results[-1].cache[key] = converted
         return converted
-
-    def _as_text(self, message: ModelMessage) -> ModelMessage:
-        """Some servers would take `<|im_end|>` in a file for the end of the message."""
-        model = self._model
-        return break_special_tokens_in_messages(
-            [message], model.profile, model.accepts_stateless_artifacts
-        )[0]
 
     def _result(self, message: Message) -> ToolReturnPart:
         return ToolReturnPart(
@@ -128,10 +119,19 @@ class History:
             return f"[The attachment {name} is left out: it is not valid base64.]"
         if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml")):
             return f"{name}:\n{data.decode('utf-8-sig', 'replace')}"
-        file = BinaryContent(data, media_type=media_type)
-        if media_type in _FILE_TYPES and not unsupported_file_input(file, self._model.profile):
-            return file
+        if self._reads(media_type):
+            return BinaryContent(data, media_type=media_type)
         return f"[The attachment {name} is left out: this model does not read {media_type}.]"
+
+    def _reads(self, media_type: str) -> bool:
+        profile = self._model.profile
+        if media_type.startswith("image/"):
+            able = profile.get("supports_image_input", True)
+            listed = profile.get("supported_image_media_types")
+        else:
+            able = profile.get("supports_document_input", True)
+            listed = profile.get("supported_document_media_types")
+        return able and media_type in _FILE_TYPES and (listed is None or media_type in listed)
 
     def _own_response(self, message: Message) -> ModelResponse | None:
         """The reply with its reasoning, which is of use only to the model that wrote it."""

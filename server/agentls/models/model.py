@@ -8,6 +8,7 @@ from agentls.config.settings import Retries
 from agentls.models.errors import ProviderError
 from agentls.models.names import ModelName
 from agentls.models.types import Reply, Request, Sink
+from agentls_protocol.usage import Usage
 
 if TYPE_CHECKING:
     from agentls.models.backend import Backend
@@ -41,6 +42,10 @@ class Model:
             self._running -= 1
             if self._retired:
                 await self.retire()
+
+    def estimate(self, request: Request) -> Usage:
+        """What sending `request` costs before any reply, by our own rough count."""
+        return self._backend.estimate(request)
 
     async def retire(self) -> None:
         """Keep no idle connection from now on. A turn that still holds the model can go on."""

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from agentls.config.locations import Locations
 from agentls.config.settings import Retries, Settings
 from agentls.models.endpoint import Endpoint, find_endpoint
-from agentls.models.lazy_types import import_types_lazily
 from agentls.models.local.servers import LocalServers
 from agentls.models.model import Model
 from agentls.models.names import NO_MODEL, PROVIDERS, ModelName, parse_name
@@ -83,7 +82,6 @@ def _import_sdk(provider: str) -> None:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        import_types_lazily()
         importlib.import_module("agentls.models.backend")
         importlib.import_module(module)
         gc.freeze()

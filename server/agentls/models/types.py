@@ -165,5 +165,8 @@ class Sink(Protocol):
 
     def reasoning(self, delta: str) -> None: ...
 
+    def broke_off(self, usage: Usage) -> None:
+        """An attempt that the provider may bill gave no reply. `usage` may be an estimate."""
+
     async def retry(self, attempt: int, delay: float, error: AgentlsError) -> None:
         """The request is sent again after `delay` seconds; what it streamed is void."""

@@ -6,7 +6,6 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from agentls.models.bulk import bypass
 from agentls.models.endpoint import Endpoint
 from agentls.models.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
@@ -22,5 +21,4 @@ def build(
         max_retries=0,
         open_telemetry=False,
     )
-    bypass(client.beta.messages, "create", {"messages": (), "tools": ()})
     return AnthropicModel(name.model, provider=AnthropicProvider(anthropic_client=client))

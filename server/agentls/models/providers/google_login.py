@@ -15,10 +15,9 @@ from google.auth.transport import Request, Response
 from google.oauth2 import service_account
 from google.oauth2.credentials import Credentials as UserCredentials
 
-from agentls.models.direct import CONNECT_SECONDS
 from agentls.models.endpoint import CloudAccount
 from agentls.models.errors import ProviderError
-from agentls.models.http import proxy_for, tls_context
+from agentls.system.network import CONNECT_SECONDS, proxy_for, tls_context
 from agentls_protocol.errors import AgentlsError
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

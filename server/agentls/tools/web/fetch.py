@@ -89,7 +89,7 @@ async def _get(
     """The body is at most one chunk longer than its limit."""
     import httpx2
 
-    from agentls.models.http import open_network, proxy_for
+    from agentls.system.network import open_network, proxy_for
 
     async def check_address(event: str, info: dict[str, Any]) -> None:
         if event == "connection.connect_tcp.complete" and not proxy_for(str(url), env):

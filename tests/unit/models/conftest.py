@@ -2,7 +2,7 @@ import pytest
 
 from agentls.config.locations import locate
 from agentls.models.pool import Models
-from tests.models.kit import Asker
+from tests.unit.models.kit import Asker
 
 
 @pytest.fixture

@@ -8,11 +8,12 @@ import random
 import httpx2
 import pytest
 
-from agentls.models import events, http
+from agentls.models import events, http, reading
 from agentls.models.endpoint import Endpoint
-from tests.models.kit import COMPATIBLE, call_chunk, chat_chunk, each_dialect
 from tests.support.model_server import Held, Raw, Text
 from tests.support.model_server.dialects import Chat
+from tests.support.providers import COMPATIBLE, call_chunk, chat_chunk
+from tests.unit.models.kit import each_dialect
 
 A, B = '{"path":"a"}', '{"path":"b"}'
 END_OF_CALLS = chat_chunk({}, "tool_calls")
@@ -108,7 +109,7 @@ async def test_a_finished_body_can_be_drained_again(model):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(events, "MAX_EVENT_BYTES"), (http, "MAX_REPLY_BYTES")]
+    ("module", "limit"), [(events, "MAX_EVENT_BYTES"), (reading, "MAX_REPLY_BYTES")]
 )
 async def test_an_oversized_reply_is_refused(ask, model, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2**20)

@@ -10,7 +10,7 @@ import pytest
 
 from agentls.config.locations import locate
 from agentls.models.pool import Models
-from tests.models.kit import PNG, Asker, user_says
+from tests.unit.models.kit import PNG, Asker, user_says
 
 needs_extra = pytest.mark.skipif(
     not importlib.util.find_spec("xllamacpp"), reason="needs the extra `local`"

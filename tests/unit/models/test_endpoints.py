@@ -12,21 +12,13 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from agentls.config.settings import Settings
 from agentls.models import pool
 from agentls.models.endpoint import find_endpoint
-from agentls.models.http import proxy_for
 from agentls.models.names import parse_name
 from agentls.models.types import Request
+from agentls.system.network import proxy_for
 from agentls_protocol.errors import AgentlsError
-from tests.models.kit import (
-    ANTHROPIC,
-    COMPATIBLE,
-    KEY,
-    OLLAMA,
-    VERTEX,
-    each_provider,
-    provider_env,
-    user_says,
-)
 from tests.support.model_server import ModelServer
+from tests.support.providers import ANTHROPIC, COMPATIBLE, KEY, OLLAMA, VERTEX, provider_env
+from tests.unit.models.kit import each_provider, user_says
 
 
 def endpoint(name, **env):

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from agentls.models import bulk
 from agentls.models.types import Attachment, Call, Message, ToolSpec
-from tests.models.kit import (
+from tests.support.model_server import Answer, Raw, Text, Tokens, ToolCalls
+from tests.support.model_server.dialects import SIGNATURE
+from tests.support.providers import (
     ANTHROPIC,
     CHAT,
     COMPATIBLE,
@@ -15,18 +16,18 @@ from tests.models.kit import (
     GEMINI,
     KEY,
     OLLAMA,
-    PDF,
-    PNG,
     RESPONSES,
     VERTEX,
+)
+from tests.unit.models.kit import (
+    PDF,
+    PNG,
     as_stored,
     each_dialect,
     each_provider,
     results_for,
     user_says,
 )
-from tests.support.model_server import Answer, Raw, Text, Tokens, ToolCalls
-from tests.support.model_server.dialects import SIGNATURE
 
 TWO_CALLS = [("view_file", {"path": "a.txt"}), ("view_file", {"path": "é 🙂.txt"})]
 
@@ -163,22 +164,6 @@ async def test_a_reply_cut_off_at_the_output_limit_has_no_calls(ask, model, name
     model.play([Answer("So far", TWO_CALLS, cut_off=True)])
     reply = await ask(name)
     assert (reply.cut_off, reply.message.text, reply.message.calls) == (True, "So far", ())
-
-
-@pytest.mark.parametrize("name", [*DIALECTS, VERTEX])
-async def test_going_past_the_sdk_sends_what_the_sdk_would(ask, model, name, monkeypatch):
-    arguments = {"snake_case": None, "path": ["a"]}
-    model.play([Answer("Looking.", [("view_file", arguments)], "Hm.")], default="ok")
-    first = await ask(name)
-    files = [] if name == ANTHROPIC else [PNG]
-    history = [user_says("é", *files), first.message, *results_for(first)]
-    await ask(name, *history)
-    monkeypatch.setattr(bulk, "_take", lambda *arguments: {})
-    monkeypatch.setattr("agentls.models.providers.openai._post_directly", lambda *arguments: None)
-    ask.settings = {"retries": {"attempts": 1}}  # Other settings, so the model is built anew.
-    await ask(name, *history)
-    quick, slow = (r.text.replace("mime_type", "mimeType") for r in model.requests[1:])
-    assert json.loads(quick) == json.loads(slow)
 
 
 async def test_anthropic_is_asked_to_cache_unless_that_is_turned_off(ask, model):

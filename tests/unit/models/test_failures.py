@@ -7,18 +7,17 @@ import time
 import pytest
 
 from agentls.models.errors import is_outage
-from tests.models.kit import (
+from tests.support.model_server import Held, HttpError, ModelServer, Raw, ToolCalls, Truncated
+from tests.support.providers import (
     ANTHROPIC,
     COMPATIBLE,
     GEMINI,
     KEY,
     RESPONSES,
     chat_chunk,
-    each_dialect,
-    each_provider,
     provider_env,
 )
-from tests.support.model_server import Held, HttpError, ModelServer, Raw, ToolCalls, Truncated
+from tests.unit.models.kit import each_dialect, each_provider
 
 
 @each_dialect
