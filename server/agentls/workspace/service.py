@@ -16,7 +16,7 @@ from agentls.workspace.edits import draft_merge
 from agentls.workspace.edits.revert import Revert
 from agentls.workspace.edits.writer import Writer, Writes
 from agentls.workspace.files import Files
-from agentls.workspace.store import retention
+from agentls.workspace.store import relocation, retention
 from agentls.workspace.store.journal import Author, Journal
 from agentls.workspace.store.undo_store import UndoStore
 from agentls.workspace.views.buffers import Buffers
@@ -83,6 +83,13 @@ class FileService:
             await self.discard_draft(agent_id)
             with _for_clients():
                 await asyncio.to_thread(retention.forget, self._store, agent_id)
+
+    async def relocate(self, agent_ids: Sequence[str], old: Path, new: Path) -> None:
+        """The folder that these agents worked in has moved."""
+        await self._writes.seen.flush()
+        if self._store.exists:
+            with _for_clients():
+                await asyncio.to_thread(relocation.relocate, self._store, agent_ids, old, new)
 
     async def outdate_views(self, agent_id: str, heir_id: str) -> None:
         """For a conversation that goes on from an earlier entry, in this agent or a new one."""
