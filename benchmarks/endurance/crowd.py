@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import multiprocessing
 import os
 from collections import defaultdict
@@ -23,14 +24,25 @@ CHUNKS_PER_SECOND = 50
 PROBE_PAUSE_SECONDS = 0.01
 MIN_REQUESTS = 3
 MAX_P99_MS = 50
+MAX_WAIT_MS = 250
 
 
 class _Follower(Native):
-    """Keeps the text of every agent."""
+    """Keeps the text of every agent, and when each piece came."""
 
     def initialize(self) -> None:
         self.texts: dict[str, list[str]] = defaultdict(list)
+        self.arrivals: dict[str, list[float]] = defaultdict(list)
         super().initialize()
+
+    def waits_ms(self, start: float = 0, end: float = math.inf) -> list[float]:
+        """Between the pieces of each stream, where the wait touches this period."""
+        return [
+            ms(before, after)
+            for times in self.arrivals.values()
+            for before, after in itertools.pairwise(times)
+            if start <= after and before <= end
+        ]
 
     def chunks(self) -> int:
         return sum(piece.count("w") for text in self.texts.values() for piece in text)
@@ -40,6 +52,7 @@ class _Follower(Native):
             super().on_message(message)
         elif (event := message["params"])["type"] == "text.delta":
             self.texts[event["agentId"]].append(event["text"])
+            self.arrivals[event["agentId"]].append(self.read_at)
 
 
 def crowd(agents: int, seconds: float) -> list[Row]:
@@ -59,14 +72,24 @@ def crowd(agents: int, seconds: float) -> list[Row]:
                 times: list[float] = []
                 while len(times) < MIN_REQUESTS or not first_end.done():
                     times.append(_request_ms(prober, *next(requests)))
-            share = (cpu_seconds(daemon) - cpu) / (now() - began)
-            rate = (follower.chunks() - chunks) / (now() - began)
+            ended = now()
+            share = (cpu_seconds(daemon) - cpu) / (ended - began)
+            rate = (follower.chunks() - chunks) / (ended - began)
             results = [follower.result(prompt) for prompt in prompts]
     check(all(result["status"] == "completed" for result in results), "a turn did not complete")
     check(all("".join(follower.texts[id]) == text.whole for id in ids), "some text was lost")
     p99 = quantiles(times, n=100, method="inclusive")[-1]
     label = f"{agents} agents streaming"
+    waits = follower.waits_ms(began, ended)
     return [
+        Row(
+            f"{label}: longest wait for the next piece",
+            f"{number(max(waits))} ms",
+            f"at most {MAX_WAIT_MS} ms",
+            max(waits) <= MAX_WAIT_MS,
+        ),
+        Row(f"{label}: median wait", f"{number(median(waits))} ms"),
+        Row(f"{label}: longest wait, with start and end", f"{number(max(follower.waits_ms()))} ms"),
         Row(
             f"{label}: request latency, p99",
             f"{number(p99)} ms",

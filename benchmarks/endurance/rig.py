@@ -21,7 +21,7 @@ class Row(NamedTuple):
 @contextlib.contextmanager
 def fresh_lane() -> Iterator[Lane]:
     with tempfile.TemporaryDirectory(prefix="endurance-") as name, Endpoint() as model:
-        lane = Lane(OURS["serve"], Path(name).resolve(), model)
+        lane = Lane(OURS["serve"]["chat"], Path(name).resolve(), model)
         try:
             yield lane
         finally:

@@ -1,4 +1,4 @@
-"""Race agentls against Codex, opencode, Gemini CLI and pi: `python -m benchmarks.race`.
+"""Race agentls against Codex, pi, opencode and Gemini CLI: `python -m benchmarks.race`.
 
 It installs the peers from npm, then starts again in a network namespace that has only loopback
 (Linux, with `unshare` and `ip`). Each contestant gets a clean environment, a scratch HOME and a
@@ -11,7 +11,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.race.contestants import CONTESTANTS, PEERS
+from benchmarks.race.contestants import CONTESTANTS, DIALECTS, entries
 from benchmarks.race.install import install_peers
 from benchmarks.race.report import figures_table, targets_table
 from benchmarks.race.scenarios import SCENARIOS, Sizes
@@ -25,9 +25,22 @@ def _arguments() -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--only", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
-    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--runs", type=int, default=3, help="default: %(default)s")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=CONTESTANTS,
+        default=["serve", "codex", "pi"],
+        help="default: serve codex pi",
+    )
+    parser.add_argument("--dialects", nargs="+", choices=DIALECTS, default=DIALECTS)
+    parser.add_argument(
+        "--scenarios",
+        nargs="+",
+        choices=SCENARIOS,
+        default=[name for name in SCENARIOS if name != "idle"],
+        help="default: all but idle",
+    )
+    parser.add_argument("--runs", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample here")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
@@ -47,12 +60,11 @@ def _start_again_isolated() -> None:
 def main() -> int:
     args = _arguments()
     if not args.inside:
-        if PEERS.keys() & args.only:
-            install_peers()
+        install_peers(args.only)
         _start_again_isolated()
 
     load = os.getloadavg()[0]
-    results = race(args.only, args.scenarios, args.runs, Sizes())
+    results = race(entries(args.only, args.dialects), args.scenarios, args.runs, Sizes())
     targets, all_met = targets_table(results)
     failures = [why for result in results.values() for why in result.failures]
     print(f"Medians of {args.runs} runs on {machine(load)}")
@@ -60,7 +72,7 @@ def main() -> int:
     for why in failures:
         print(f"FAILED {why}")
     if args.json:
-        samples = {name: vars(result) for name, result in results.items()}
+        samples = {str(entry): vars(result) for entry, result in results.items()}
         args.json.write_text(json.dumps(samples, indent=2) + "\n")
     return int(bool(failures) or not all_met)
 

@@ -5,14 +5,16 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 
 from tests.support.programs import TOOLS
 
 PACKAGES = {
-    "@google/gemini-cli": "0.72.0",
-    "@mariozechner/pi-coding-agent": "0.73.1",
-    "@openai/codex": "0.177.3",
-    "opencode-ai": "1.19.5",
+    "codex": ("@openai/codex", "0.177.3"),
+    "codex-bare": ("@openai/codex", "0.177.3"),
+    "gemini": ("@google/gemini-cli", "0.72.0"),
+    "opencode": ("opencode-ai", "1.19.5"),
+    "pi": ("@mariozechner/pi-coding-agent", "0.73.1"),
 }
 PREFIX = TOOLS.resolve() / "race"
 MODULES = PREFIX / "node_modules"
@@ -24,14 +26,15 @@ def search_path() -> str:
     return os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 
 
-def install_peers() -> None:
-    if all(_installed(name) == version for name, version in PACKAGES.items()):
+def install_peers(contestants: Sequence[str]) -> None:
+    wanted = dict(PACKAGES[name] for name in contestants if name in PACKAGES)
+    pins = [f"{name}@{version}" for name, version in wanted.items() if _installed(name) != version]
+    if not pins:
         return
     path = search_path()
     if not shutil.which("npm", path=path):
         sys.exit("The peers need Node 22 and npm on PATH. conda-forge has them as nodejs=22.")
     flags = ["--no-package-lock", "--no-audit", "--no-fund", "--save-exact"]
-    pins = [f"{name}@{version}" for name, version in PACKAGES.items()]
     command = ["npm", "install", "--prefix", str(PREFIX), *flags, *pins]
     if subprocess.run(command, env=os.environ | {"PATH": path}, stdout=sys.stderr).returncode:
         sys.exit(f"npm could not install the peers in {PREFIX}.")

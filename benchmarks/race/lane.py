@@ -11,7 +11,7 @@ from benchmarks.race.client import TIMEOUT_SECONDS, Client, Turn, check
 from benchmarks.race.contestants import Contestant
 from benchmarks.race.endpoint import Endpoint
 from benchmarks.race.install import codex_binary, search_path
-from tests.support.model_server import Text, ToolCalls
+from tests.support.model_server import Answer, Text, ToolCalls
 
 FILES = 50
 SHORT = Text.numbered(20)
@@ -53,7 +53,7 @@ class Lane:
         session: str,
         prompt: str,
         text: Text = SHORT,
-        calls: Sequence[ToolCalls] = (),
+        calls: Sequence[ToolCalls | Answer] = (),
     ) -> Turn:
         """One whole turn, in which the model makes `calls` and then says `text`."""
         self.model.play([*calls, text])

@@ -10,9 +10,10 @@ from statistics import median
 from benchmarks.race.client import Client, check, ms
 from benchmarks.race.lane import FILES, Lane
 from benchmarks.race.processes import cpu_seconds, memory
-from tests.support.model_server import Text
+from tests.support.model_server import Answer, Text
 
 Figures = dict[str, float]
+THOUGHT = "The answer should be in the next file, so I will read that first."
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ class Sizes:
     samples: int = 5
     """Of a short latency. The run's figure is their median."""
     idle_seconds: float = 10
-    settle_seconds: float = 3
+    settle_seconds: float = 2
     """Left to a process before its memory or idle CPU is read."""
-    aftermath_seconds: float = 1
+    aftermath_seconds: float = 0.5
     """Left to a process after its first turn."""
     pause_seconds: float = 0.2
     """Before a timed prompt, so that the last turn's aftermath is over."""
@@ -87,11 +88,11 @@ def tools(lane: Lane, sizes: Sizes) -> Figures:
 
 
 def cancel(lane: Lane, sizes: Sizes) -> Figures:
-    """Cancels just after a chunk, so an agent that only looks between chunks takes 500 ms."""
+    """Cancels just after a chunk, so an agent that only looks between chunks takes 200 ms."""
     times = []
     with _warmed(lane, sizes) as (client, session):
         for n in range(sizes.samples):
-            lane.model.play([Text.numbered(200, delay=0.5)])
+            lane.model.play([Text.numbered(200, delay=0.2)])
             turn = client.prompt(session, f"Go slowly {n}")
             client.wait(lambda: len(client.turn.chunks) >= 2 or client.turn.ended)
             check(not turn.ended, f"the turn ended before the cancel, with {turn.outcome}")
@@ -113,9 +114,6 @@ def footprint(lane: Lane, sizes: Sizes) -> Figures:
         clients, leaders = [client], lane.leaders(client)
         client.rest(sizes.settle_seconds)
         rss_one, _ = memory(leaders)
-        before = cpu_seconds(leaders)
-        client.rest(sizes.idle_seconds)
-        idle = ms(before, cpu_seconds(leaders))
         for n in range(1, sizes.sessions):
             if client.one_session_per_process:
                 client = stack.enter_context(lane.launch())
@@ -123,24 +121,32 @@ def footprint(lane: Lane, sizes: Sizes) -> Figures:
             lane.run(client, client.new_session(), f"Prompt {n}")
         client.rest(sizes.settle_seconds)
         rss_many, pss_many = memory(lane.leaders(*clients))
-        return {
-            "rss_one_mib": rss_one,
-            "rss_many_mib": rss_many,
-            "pss_many_mib": pss_many,
-            "idle_cpu_ms": round(idle),
-        }
+        return {"rss_one_mib": rss_one, "rss_many_mib": rss_many, "pss_many_mib": pss_many}
+
+
+def idle(lane: Lane, sizes: Sizes) -> Figures:
+    with _warmed(lane, sizes) as (client, _):
+        leaders = lane.leaders(client)
+        client.rest(sizes.settle_seconds)
+        before = cpu_seconds(leaders)
+        client.rest(sizes.idle_seconds)
+        return {"idle_cpu_ms": round(ms(before, cpu_seconds(leaders)))}
 
 
 def long(lane: Lane, sizes: Sizes) -> Figures:
-    late = []
+    """In each turn before the timed ones, the model thinks, reads a file and answers."""
+    filling = range(2, sizes.turns - sizes.samples + 1)
     with _warmed(lane, sizes) as (client, session):
-        for n in range(2, sizes.turns + 1):
-            if n > sizes.turns - sizes.samples:
-                late.append(_first_chunk_ms(lane, sizes, client, session, n))
-            else:
-                lane.run(client, session, f"Prompt {n}.")
-    check(b"Prompt 2." in lane.model.requests[0].body, "the early turns no longer reach the model")
-    return {"late_ms": median(late)}
+        for n in filling:
+            step = Answer(calls=lane.read_call(n % FILES).calls, reasoning=THOUGHT)
+            lane.run(client, session, f"Prompt {n}.", calls=[step])
+        timed = range(filling.stop, sizes.turns + 1)
+        late = [_first_chunk_ms(lane, sizes, client, session, n) for n in timed]
+    last = lane.model.requests[0]
+    check(b"Prompt 2." in last.body, "the early turns no longer reach the model")
+    read = sum("line 39 of file" in result for result in last.results)
+    check(read == len(filling), f"{read} of {len(filling)} results reach the model")
+    return {"late_ms": median(late), "late_bytes": last.size}
 
 
 @contextlib.contextmanager
@@ -160,5 +166,6 @@ def _first_chunk_ms(lane: Lane, sizes: Sizes, client: Client, session: str, n: i
 
 
 SCENARIOS: dict[str, Scenario] = {
-    scenario.__name__: scenario for scenario in (start, stream, tools, cancel, footprint, long)
+    scenario.__name__: scenario
+    for scenario in (start, stream, tools, cancel, footprint, long, idle)
 }

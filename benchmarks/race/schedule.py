@@ -13,7 +13,7 @@ from statistics import median
 
 from agentls_protocol.errors import AgentlsError
 from benchmarks.race.client import Failed
-from benchmarks.race.contestants import CONTESTANTS
+from benchmarks.race.contestants import CONTESTANTS, Entry
 from benchmarks.race.endpoint import Endpoint
 from benchmarks.race.lane import Lane
 from benchmarks.race.scenarios import SCENARIOS, Figures, Scenario, Sizes, first_launch
@@ -32,10 +32,10 @@ class Result:
 
 
 def race(
-    names: Sequence[str], scenarios: Sequence[str], runs: int, sizes: Sizes
-) -> dict[str, Result]:
+    entries: Sequence[Entry], scenarios: Sequence[str], runs: int, sizes: Sizes
+) -> dict[Entry, Result]:
     """Each run begins in an empty HOME. Every scenario then has fresh processes in that HOME."""
-    results = {name: Result() for name in names}
+    results = {entry: Result() for entry in entries}
     try:
         _run_all(results, scenarios, runs, sizes)
     except KeyboardInterrupt:  # A race is long, so what has been measured is still reported.
@@ -43,20 +43,26 @@ def race(
     return results
 
 
-def _run_all(results: dict[str, Result], scenarios: Sequence[str], runs: int, sizes: Sizes) -> None:
+def _run_all(
+    results: dict[Entry, Result], scenarios: Sequence[str], runs: int, sizes: Sizes
+) -> None:
     order = list(results)
     for run in range(1, runs + 1):
         with contextlib.ExitStack() as stack:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="race-"))).resolve()
             lanes = {
-                name: Lane(CONTESTANTS[name], root / name, stack.enter_context(Endpoint()))
-                for name in order
+                entry: Lane(
+                    CONTESTANTS[entry.name][entry.dialect],
+                    root / "-".join(entry),
+                    stack.enter_context(Endpoint()),
+                )
+                for entry in order
             }
             for scenario in (first_launch, *(SCENARIOS[name] for name in scenarios)):
-                for name, lane in lanes.items():
-                    label = f"{name}, run {run}, {scenario.__name__}"
+                for entry, lane in lanes.items():
+                    label = f"{entry}, run {run}, {scenario.__name__}"
                     if scenario.__name__ not in lane.contestant.sits_out:
-                        _attempt(scenario, lane, sizes, results[name], label)
+                        _attempt(scenario, lane, sizes, results[entry], label)
         order.append(order.pop(0))  # Nobody always goes first.
 
 

@@ -36,9 +36,8 @@ async def test_the_plain_sdk_sends_the_same_json(ask, model, monkeypatch, name):
     _, ours, plain = model.requests
     assert ours.port != plain.port
     # Google takes both spellings, and its SDK mixes them.
-    assert ours.json == json.loads(
-        plain.text.replace("mime_type", "mimeType").replace("display_name", "displayName")
-    )
+    spelled = plain.text.replace("mime_type", "mimeType").replace("inline_data", "inlineData")
+    assert ours.json == json.loads(spelled)
 
 
 @pytest.mark.parametrize(
