@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
-from agentls.config.profile import McpServer
+from agentls.config.profile import McpServer, Profile
 from agentls.mcp import pool
 from tests.config.project import call_tool, first_request, notices, trust, write
 from tests.extensions.notes_server import PIXEL
@@ -205,6 +205,7 @@ async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monke
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
     try:
         (tool,) = await servers.tools(
+        profile=Profile(policy="allow_all"),
             agent_id="a",
             servers={"notes": McpServer(**notes())},
             config=ConfigLoader(locate(env), ()).load(ws),
