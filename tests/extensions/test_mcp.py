@@ -205,7 +205,7 @@ async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monke
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
     try:
         (tool,) = await servers.tools(
-        profile=Profile(policy="allow_all"),
+            profile=Profile(policy="allow_all"),
             agent_id="a",
             servers={"notes": McpServer(**notes())},
             config=ConfigLoader(locate(env), ()).load(ws),

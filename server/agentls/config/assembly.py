@@ -14,6 +14,8 @@ from agentls.config.locations import Locations, expand_home
 from agentls.config.merge import overlay, under_user, with_project
 from agentls.config.profile import GATES, Profile
 from agentls.config.resolver import Resolved, Resolver
+from agentls.config.restrictions.dead import doubts
+from agentls.config.restrictions.readings import secret_readings
 from agentls.config.scripts import digest, find_scripts
 from agentls.config.settings import Settings
 from agentls.config.skills import find_skills
@@ -71,6 +73,8 @@ class Assembly:
 
         project = self._project.settings if trusted else self._restrictions(trust.state, record)
         settings = with_project(user, project)
+        secrets = secret_readings(settings.secrets, self._workspace, self._locations.home)
+        settings = settings.model_copy(update={"secrets": secrets})
         for name, entry in from_project.items():
             resolved.pop(name, None)
             if trusted:
@@ -98,6 +102,8 @@ class Assembly:
             *((layer.settings_document, layer.settings) for layer in layers),
             *((r.file.document, r.file.profile) for r in every if r.file.profile),
         ]
+        doubted = [p for file, owner in written for p in doubts(file, owner, self._workspace)]
+        problems += doubted
         broken = [layer.settings_document for layer in binding if layer.settings_document.errors]
         return Configuration(
             locations=self._locations,
@@ -117,6 +123,7 @@ class Assembly:
             untrusted_profiles=() if trusted else frozenset(from_project),
             tool_names=self._tools,
             written=written,
+            doubted=doubted,
             settings_error="\n".join(document.explain(document.errors) for document in broken),
             settings_unknown=[tool for layer in binding for tool in unknown[id(layer)]],
         )

@@ -51,6 +51,8 @@ class Configuration:
     settings_unknown: Sequence[UnknownTool]
     written: Sequence[tuple[Document, Profile | Settings]]
     """Each file with what it says by itself."""
+    doubted: Sequence[ConfigProblem]
+    """The problems of restrictions that may not mean what their author did."""
 
     def profile(
         self, ref: str | Json, extra_tools: Collection[str] = (), policy: Preset | None = None
@@ -83,7 +85,8 @@ class Configuration:
         return [
             f"{unquote(problem.uri).removeprefix('file://')}:{problem.line}: {problem.message}"
             for problem in self.problems
-            if problem.severity == "error" and problem.uri.lower().endswith("mcp.json")
+            if problem in self.doubted
+            or (problem.severity == "error" and problem.uri.lower().endswith("mcp.json"))
         ]
 
     def unmatched_tools(

@@ -10,6 +10,7 @@ from agentls.config.document import Document, Location, suggest
 from agentls.config.fields import profile_name, snake
 from agentls.config.mcp_json import read_servers
 from agentls.config.profile import McpServer, Profile, Rule
+from agentls.config.restrictions.dead import report_dead
 from agentls.config.settings import Settings
 
 Source = Literal["builtin", "user", "project"]
@@ -88,6 +89,7 @@ def parse_profile(document: Document, source: Source, name: str | None = None) -
         if "name" in profile.model_fields_set and profile_name(profile.name) != name:
             document.report(("name",), f"The file's name counts: this is `{name}`.", "warning")
         profile = profile.model_copy(update={"name": name, "rules": _owned(profile.rules, source)})
+    report_dead(document, profile)
     if source == "project":
         _check_project_profile(document, profile)
     return ProfileFile(document, None if document.errors else profile, has_policy)
@@ -114,6 +116,8 @@ def _read_yaml(disk: Disk, paths: list[Path]) -> Document:
 
 def _parse_settings(document: Document, source: Source) -> Settings:
     settings = document.validate(Settings, document.data)
+    if settings:
+        report_dead(document, settings)
     if settings and source == "project":
         for key in _USER_ONLY:
             if key in settings.model_fields_set:

@@ -23,6 +23,7 @@ _VERBATIM = {"description", "instructions", "prompt", "command", "contains", "ar
 _PROSE = re.compile(
     r"(\s*(?:- +)?(?:description|instructions|prompt|command) *: +)([^\s\"'\[{|>&*!#].*)", re.I
 )
+_CURLY_QUOTED = re.compile(r"[\u2018-\u201e]([^\u2018-\u201e]*)[\u2018-\u201e]")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?", re.ASCII)
 _QUOTE_HINT = "Put a value that starts with *, !, @, ` or % in quotes."
 
@@ -154,6 +155,8 @@ def _scalar(event: Any, at: Location) -> Any:
         return text
     if _VERBATIM.isdisjoint(at):
         text = text.removesuffix(",").strip()
+        if curly := _CURLY_QUOTED.fullmatch(text):
+            return curly[1]
     if text.lower() in ("", "~", "null"):
         return None
     is_literal = text.lower() in ("true", "false") or _NUMBER.fullmatch(text)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
+from agentls.config.restrictions.readings import is_the_workspaces, split_glob
 from agentls.policy.layer import Layer
 from agentls.policy.places import Places
+from agentls.policy.rules import Ruling
 from agentls.sandbox.sandbox import Confinement, SandboxError
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk import repository
@@ -65,6 +67,7 @@ def confine(
                 beside = repository.secrets_beside(root, top, secrets)
                 read += [top / ".git" if beside is None else top]
                 found += beside or []
+        found += _configured_outside(config, places)
         settings = (file for folder in git_folders for file in repository.config_files(folder))
         found += [file for file in settings if secrets.match(".git/config", file)]
         listed = set.intersection(*({_spelt(name, config) for name in g.read} for g in grants))
@@ -94,6 +97,23 @@ def confine(
         borrowed=view.borrowed,
         unconfined=not grants,
     )
+
+
+def _configured_outside(config: Configuration, places: Places) -> Iterator[Path]:
+    for glob in config.settings.secrets:
+        if (
+            split_glob(glob)[0].count("/") > 1
+            and glob.startswith("/")
+            and not is_the_workspaces(glob, config.workspace)
+        ):
+            named = places.find(Ruling("deny", "view_file", True, glob))
+            yield from (
+                path for path in named if not places.is_inside(path) and not _holds(path, places)
+            )
+
+
+def _holds(folder: Path, places: Places) -> bool:
+    return any(folder in root.parents for root in places.roots)
 
 
 def _git_folders_at(marker: Path) -> list[Path]:

@@ -144,10 +144,10 @@ def _lifts_mcp(named: list[Ruling]) -> bool:
 def _matches_command(words: Words, seen: set[Words], ruling: Ruling) -> bool:
     if ruling.command is None:
         return True
-    prefix = ruling.prefix
+    prefixes = ruling.prefixes
     if ruling.action == "allow":
-        return bool(prefix) and words[: len(prefix)] == prefix
-    return any(resembles(sighting, prefix) for sighting in seen)
+        return any(prefix and words[: len(prefix)] == prefix for prefix in prefixes)
+    return any(resembles(sighting, prefix) for prefix in prefixes for sighting in seen)
 
 
 def _verdict(ruling: Ruling | None, default: Action, subject: str, again: Remembered) -> Verdict:

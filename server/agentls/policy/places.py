@@ -10,6 +10,7 @@ from agentls.config.builtin import builtin_profiles
 from agentls.config.fields import profile_name
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
+from agentls.config.restrictions.readings import escape, path_readings, split_glob
 from agentls.policy.rules import Ruling, rulings_of
 from agentls.workspace.disk.git_hooks import hook_paths
 from agentls.workspace.disk.globs import compile_globs
@@ -19,7 +20,6 @@ from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.disk.self_running import is_settings_folder, runner_of
 from agentls.workspace.files import Files
 
-_WILDCARD = re.compile(r"[*?\[{\\]")
 _Anchored = list[tuple[Path, tuple[str, ...]]]
 """Globs, by the folder that they are relative to."""
 
@@ -46,13 +46,15 @@ class _RulePaths:
 
     def _anchored(self, ruling: Ruling) -> _Anchored:
         if ruling not in self._globs:
-            self._globs[ruling] = list(self._anchor(ruling))
+            pattern = (ruling.path or "").strip()
+            readings = (pattern,) if ruling.action == "allow" else path_readings(pattern)
+            self._globs[ruling] = [found for r in readings for found in self._anchor(ruling, r)]
         return self._globs[ruling]
 
-    def _anchor(self, ruling: Ruling) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    def _anchor(self, ruling: Ruling, pattern: str) -> Iterator[tuple[Path, tuple[str, ...]]]:
         """A rule that allows is read narrowly, and one that restricts generously."""
-        pattern, workspace = (ruling.path or "").strip(), self._config.workspace
-        folder, rest = _split(pattern)
+        workspace = self._config.workspace
+        folder, rest = split_glob(pattern)
         named = expand_home(folder, self._config.locations.home)
         if pattern.startswith("/") and (workspace / pattern.split("/")[1]).exists():
             # As in .gitignore, `/lib` is the workspace's own.
@@ -148,7 +150,7 @@ class Places(_RulePaths):
         """Blocking. The existing files and topmost folders that a rule names."""
         pending = []
         for base, (glob, *_) in self._anchored(ruling):
-            folder = _split(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
+            folder = split_glob(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
             pending.append(os.path.realpath(base / folder))
         seen: set[str] = set()
         while pending:
@@ -183,19 +185,12 @@ def _settings_links(root: Path) -> list[tuple[str, Path]]:
 
 
 def _below(name: str, rest: str) -> str:
-    return "./" + re.sub(r"([*?\[\]{}\\])", r"\\\1", name) + (f"/{rest}" if rest else "")
+    return "./" + escape(name) + (f"/{rest}" if rest else "")
 
 
 def _with_contents(glob: str) -> tuple[str, ...]:
     body = glob.rstrip("/")
     return glob, f"{body}/**" if "/" in body else f"**/{body}/**"
-
-
-def _split(pattern: str) -> tuple[str, str]:
-    """A glob's leading names that have no wildcard, and the rest."""
-    names = pattern.split("/")
-    count = next((i for i, name in enumerate(names) if _WILDCARD.search(name)), len(names))
-    return "/".join(names[:count]), "/".join(names[count:])
 
 
 def _within(path: Path, folder: Path) -> bool:

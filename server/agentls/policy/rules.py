@@ -1,11 +1,15 @@
 """The rules that apply to one profile, and how they rank."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from agentls.config.loader import Configuration
 from agentls.config.profile import Action, Profile
+from agentls.config.restrictions.readings import command_readings, host_readings
 from agentls.policy.offers import JOB_TOOLS
 from agentls.policy.shell.parse import Words
 
@@ -32,8 +36,12 @@ class Ruling:
         return 0 if self.tool == "*" else 1 if self.tool.endswith("/*") else 2
 
     @property
-    def prefix(self) -> Words:
-        return tuple(shlex.split(self.command or ""))
+    def prefixes(self) -> list[Words]:
+        command, found = self.command or "", []
+        for reading in (command,) if self.action == "allow" else command_readings(command):
+            with suppress(ValueError):
+                found.append(tuple(shlex.split(reading)))
+        return found
 
     def names(self, tool: str) -> bool:
         """Job tools follow run_command, so no wildcard names them."""
@@ -49,8 +57,10 @@ class Ruling:
 
     def names_host(self, host: str) -> bool:
         pattern, host = (name.strip().casefold().rstrip(".") for name in (self.host or "", host))
-        if self.action != "allow" and host.rpartition(":")[0].rstrip(".") == pattern:
-            return True
+        if self.action != "allow":
+            forms = {host.replace(".:", ":"), re.sub(r"\.?:\d+$", "", host)}
+            globs = [glob.replace("[", "[[]") for glob in host_readings(pattern)]
+            return any(fnmatchcase(form, glob) for form in forms for glob in globs)
         if pattern.startswith("*.") or pattern == "*":
             return host.endswith(pattern[1:])
         return host == pattern

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
+from agentls.config.restrictions.readings import from_root
 from agentls.workspace.disk.credentials import credentials, without_credentials
 from agentls.workspace.disk.globs import compile_globs
 
@@ -66,8 +68,10 @@ class Secrets:
     configured: tuple[str, ...]
 
     @classmethod
-    def of(cls, configured: Sequence[str]) -> "Secrets":
-        return cls(tuple(configured))
+    def of(cls, configured: Sequence[str], roots: Sequence[Path] = ()) -> "Secrets":
+        """Absolute globs also hold for the names in `roots`."""
+        anchored = (from_root(glob, root) for glob in configured for root in roots)
+        return cls(tuple(dict.fromkeys((*configured, *filter(None, anchored)))))
 
     def match(self, relative: str, content: Path | bytes | None = None) -> bool:
         """With no `content`, whether a file of that name may be secret. A path may be read."""
@@ -89,7 +93,8 @@ class Secrets:
         )
 
     def is_configured(self, relative: str) -> bool:
-        return bool(self.configured) and _among(self.configured, relative)
+        """What is in a secret folder is secret."""
+        return bool(self.configured) and _among(_with_contents(self.configured), relative)
 
 
 def has_harmless_part(relative: str) -> bool:
@@ -104,6 +109,11 @@ def is_settings(relative: str) -> bool:
 def harmless_part(file: Path) -> bytes:
     """What a command may see of a settings file, so that git and npm go on working."""
     return without_credentials(_text(file) or "").encode()
+
+
+@lru_cache(maxsize=64)
+def _with_contents(globs: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(glob.rstrip("/") + "/" for glob in globs)
 
 
 def _among(globs: tuple[str, ...], relative: str) -> bool:

@@ -1,0 +1,1 @@
+"""A restriction holds as its author plainly meant it, or is reported."""
