@@ -45,7 +45,7 @@ def secret_readings(patterns: Iterable[str], workspace: Path, home: Path) -> lis
 
 
 def is_the_workspaces(pattern: str, workspace: Path) -> bool:
-    """As in .gitignore, `/lib` is no absolute path, and nor is `/lib/a` if the workspace has lib."""
+    """As in .gitignore, `/lib` is its own, and so is `/lib/a` if it has a `lib`."""
     first, _, rest = pattern.strip("/").partition("/")
     return pattern.startswith("/") and (not rest or (workspace / first).exists())
 
