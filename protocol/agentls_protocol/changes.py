@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agentls_protocol.wire import AgentRef, Wire
+from agentls_protocol.wire import AgentRef, Params, Wire
 
 
 class Hunk(Wire):
@@ -27,6 +27,10 @@ class FileChange(Wire):
     """The whole text before, with LF line ends and no BOM. Absent for a new or binary file."""
     new_text: str | None = None
     hunks: list[Hunk]
+    note: str | None = None
+    """For the reviewer: what the lines do not show, such as a new mode."""
+    opaque: bool = False
+    """Only `note` shows the change, as for a binary or empty file. It is one hunk."""
 
 
 class UndoParams(AgentRef):
@@ -54,14 +58,44 @@ class UndoResult(Wire):
     """Changed by the turn, with no copy of what was there before."""
 
 
-class DraftDiff(Wire):
+class ChangeSet(Wire):
     diff: str
     changes: list[FileChange]
 
 
-class MergeDraftParams(AgentRef):
+class DraftDiffParams(AgentRef):
+    peek: bool = False
+    """Nobody will review this diff, so hunk numbers keep counting in the one before."""
+
+
+class DraftDiff(ChangeSet):
+    revision: str
+    """Names exactly these changes."""
+    conflicts: list[FileProblem]
+    """The files that would not merge as a whole now."""
+
+
+class Choice(Params):
+    revision: str | None = None
+    """That of the diff that was reviewed. If it is out of date, the error is `conflict`."""
     hunks: list[int] | None = None
-    """The hunks of `draft/diff` to merge; all by default."""
+    """The hunks to accept; all by default. With no `revision`, those of the latest diff."""
+    amended: dict[str, str] | None = None
+    """By a change's `path`, the whole text to use in place of its `newText`."""
+
+
+class MergeDraftParams(Choice, AgentRef):
+    reason: str | None = None
+    """A comment that the model reads in its next turn."""
+
+
+class MarkedConflicts(Wire):
+    marked: list[str]
+    """The files of which the draft now holds both sides."""
+    conflicts: list[FileProblem]
+    """Those that only a person can resolve, since they are not text."""
+    prompt: str | None = None
+    """Send this to the agent to have it resolve them. Absent if none was marked."""
 
 
 class MergeDraftResult(Wire):

@@ -15,6 +15,7 @@ from agentls.workspace.disk.secrets import DEFAULT_SECRETS, Secrets
 from agentls.workspace.search.git_changes import git_changes
 from agentls.workspace.store import retention
 from agentls.workspace.store.undo_store import UndoStore
+from agentls_protocol.changes import Choice
 from tests.support.steps import write
 from tests.support.user import clean_env
 from tests.workspace.driver import tree
@@ -71,7 +72,8 @@ async def test_a_merged_draft_is_what_its_commands_saw(local, seed, tracking):
                 expected = tree(view.layers[local.ws])
         assert tree(local.ws) == before
         local.new_turn()
-        assert (await local.service.merge_draft("drafter", local.files, None)).conflicts == []
+        accepted = await local.service.drafts.choose("drafter", local.files, Choice())
+        assert (await local.service.drafts.land("drafter", local.files, accepted)).conflicts == []
         assert tree(local.ws) == expected
 
 
@@ -205,7 +207,7 @@ async def test_the_store_drops_the_oldest_turns_and_never_a_draft(local):
     [expired] = (await local.revert(turns[0])).uncaptured
     assert "no longer" in expired.reason
     assert (await local.revert(turns[-1])).changed == ["f11"]
-    assert "+kept" in (await local.service.draft_diff("drafter", [local.ws])).diff
+    assert "+kept" in (await local.service.drafts.changes("drafter", str)).diff
 
 
 def test_the_changes_for_a_review_leave_out_secrets(ws):

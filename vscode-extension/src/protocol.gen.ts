@@ -324,6 +324,10 @@ export interface DocumentBlock {
 export interface DraftDiff {
   diff: string;
   changes: FileChange[];
+  /** Names exactly these changes. */
+  revision: string;
+  /** The files that would not merge as a whole now. */
+  conflicts: FileProblem[];
 }
 
 export interface EditQueuedParams {
@@ -419,6 +423,10 @@ export interface FileChange {
   oldText?: string;
   newText?: string;
   hunks: Hunk[];
+  /** For the reviewer: what the lines do not show, such as a new mode. */
+  note?: string;
+  /** Only `note` shows the change, as for a binary or empty file. It is one hunk. */
+  opaque: boolean;
 }
 
 export interface FileProblem {
@@ -655,8 +663,14 @@ export interface Mails {
 
 export interface MergeDraftParams {
   agentId: string;
-  /** The hunks of `draft/diff` to merge; all by default. */
+  /** That of the diff that was reviewed. If it is out of date, the error is `conflict`. */
+  revision?: string | null;
+  /** The hunks to accept; all by default. With no `revision`, those of the latest diff. */
   hunks?: number[] | null;
+  /** By a change's `path`, the whole text to use in place of its `newText`. */
+  amended?: Record<string, string> | null;
+  /** A comment that the model reads in its next turn. */
+  reason?: string | null;
 }
 
 export interface MergeDraftResult {

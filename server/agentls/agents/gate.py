@@ -91,7 +91,12 @@ class Gate:
             approved = answer.args, vetted.verdict
         if vetted.plan.question or vetted.plan.deferred:
             answer = await self._await_answer(vetted.access, vetted.plan)
-        result = await self._execute(vetted, answer)
+        try:
+            result = await self._execute(vetted, answer)
+        except (ToolError, FileError) as error:
+            if not answer.reason or isinstance(error, Denied):
+                raise
+            result = ToolResult(str(error), is_error=True)  # The comment must still be heard.
         notes = [result.text]
         if approved:
             notes.append(f"[The user changed the arguments to {json.dumps(self.arguments)}]")

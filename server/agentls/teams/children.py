@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 
 from agentls.agents.agent import Agent
 from agentls.agents.creation import create_child
 from agentls.agents.setup import configuration_of
 from agentls.agents.turn import Turn
 from agentls.config.fields import profile_name
+from agentls.workspace.disk.paths import shown
 from agentls_protocol.agents import CreateParams, TurnResult
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ChildStarted
@@ -74,9 +76,10 @@ async def drafted_files(child: Agent) -> str:
     """The files that its own draft changes; empty if it has none, or changes nothing."""
     if child.spec.draft != child.id:
         return ""
-    changes = (await child.runtime.files.draft_diff(child.id, child.roots)).changes
+    show = partial(shown, child.roots)
+    changes = (await child.runtime.files.drafts.changes(child.id, show)).proposals
     more = f" and {len(changes) - MAX_FILES_NAMED} more" if changes[MAX_FILES_NAMED:] else ""
-    return ", ".join(change.path for change in changes[:MAX_FILES_NAMED]) + more
+    return ", ".join(change.name for change in changes[:MAX_FILES_NAMED]) + more
 
 
 async def draft_advice(child: Agent) -> str:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +12,19 @@ from agentls.config.locations import Locations
 from agentls.workspace.commands.commands import Commands
 from agentls.workspace.disk.paths import FileError, shown
 from agentls.workspace.disk.secrets import Secrets
-from agentls.workspace.edits import draft_merge
+from agentls.workspace.drafts import Drafts
 from agentls.workspace.edits.revert import Revert
 from agentls.workspace.edits.writer import Writer, Writes
 from agentls.workspace.files import Files
 from agentls.workspace.store import relocation, retention
+from agentls.workspace.store.errors import for_clients
 from agentls.workspace.store.journal import Author, Journal
 from agentls.workspace.store.undo_store import UndoStore
 from agentls.workspace.views.buffers import Buffers
 from agentls.workspace.views.draft import Draft
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import View
-from agentls_protocol.changes import DraftDiff, MergeDraftResult, UndoResult
-from agentls_protocol.errors import AgentlsError
+from agentls_protocol.changes import UndoResult
 
 CLOSING_SECONDS = 5
 PRUNE_EVERY_SECONDS = 3600
@@ -38,6 +38,7 @@ class FileService:
         self._live = LiveFiles(self.buffers)
         self._writes = Writes(self.buffers, Journal(self._store))
         self._commands = Commands(locations, self._live, self._writes)
+        self.drafts = Drafts(self._draft, self._view, self._commands.mirrors)
         self._pruned_at = time.monotonic() - PRUNE_WHEN_FULL_SECONDS
         self._pruning: asyncio.Task[None] | None = None
 
@@ -65,7 +66,7 @@ class FileService:
 
     async def changed_turns(self, turn_ids: Sequence[str]) -> set[str]:
         await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
-        with _for_clients():
+        with for_clients():
             return await asyncio.to_thread(self._writes.journal.changed, turn_ids)
 
     async def revert(
@@ -74,47 +75,29 @@ class FileService:
         """Undo or redo these turns as one."""
         await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
         revert = Revert(self._writes, self._view, partial(shown, roots), redo, preview)
-        with _for_clients():
+        with for_clients():
             return await self._writes.to_the_end(revert.run(turn_ids))
 
     async def forget(self, agent_id: str) -> None:
         await self._writes.seen.flush()
         if self._store.exists:
-            await self.discard_draft(agent_id)
-            with _for_clients():
+            await self.drafts.discard(agent_id)
+            with for_clients():
                 await asyncio.to_thread(retention.forget, self._store, agent_id)
 
     async def relocate(self, agent_ids: Sequence[str], old: Path, new: Path) -> None:
         """The folder that these agents worked in has moved."""
         await self._writes.seen.flush()
         if self._store.exists:
-            with _for_clients():
+            with for_clients():
                 await asyncio.to_thread(relocation.relocate, self._store, agent_ids, old, new)
 
     async def outdate_views(self, agent_id: str, heir_id: str) -> None:
         """For a conversation that goes on from an earlier entry, in this agent or a new one."""
         await self._writes.seen.flush()
         if self._store.exists:
-            with _for_clients():
+            with for_clients():
                 await asyncio.to_thread(self._writes.seen.outdate, agent_id, heir_id)
-
-    async def draft_diff(self, agent_id: str, roots: Sequence[Path]) -> DraftDiff:
-        with _for_clients():
-            show = partial(shown, roots)
-            return await asyncio.to_thread(draft_merge.diff_of, self._draft(agent_id), show)
-
-    async def merge_draft(
-        self, agent_id: str, into: Files, hunks: Sequence[int] | None
-    ) -> MergeDraftResult:
-        """Recorded for undo under the turn of `into`."""
-        merging = draft_merge.merge_draft(self._draft(agent_id), into.writer, hunks, into.show)
-        with _for_clients():
-            return await self._writes.to_the_end(merging)
-
-    async def discard_draft(self, agent_id: str) -> None:
-        with _for_clients():
-            await asyncio.to_thread(self._draft(agent_id).discard)
-        await self._commands.mirrors.remove(agent_id)
 
     def author(self, path: Path) -> tuple[str, str] | None:
         """The agent and the turn, if the file now holds an agent's write. May read the file."""
@@ -156,11 +139,3 @@ class FileService:
             await asyncio.to_thread(retention.prune, self._store)
         except FileError as error:
             logging.getLogger(__name__).warning("%s", error)
-
-
-@contextmanager
-def _for_clients() -> Iterator[None]:
-    try:
-        yield
-    except FileError as error:
-        raise AgentlsError("storage", str(error)) from None

@@ -343,6 +343,8 @@
 ---@class agentls.DraftDiff
 ---@field diff string
 ---@field changes agentls.FileChange[]
+---@field revision string
+---@field conflicts agentls.FileProblem[]
 
 ---@class agentls.EditQueuedParams
 ---@field agentId string
@@ -416,6 +418,8 @@
 ---@field oldText? string
 ---@field newText? string
 ---@field hunks agentls.Hunk[]
+---@field note? string
+---@field opaque boolean
 
 ---@class agentls.FileProblem
 ---@field path string
@@ -596,7 +600,10 @@
 
 ---@class agentls.MergeDraftParams
 ---@field agentId string
+---@field revision? string
 ---@field hunks? number[]
+---@field amended? table<string, string>
+---@field reason? string
 
 ---@class agentls.MergeDraftResult
 ---@field changed string[]

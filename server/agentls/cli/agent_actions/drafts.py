@@ -40,7 +40,7 @@ async def merge(session: Session) -> int:
     if session.args.pick:
         shown = await agent.draft_diff()
         try:
-            hunks = await session.dialogue("--pick").pick_hunks(shown.changes)
+            hunks, _ = await session.dialogue("--pick").pick_hunks(shown.changes)
         except EOFError:
             hunks = []
         if not hunks:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentls.cli.terminal.diffs import diff_lines, hunk_lines
 from agentls.cli.terminal.keyboard import Keyboard
@@ -37,6 +38,11 @@ def describe(approval: Approval, *, named: bool) -> list[Line]:
     return lines
 
 
+class Picked(NamedTuple):
+    hunks: list[int] | None
+    reason: str | None = None
+
+
 @dataclass(frozen=True)
 class Dialogue:
     screen: Screen
@@ -65,26 +71,32 @@ class Dialogue:
                 return Answer(decision="allow", remember="workspace")
             case "c":
                 return Answer(decision="deny", reason=await self._line("Comment: ") or None)
-            case "h" if hunks := await self.pick_hunks(changes):
-                return Answer(decision="allow", hunks=hunks)
+            case "h":
+                hunks, reason = await self.pick_hunks(changes)
+                if hunks:
+                    return Answer(decision="allow", hunks=hunks, reason=reason)
+                return Answer(decision="deny", reason=reason)
             case "s":
                 return None
         return Answer(decision="deny")
 
-    async def pick_hunks(self, changes: Sequence[FileChange]) -> list[int]:
+    async def pick_hunks(self, changes: Sequence[FileChange]) -> Picked:
         hunks = [(change, hunk) for change in changes for hunk in change.hunks]
         picked: list[int] = []
         for index, (change, hunk) in enumerate(hunks):
             self.screen.show(hunk_lines(change, hunk, f"Hunk {index + 1} of {len(hunks)}"))
             choices = {"y": "yes", "n": "no", "a": "this and the rest", "d": "none of the rest"}
+            choices["c"] = "none of the rest, with a comment"
             match await self.choose("Take this hunk?", choices):
                 case "y":
                     picked.append(hunk.id)
                 case "a":
-                    return picked + [hunk.id for _, hunk in hunks[index:]]
+                    return Picked(picked + [hunk.id for _, hunk in hunks[index:]])
+                case "c":
+                    return Picked(picked, await self._line("Comment: ") or None)
                 case "d":
                     break
-        return picked
+        return Picked(picked)
 
     async def confirm(self, question: str) -> bool:
         self.keyboard.discard_typeahead()

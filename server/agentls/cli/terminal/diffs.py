@@ -31,8 +31,13 @@ def hunk_lines(change: FileChange, hunk: Hunk, label: str) -> list[Line]:
     whole, old = lines_of(change.old_text or ""), lines_of(hunk.old_text)
     start = hunk.old_start - 1
     end = start + len(old)
+    note: list[Line] = [[(f"  {change.note}", "yellow")]] if change.note else []
+    if change.opaque:
+        return [[(f"{label} ", "cyan"), (change.path, "bold")], *note]
+    kind = {"create": " (new file)", "delete": " (deleted file)"}.get(change.kind, "")
     return [
-        [(f"{label} ", "cyan"), (f"{change.path}:{hunk.old_start}", "bold")],
+        [(f"{label} ", "cyan"), (f"{change.path}:{hunk.old_start}", "bold"), kind],
+        *note,
         *([" " + line] for line in whole[max(0, start - CONTEXT_LINES) : start]),
         *([("-" + line, "red")] for line in old),
         *([("+" + line, "green")] for line in lines_of(hunk.new_text)),

@@ -1,21 +1,24 @@
 """Bringing a child's draft into the files that its parent works on."""
 
+import asyncio
+
 from pydantic import PrivateAttr
 
 from agentls.agents.agent import Agent
-from agentls.agents.records import stored_path
 from agentls.policy.access import Access
 from agentls.teams.children import find_agent
 from agentls.teams.team import read_record
 from agentls.teams.tools.base import TeamTool
 from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult
+from agentls.workspace.edits.change_set import ChangeSet
 from agentls_protocol.approvals import Answer
-from agentls_protocol.changes import DraftDiff
+from agentls_protocol.changes import Choice
+from agentls_protocol.errors import AgentlsError
 
 
 class MergeArgs(Args):
     agent: str
-    _judged: DraftDiff = PrivateAttr()
+    _judged: ChangeSet = PrivateAttr()
 
 
 class MergeDraft(TeamTool[MergeArgs]):
@@ -26,34 +29,40 @@ class MergeDraft(TeamTool[MergeArgs]):
 
     async def access(self, args: MergeArgs, context: ToolContext) -> Access:
         child = await self._child(args, context)
-        args._judged = await child.runtime.files.draft_diff(child.id, child.roots)
-        paths = [stored_path(change.uri) for change in args._judged.changes]
+        args._judged = await child.runtime.files.drafts.changes(child.id, context.files.show)
+        paths = [proposal.path for proposal in args._judged.proposals]
         # A folder on the way may have become a link since the child wrote there.
         real = [context.files.resolve(str(path.parent)) / path.name for path in paths]
         writes = tuple(dict.fromkeys([*paths, *real]))
         return Access(self.name, self.kind, f"Merge the draft of {child.spec.name}", writes=writes)
 
     async def plan(self, args: MergeArgs, context: ToolContext) -> Plan:
-        draft, files = args._judged, self.teams.runtime.files
-        if not draft.changes:
+        draft, drafts, files = args._judged, self.teams.runtime.files.drafts, context.files
+        if not draft.proposals:
             raise ToolError("That draft has no changes to merge.")
+        changes, diff = await asyncio.to_thread(lambda: (draft.changes, draft.diff))
 
         async def run(answer: Answer) -> ToolResult:
-            if answer.amended:
-                raise ToolError("Nothing was merged: the user wants a different text.")
             child = await self._child(args, context)
-            if (await files.draft_diff(child.id, child.roots)).changes != draft.changes:
-                raise ToolError("Nothing was merged: the draft has changed. Call this again.")
-            merged = await files.merge_draft(child.id, context.files, answer.hunks)
+            choice = Choice(revision=draft.revision, hunks=answer.hunks, amended=answer.amended)
+            try:
+                accepted = await drafts.choose(child.id, files, choice)
+            except AgentlsError as error:
+                raise ToolError(error.message) from None
+            merged = await drafts.land(child.id, files, accepted)
             lines = [f"Merged: {', '.join(merged.changed) or 'nothing'}."]
             lines += [f"{one.path} stays in the draft: {one.reason}" for one in merged.conflicts]
             if answer.hunks is not None:
                 lines.append("The user chose the hunks. Any others stay in the draft.")
-            whole = answer.hunks is None and not merged.conflicts
-            failed = bool(merged.conflicts)
-            return ToolResult("\n".join(lines), failed, draft.diff if whole else None)
+            if answer.amended:
+                lines.append(f"The user reworded: {', '.join(answer.amended)}.")
+            stuck = {one.path for one in merged.conflicts}
+            if wanted := [a.proposal.diff for a in accepted if a.proposal.name in stuck]:
+                lines.append(f"To resolve that, work this in yourself:\n{''.join(wanted)}")
+            whole = answer.hunks is None and not answer.amended and not stuck
+            return ToolResult("\n".join(lines), bool(stuck), diff if whole else None)
 
-        return Plan(run, draft.changes, draft.diff)
+        return Plan(run, changes, diff)
 
     async def _child(self, args: MergeArgs, context: ToolContext) -> Agent:
         parent, given = self.turn(context).agent, args.agent.strip()

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from agentls.tools.base import Plan, ToolContext, ToolError
 from agentls.tools.files.file_tool import FileArgs, FileTool
-from agentls.tools.files.review import Review, changed_meanwhile, editable_text, with_text
+from agentls.tools.files.review import Review, changed_meanwhile, editable_text
+from agentls.workspace.edits.change_set import with_text
 from agentls.workspace.files import Files
 from agentls.workspace.text.diff import unified
 from agentls.workspace.text.form import plain

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from agentls.tools.base import Args, Plan, ToolContext, ToolError
 from agentls.tools.files.file_tool import FileArgs, FileTool
-from agentls.tools.files.review import Review, editable_text, with_text
+from agentls.tools.files.review import Review, editable_text
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError
+from agentls.workspace.edits.change_set import with_text
 from agentls.workspace.files import Files
 from agentls.workspace.text.replace import replace
 

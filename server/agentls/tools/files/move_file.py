@@ -49,7 +49,15 @@ class MoveFile(FileTool[MoveArgs]):
             )
             raise ToolError(f"{new} already exists. {fix}")
         whole = Hunk(id=0, old_start=1, old_text="", new_start=1, new_text="")
-        change = FileChange(path=old, uri=source.as_uri(), kind="move", new_path=new, hunks=[whole])
+        change = FileChange(
+            path=old,
+            uri=source.as_uri(),
+            kind="move",
+            new_path=new,
+            hunks=[whole],
+            note=f"Moves it to {new}",
+            opaque=True,
+        )
         diff = f"diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n"
         return Plan(partial(_move, files, source, target, diff), [change], diff)
 

@@ -5,11 +5,11 @@ import stat
 from pathlib import Path
 
 from agentls.tools.base import Plan, ToolError, ToolResult
-from agentls.workspace.disk.disk import MAX_FILE_BYTES, Content
+from agentls.workspace.disk.disk import Content
+from agentls.workspace.edits.change_set import ChangeSet, with_text
 from agentls.workspace.edits.proposal import Proposal, reviewable
 from agentls.workspace.files import Files
 from agentls.workspace.text.diff import unified
-from agentls.workspace.text.form import encode_like, plain
 from agentls.workspace.text.merge import merge
 from agentls.workspace.views.view import Document
 from agentls_protocol.approvals import Answer
@@ -25,17 +25,6 @@ def editable_text(name: str, content: Content) -> str:
     if stat.S_IMODE(content.mode) and not content.mode & 0o222:
         raise ToolError(f"{name} is read-only, so it is untouched. Ask the user.")
     return text
-
-
-def with_text(like: Content | None, text: str) -> Content:
-    """A new file takes the text as it is. An existing one keeps its own form."""
-    try:
-        data = text.encode()
-    except UnicodeEncodeError:
-        raise ToolError("The text has half of a surrogate pair, which no file can hold.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise ToolError(f"The file would be larger than {MAX_FILE_BYTES:,} bytes.")
-    return Content(encode_like(like.data, plain(text)), like.mode) if like else Content(data)
 
 
 def changed_meanwhile(name: str, old: str | None, new: str | None) -> ToolError:
@@ -62,7 +51,8 @@ class Review:
 
     async def _land(self, answer: Answer) -> ToolResult:
         proposal, name = self._proposal, self._proposal.name
-        if (chosen := self._chosen(answer)) is None:
+        accepted = ChangeSet((proposal,)).accepted(answer.hunks, answer.amended)
+        if not accepted or (chosen := accepted[0].content) is None:
             raise ToolError(f"The user accepted none of the change. {name} is untouched.")
 
         def decide(now: Document) -> Content | None:
@@ -82,19 +72,6 @@ class Review:
         before, after = await self._files.writer.change(proposal.path, decide)
         await self._remember()
         return await asyncio.to_thread(self._report, before, after, chosen)
-
-    def _chosen(self, answer: Answer) -> Content | None:
-        proposal = self._proposal
-        if unknown := set(answer.amended or ()) - {proposal.name}:
-            raise ToolError(
-                f"Nothing was written: the approver amended {min(unknown)}, not this file."
-            )
-        if answer.amended:
-            return with_text(proposal.old, answer.amended[proposal.name])
-        accepted = accepted_hunks(answer, proposal.hunk_ids)
-        if len(accepted) == len(proposal.hunk_ids):
-            return proposal.new
-        return with_text(proposal.old, proposal.text_with(accepted)) if accepted else None
 
     async def _remember(self) -> None:
         """The model knows only its own version, so others' lines are safe from its next write."""
@@ -123,16 +100,7 @@ class Review:
         return ToolResult("\n".join([*lines, *self.notes]), diff=landed.diff or None)
 
 
-def accepted_hunks(answer: Answer, offered: range) -> set[int]:
-    accepted = set(offered if answer.hunks is None else answer.hunks)
-    if unknown := accepted - set(offered):
-        raise ToolError(
-            f"The approver chose hunk {min(unknown)}, which does not exist. Nothing was changed."
-        )
-    return accepted
-
-
 def accept_whole(answer: Answer, name: str) -> None:
     """For a change that is one hunk and has no text to amend."""
-    if answer.amended or not accepted_hunks(answer, range(1)):
+    if answer.amended or (answer.hunks is not None and set(answer.hunks) != {0}):
         raise ToolError(f"The user did not accept the change as it is. {name} is untouched.")

@@ -1,7 +1,7 @@
-"""A draft as one diff to review, and the merge of some or all of it."""
+"""A draft as a change set, and the way of what was accepted into the files that it came from."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,86 +9,81 @@ from pathlib import Path
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.edits.carry import carry
-from agentls.workspace.edits.proposal import Proposal
+from agentls.workspace.edits.change_set import Accepted, ChangeSet, Show
 from agentls.workspace.edits.writer import Writer
-from agentls.workspace.text.form import encode_like
-from agentls.workspace.views.draft import Draft, Drafted
+from agentls.workspace.store.drafts import Drafted
+from agentls.workspace.text.conflicts import OPENING
+from agentls.workspace.views.draft import Draft
 from agentls.workspace.views.view import Document
-from agentls_protocol.changes import DraftDiff, FileProblem, MergeDraftResult
-from agentls_protocol.errors import AgentlsError
+from agentls_protocol.changes import FileProblem, MergeDraftResult
 
-Show = Callable[[Path], str]
-
-
-def diff_of(draft: Draft, show: Show) -> DraftDiff:
-    """Blocking."""
-    proposals = _proposals(draft.changes(), show)
-    return DraftDiff(diff="".join(p.diff for p in proposals), changes=[p.change for p in proposals])
+_MARKER = OPENING.rstrip().encode()
 
 
-async def merge_draft(
-    draft: Draft, writer: Writer, hunks: Collection[int] | None, show: Show
-) -> MergeDraftResult:
+def change_set_of(drafted: Sequence[Drafted], show: Show) -> ChangeSet:
+    """Blocking. A folder is a change of its own only if no change inside it says as much."""
+    implied = _implied_folders(drafted)
+    return ChangeSet.of((one for one in drafted if one.path not in implied), show)
+
+
+def carried(old: Content | None, now: Content | None, new: Content | None) -> Content | None:
+    """The whole change, or a `FileError` that says what is in its way."""
+    content, problem = carry(old, now, new)
+    if problem:
+        raise FileError(problem)
+    if _markers(content) > _markers(now):
+        raise FileError("Its conflict is still marked in the draft.")
+    return content
+
+
+async def land(draft: Draft, writer: Writer, accepted: Sequence[Accepted]) -> MergeDraftResult:
     """A file with a conflict is left as it is, and its changes stay in the draft."""
-    drafted = await asyncio.to_thread(draft.changes)
-    proposals = await asyncio.to_thread(_proposals, drafted, show)
-    known = {id_ for proposal in proposals for id_ in proposal.hunk_ids}
-    chosen = known if hunks is None else set(hunks)
-    if unknown := chosen - known:
-        message = f"The draft has no hunk {min(unknown)}. Get its hunks with draft/diff."
-        raise AgentlsError("invalid_params", message)
     result = MergeDraftResult(changed=[], conflicts=[])
+    implied = _implied_folders(await asyncio.to_thread(draft.changes))
     # Deletions go first, since a folder may take the place of a file.
-    for proposal in sorted(proposals, key=lambda proposal: proposal.new is not None):
-        if chosen.isdisjoint(proposal.hunk_ids):
-            continue
-        wanted = proposal.new
+    for proposal, content, settled in sorted(accepted, key=lambda one: one.content is not None):
         if proposal.old and proposal.old.is_folder:
-            await _merge_folders(
-                draft, writer, [d for d in drafted if proposal.path in d.path.parents]
-            )
-        if proposal.old and not chosen.issuperset(proposal.hunk_ids):
-            text = proposal.text_with(chosen)
-            wanted = Content(encode_like(proposal.old.data, text), proposal.old.mode)
+            await _land_folders(draft, writer, implied)
         try:
             before, after = await writer.change(
-                proposal.path, partial(_whole, proposal.old, wanted)
+                proposal.path, partial(_onto, proposal.old, content)
             )
         except FileError as error:
             result.conflicts.append(FileProblem(path=proposal.name, reason=str(error)))
             continue
-        await asyncio.to_thread(draft.rebase, proposal.path, wanted)
+        await asyncio.to_thread(draft.rebase, proposal.path, settled)
         if before.content != after:
             result.changed.append(proposal.name)
-    if chosen == known and not result.conflicts:
-        await _merge_folders(draft, writer, drafted)
+    await _land_folders(draft, writer, implied)
     result.changed.sort()
     return result
 
 
-async def _merge_folders(draft: Draft, writer: Writer, drafted: Sequence[Drafted]) -> None:
+async def _land_folders(draft: Draft, writer: Writer, implied: set[Path]) -> None:
+    """Each of these follows once nothing inside it is left in the draft."""
+    if not implied:
+        return
+    drafted = await asyncio.to_thread(draft.changes)
+    waiting = {folder for one in drafted if one.path not in implied for folder in one.path.parents}
     for path, old, new in reversed(drafted):
-        if _only_folders(old, new):
+        if path in implied and path not in waiting:
             with suppress(FileError):  # A folder that the user has put something in stays.
-                await writer.change(path, partial(_whole, old, new))
+                await writer.change(path, partial(_onto, old, new))
             await asyncio.to_thread(draft.rebase, path, new)
 
 
-def _whole(old: Content | None, new: Content | None, document: Document) -> Content | None:
-    content, problem = carry(old, document.content, new)
-    if problem:
-        raise FileError(problem)
-    return content
+def _onto(old: Content | None, new: Content | None, document: Document) -> Content | None:
+    return carried(old, document.content, new)
 
 
-def _proposals(drafted: Sequence[Drafted], show: Show) -> list[Proposal]:
-    proposals: list[Proposal] = []
-    for path, old, new in drafted:
-        if not _only_folders(old, new):
-            first = proposals[-1].hunk_ids.stop if proposals else 0
-            proposals.append(Proposal(path, show(path), old, new, first))
-    return proposals
+def _markers(content: Content | None) -> int:
+    return (b"\n" + content.data).count(b"\n" + _MARKER) if content else 0
 
 
-def _only_folders(*sides: Content | None) -> bool:
-    return all(side is None or side.is_folder for side in sides)
+def _implied_folders(drafted: Sequence[Drafted]) -> set[Path]:
+    parents = {folder for one in drafted for folder in one.path.parents}
+    return {
+        path
+        for path, *sides in drafted
+        if path in parents and all(side is None or side.is_folder for side in sides)
+    }

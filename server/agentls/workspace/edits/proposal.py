@@ -11,7 +11,7 @@ from typing import Literal
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import printable
 from agentls.workspace.text.diff import Span, apply_spans, split_lines, text_spans, unified
-from agentls.workspace.text.form import exact_text
+from agentls.workspace.text.form import encode_like, exact_text
 from agentls_protocol.changes import FileChange, Hunk
 
 
@@ -46,8 +46,10 @@ class Proposal:
     def diff(self) -> str:
         """What a patch cannot say is a line of prose, which `git apply` passes over."""
         old, new = (None if side and side.is_folder else side for side in (self.old, self.new))
-        if old == new:
+        if self.old == self.new:
             return ""
+        if old == new:
+            return f"Folder {self.name} is {'made' if self.new else 'removed'}\n"
         if any(side and not side.is_file for side in (old, new)):
             target = f" to {printable(os.fsdecode(new.data))}" if new and not new.is_file else ""
             return f"Link {self.name} changes{target}\n"
@@ -62,6 +64,28 @@ class Proposal:
             return f"{note}Line endings of {self.name} change\n"
         return note + unified(self.name, self.old_text, self.new_text)
 
+    @property
+    def is_opaque(self) -> bool:
+        """No lines show the change: it is to a link, a folder, bytes, a mode or an empty file."""
+        sides = ((self.old, self.old_text), (self.new, self.new_text))
+        unreadable = any(side and text is None for side, text in sides)
+        return unreadable or (self.old_text or "") == (self.new_text or "")
+
+    @cached_property
+    def note(self) -> str | None:
+        """What its lines do not show."""
+        old, new = self.old, self.new
+        if old is None or new is None or self.old_text is None or self.new_text is None:
+            if not self.is_opaque:
+                return "It is executable" if new and new.mode & stat.S_IXUSR else None
+            if old and new and old.data == new.data and old.is_file and new.is_file:
+                return _mode_change(old, new)
+            verb = "Replaces" if old and new else "Deletes" if old else "Creates"
+            return f"{verb} {' with '.join(_described(side) for side in (old, new) if side)}"
+        restyled = encode_like(old.data, self.new_text) != new.data
+        notes = [_mode_change(old, new), "Its line endings or encoding change" * restyled]
+        return ". ".join(filter(None, notes)) or None
+
     @cached_property
     def change(self) -> FileChange:
         kind: Literal["create", "edit", "delete"] = (
@@ -74,6 +98,8 @@ class Proposal:
             old_text=self.old_text,
             new_text=self.new_text,
             hunks=self._hunks(),
+            note=self.note,
+            opaque=self.is_opaque,
         )
 
     def text_with(self, hunks: Collection[int]) -> str:
@@ -97,6 +123,22 @@ class Proposal:
             )
             shift += len(span.lines) - (span.end - span.start)
         return hunks
+
+
+def _described(content: Content) -> str:
+    if content.is_folder:
+        return "an empty folder"
+    if not content.is_file:
+        return f"a link to {printable(os.fsdecode(content.data))}"
+    if not content.data:
+        return "an empty file"
+    kind = "binary" if reviewable(content) is None else "text"
+    return f"a {kind} file of {len(content.data):,} bytes"
+
+
+def _mode_change(old: Content, new: Content) -> str | None:
+    was, now = stat.S_IMODE(old.mode), stat.S_IMODE(new.mode)
+    return f"Its mode changes from {was:o} to {now:o}" if now and was != now else None
 
 
 def reviewable(content: Content | None) -> str | None:
