@@ -61,7 +61,8 @@ def _copy(db: sqlite3.Connection, table: str, copies: int) -> None:
         if kind != "TEXT":
             return column
         renamed = f"replace({column}, 'stored-0', 'stored-' || n)"
-        return f"replace({renamed}, 'turn-', 'turn-' || n || '-')"
+        renamed = f"replace({renamed}, 'turn-', 'turn-' || n || '-')"
+        return f"iif(typeof({column}) = 'text', {renamed}, {column})"  # Packed events are blobs.
 
     columns = db.execute("SELECT name, type FROM pragma_table_info(?)", (table,)).fetchall()
     db.execute(
