@@ -79,6 +79,11 @@ async def test_a_command_cannot_change_those_that_exist(agent, ws):
         ("mkdir a; echo x > a/tasks.json; ln -s a .vscode", ".vscode/tasks.json"),
         ("mkdir -p node_modules/a; echo x > node_modules/a/.exrc; mv node_modules/a a", "a/.exrc"),
         ("mkdir a; touch a/tasks.json a/CACHEDIR.TAG; chmod 555 a; mv a .zed", ".zed/tasks.json"),
+        (
+            "git init -q a; mkdir -p a/.git/hooks; touch a/.git/hooks/pre-push",
+            "a/.git/hooks/pre-push",
+        ),
+        ("git init -q a; git -C a config core.fsmonitor ./x", "a/.git/config"),
         ("mkdir -p a/git; echo x > a/git/pre-push; mv a tools", "tools/git/pre-push"),
         ("mkdir -p a/git; echo x > a/git/pre-push; ln -s a tools", "tools/git/pre-push"),
     ],
@@ -88,6 +93,20 @@ async def test_a_command_cannot_leave_a_new_one(agent, ws, user, editor, command
     call = await (await agent()).run(command)
     assert not (ws / name).exists()
     assert "to ask the user" in call.output and "other programs run" in notices(editor)
+
+
+async def test_a_plain_new_repository_and_a_file_of_the_users_are_left_alone(agent, ws, editor):
+    it = await agent()
+    assert (await it.run("git init -q a; echo made")).output == "made"
+    editor.approve_all()
+    command = "echo ready; until test -e done; do sleep 0.02; done"
+    turn = it.begin("run_command", command=command)
+    await editor.event("tool.output", text="ready\n")
+    write(ws, {".envrc": "use flake"})
+    await editor.open(".envrc")
+    write(ws, {"done": ""})
+    await turn
+    assert (ws / ".envrc").read_text() == "use flake" and (ws / "a/.git/config").exists()
 
 
 async def test_yes_on_the_command_line_does_not_write_them(user, ws, model):

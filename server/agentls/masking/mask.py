@@ -63,7 +63,7 @@ class Masks:
 
         def begin() -> list[Place]:
             vault.add_variables({n: v for n, v in env.items() if is_withheld(n, v, settings)})
-            return vault.places([workspace, *roots], Secrets.of(settings.secrets))
+            return vault.places([workspace, *roots], Secrets.of(settings.secrets, roots))
 
         return Mask(self._masker, vault, begin, warn)
 

@@ -1,6 +1,7 @@
 """What a repository's settings make git run or read, which may lie in its work tree. Blocking."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -10,12 +11,19 @@ from pathlib import Path
 
 from agentls.config.locations import expand_home
 from agentls.workspace.disk.disk import signature
-from agentls.workspace.disk.repository import git_folders
+from agentls.workspace.disk.repository import config_files, git_folders
 
 GIT_SECONDS = 5
+MAX_SETTINGS_BYTES = 2**16
 # Not the PATH's git, which a project's folder could supply.
 _GIT_FOLDERS = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 _KEYS = r"^(core\.(hookspath|fsmonitor)|include(if\..*)?\.path)$"
+_NAMES_A_PROGRAM = re.compile(
+    rb"\[\s*(alias|include|filter|pager|credential|gpg|hook|protocol|difftool|mergetool)"
+    rb"|(fsmonitor|hookspath|command|cmd|program|pager|editor|askpass|proxy|pack|external"
+    rb"|textconv|driver|difffilter)\s*=|=\s*\"?!",
+    re.IGNORECASE,
+)
 _HOOKS = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit"),
     *("prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout"),
@@ -42,6 +50,20 @@ def hook_paths(top: Path, home: Path) -> set[Path]:
         with suppress(OSError), os.scandir(folder) as entries:
             paths.update(Path(entry.path) for entry in entries if entry.is_symlink())
     return {Path(os.path.realpath(path)) for path in paths}
+
+
+def live_files(top: Path) -> list[Path]:
+    """The hooks of a repository, and its settings if they name a program. A new one has none."""
+    found: list[Path] = []
+    with suppress(OSError):
+        for folder in git_folders(top):
+            found += (folder / "hooks" / n for n in _HOOKS if os.path.lexists(folder / "hooks" / n))
+            for file in config_files(folder):
+                with file.open("rb") as stream:
+                    text = stream.read(MAX_SETTINGS_BYTES + 1)
+                if len(text) > MAX_SETTINGS_BYTES or _NAMES_A_PROGRAM.search(text):
+                    found.append(file)
+    return found
 
 
 def _stamps(files: Iterable[Path]) -> tuple[int, ...]:
