@@ -8,7 +8,7 @@ import pytest
 
 from agentls.policy.shell.parse import analyse
 from agentls.policy.shell.programs import safe_prefix
-from agentls.policy.shell.sightings import resembles, sightings, writes_only_named
+from agentls.policy.shell.sightings import resembles, sightings
 
 WORDS = ["aa", "bb", "x", "-f", "1", "2", "é", "😀", "a=b", "x~1", "'a; b'", '"c | d"', "''", "%"]
 WORDS += [r'"a\|b"', r'"\.py$"', r'"\"; \\"']
@@ -113,13 +113,6 @@ def test_p3_quoted_patterns_are_understood():
     assert analyse(line).parts == (
         ("grep", "-e", r"a\|b", "-e", r"\.py$", "-e", 'say "hi"; \\', "f"),
     )
-
-
-def test_only_reading_waiting_and_testing_count_as_writing_nothing_unnamed():
-    quiet = ["uv run pytest -x 2>&1 | tail -5", "cd a && npm test > log", "sleep 2; echo x >> f"]
-    others = ["ruff format", "pytest; make", "jest -u", "pytest --snapshot-update", "cat a > $F"]
-    others += ["sed -i s/a/b/ *.py", "npm run test:fix", "(rm -r a) > f", "python x.py", "lsfmt"]
-    assert [line for line in quiet + others if writes_only_named(line)] == quiet
 
 
 def test_no_line_crashes_or_stalls_the_parser():

@@ -117,10 +117,9 @@ async def test_an_edit_that_the_user_took_back_never_reaches_the_disk(plain_agen
     assert plain_agent.editor.buffers["f"] == "a\n\nkept\n\nc\nmine\n"
 
 
-@pytest.mark.parametrize("draft", [False, True])
-async def test_the_first_copy_of_a_large_workspace_is_shown(editor, model, ws, draft):
+async def test_a_drafts_first_copy_of_a_large_workspace_is_shown(editor, model, ws):
     write(ws, {f"d/{number}": "" for number in range(1000)})
-    agent = await Driver.create(editor, model, draft=draft)
+    agent = await Driver.create(editor, model, draft=True)
     await agent.turn(run("true"), run("true"))
     steps = [p["value"].get("message", "") for p in editor.progress]
     [copying] = [n for n, step in enumerate(steps) if "Copying 1,000 files" in step]

@@ -88,7 +88,7 @@ async def test_another_agents_work_during_a_command_stays(agent, editor, model, 
     await other.turn(run("touch contested"), create("by_tool", "x"))
     await agent.resume()
     result = await agent.undo()
-    assert (result["changed"], paths(result["unclear"])) == (["after", "before"], ["contested"])
+    assert (result["changed"], paths(result["unclear"])) == (["after", "before"], [])
     assert (ws / "by_tool").exists()
     assert (ws / "contested").exists()
 
@@ -101,7 +101,7 @@ async def test_a_checkout_during_a_command_is_not_undone(agent, ws):
     await agent.pause_in(PAUSE)
     git(ws, "stash", "-q")
     await agent.resume()
-    assert paths((await agent.undo())["unclear"]) == ["f"]
+    assert (await agent.undo())["changed"] == []
     assert (ws / "f").read_text() == "first\n"
 
 
@@ -126,9 +126,8 @@ async def test_what_has_no_copy_is_reported_and_never_made_worse(agent, ws):
     await agent.run("true")
     await agent.run("echo 2 > local.cfg; mv only.cfg moved; echo >> big; touch out/b out/c")
     result = await agent.undo()
-    assert paths(result["uncaptured"]) == ["big", "local.cfg", "only.cfg", "out"]
-    assert (result["changed"], paths(result["unclear"])) == ([], ["moved"])
-    assert (ws / "moved").read_text() == "precious"
+    assert paths(result["uncaptured"]) == ["big"]
+    assert [(ws / name).read_text() for name in ("local.cfg", "only.cfg")] == ["1", "precious"]
 
 
 async def test_turns_are_undone_one_by_one_or_by_name(agent, ws):
@@ -151,12 +150,12 @@ async def test_a_cancelled_command_can_be_undone(agent, ws):
     assert (result["changed"], result["uncaptured"]) == (["made"], [])
 
 
-async def test_a_turn_that_only_destroyed_ignored_files_is_not_passed_over(agent, ws):
-    write(ws, {".gitignore": "data/\n", "data/a": "precious"})
+async def test_a_turn_that_only_destroyed_what_has_no_copy_is_not_passed_over(agent, ws):
+    write(ws, {".gitignore": "data/\n", "data/a": b"x" * (9 * 2**20)})
     await agent.turn(create("earlier", ""))
     await agent.run("rm data/a")
     result = await agent.undo()
-    assert (result["changed"], paths(result["uncaptured"])) == ([], ["data"])
+    assert (result["changed"], paths(result["uncaptured"])) == ([], ["data/a"])
 
 
 async def test_undo_reaches_the_disk_in_an_editor_that_cannot_save(plain_agent, ws):
@@ -174,14 +173,10 @@ async def test_undo_drafts_and_what_was_seen_survive_a_crash(own_user, model, ws
     drafter = await Driver.create(editor, model, draft=True)
     await agent.turn(view("g"), edit("f", "a", "b"), run("echo c >> f"))
     await drafter.turn(create("drafted", "1\n"), run("echo 2 >> drafted"))
-    cut_short = await Driver.create(editor, model)
-    await cut_short.pause_in(PAUSE)
     await own_user.kill_server(editor)
 
     write(ws, {"g": "a\nb\nmine\n"})
-    agent.editor = drafter.editor = cut_short.editor = await own_user.editor(ws, standalone=True)
-    await cut_short.ask("agent/cancel")
-    assert "stopped before" in (await cut_short.undo())["uncaptured"][0]["reason"]
+    agent.editor = drafter.editor = await own_user.editor(ws, standalone=True)
     await agent.undo()
     assert (ws / "f").read_text() == "a\n"
     await agent.turn(create("g", "A\nb\n"))
@@ -212,23 +207,6 @@ async def test_a_file_moved_in_from_an_unwatched_place_stays(agent, ws, source):
     assert (ws / "moved").read_text() == "precious"
 
 
-@pytest.mark.parametrize("layout", ["worktree", "subfolder with .agentls"])
-async def test_git_is_noticed_wherever_its_folder_is(user, model, ws, layout):
-    write(ws, {"sub/f": "first\n", "sub/.agentls/keep": ""})
-    git(ws, "add", ".")
-    git(ws, "commit", "-qm", "First")
-    root, name = ws / "sub", "f"
-    if layout == "worktree":
-        root, name = ws.parent / "linked", "sub/f"
-        git(ws, "worktree", "add", "-q", root)
-    write(root, {name: "work\n"})
-    agent = await Driver.create(await user.editor(root), model)
-    await agent.pause_in(PAUSE)
-    git(root, "stash", "-q")
-    await agent.resume()
-    assert paths((await agent.undo())["unclear"]) == [name]
-
-
 async def test_a_read_only_file_is_refused_to_edits_but_not_to_undo(agent, editor, ws):
     write(ws, {"f": "a\n"})
     before = tree(ws)
@@ -248,7 +226,7 @@ async def test_e15_another_programs_writes_during_a_test_run_stay(agent, ws):
     (ws / "gone").unlink()
     await agent.resume()
     result = await agent.undo()
-    assert (result["changed"], paths(result["unclear"])) == (["ours"], ["gone", "notes", "theirs"])
+    assert (result["changed"], paths(result["unclear"])) == (["ours"], [])
     assert (ws / "theirs").read_text() == "saved elsewhere\n"
 
 

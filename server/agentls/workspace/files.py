@@ -188,8 +188,8 @@ class Files:
         can_mount: bool,
         background: bool,
         line: str = "",
-        writes_only_named: bool = False,
         set_step: Callable[[str | None], None] = lambda _: None,
+        warn: Callable[[str], None] = lambda _: None,
     ) -> AbstractAsyncContextManager[CommandView]:
         """Surrounds a command: shows it the agent's edits, and records what it changes."""
         run = Run(
@@ -201,9 +201,9 @@ class Files:
             self.show,
             line=line,
             writes=writes,
-            writes_only_named=writes_only_named,
             can_mount=can_mount,
             background=background,
             set_step=set_step,
+            warn=warn,
         )
         return self._commands.around(run)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agentls.config.locations import Locations
 from agentls.workspace.commands.commands import Commands
+from agentls.workspace.commands.versions import recover
 from agentls.workspace.disk.paths import FileError, shown
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.drafts import Drafts
@@ -65,7 +66,7 @@ class FileService:
         )
 
     async def changed_turns(self, turn_ids: Sequence[str]) -> set[str]:
-        await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
+        await self._recorded(turn_ids)
         with for_clients():
             return await asyncio.to_thread(self._writes.journal.changed, turn_ids)
 
@@ -73,7 +74,7 @@ class FileService:
         self, turn_ids: Sequence[str], roots: Sequence[Path], *, redo: bool, preview: bool
     ) -> UndoResult:
         """Undo or redo these turns as one."""
-        await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
+        await self._recorded(turn_ids)
         revert = Revert(self._writes, self._view, partial(shown, roots), redo, preview)
         with for_clients():
             return await self._writes.to_the_end(revert.run(turn_ids))
@@ -118,6 +119,12 @@ class FileService:
 
     def _draft(self, agent_id: str) -> Draft:
         return Draft(agent_id, self._store, self._live)
+
+    async def _recorded(self, turn_ids: Sequence[str]) -> None:
+        """Returns once the journal holds all that these turns did, even before a crash."""
+        await self._writes.finish(CLOSING_SECONDS, recording=turn_ids)
+        with for_clients():
+            await asyncio.to_thread(recover, self._writes.journal)
 
     def _view(self, draft: str | None) -> View:
         return self._live if draft is None else self._draft(draft)

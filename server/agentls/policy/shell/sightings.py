@@ -1,4 +1,4 @@
-"""Every command that a line might run, read generously: for rules that restrict, and for undo."""
+"""Every command that a line might run, read generously, for rules that restrict."""
 
 import re
 import shlex
@@ -19,21 +19,6 @@ MAX_WORDS = 64
 _SEPARATORS = re.compile(r"[;&|()`\n]|\$\{|(?:^|\s)[{}](?=\s|$)")
 _REDIRECT = re.compile(r"\d{0,2}[<>]+\s*[^\s<>]*")
 _LEADING = re.compile(r"\w+\+?=.*|if|then|else|elif|while|until|do|!", re.DOTALL)
-
-_RUNNER = r"((uv|poetry|pdm) run |npx |timeout \d+ |python[\d.]* -m )*"
-_WRITES_NAMED = re.compile(
-    rf"{_RUNNER}(sleep|true|cd|ls|read|echo|printf|cat|head|tail|wc|grep|rg|sed|tee|touch|mkdir"
-    r"|pytest|unittest|mypy|pyright|jest|vitest|mocha|rspec|ctest"
-    r"|(npm|pnpm|yarn|bun|cargo|go|make|mvn|gradlew?|dotnet)( run)? (test|check|vet))( |$)"
-)
-_MAY_REWRITE = re.compile(r"[$`*?\[{]|\s-u\b|-(update|fix|write|regen|record|snapshot|inline)")
-
-
-def writes_only_named(command: str) -> bool:
-    """Whether it only reads, waits or tests, apart from writing the files that it spells out."""
-    parts = analyse(command).parts or _guesses(command)
-    lines = (" ".join((program_name(words[0]), *words[1:])) for words in parts if words)
-    return not _MAY_REWRITE.search(command) and all(map(_WRITES_NAMED.match, lines))
 
 
 def sightings(command: str, depth: int = 0) -> set[Words]:

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from agentls.policy.lending import Lent
-from agentls.policy.shell.sightings import writes_only_named
 from agentls.sandbox.sandbox import SandboxError
 from agentls.system.process import ProcessTree, spawn
 from agentls.tools.base import ToolContext, ToolError, ToolResult
@@ -76,8 +75,8 @@ class Command:
             can_mount=self._mounts,
             background=self._background,
             line=self.text,
-            writes_only_named=await asyncio.to_thread(writes_only_named, self.text),
             set_step=self._context.set_step,
+            warn=self._context.notify,
         ) as view:
             async with AsyncExitStack() as running:
                 confined = self._mounts and self._context.policy.preset == "workspace_only"
@@ -119,6 +118,8 @@ class Command:
                 argv, fds, env = launch.argv, launch.fds, {}
             else:
                 await asyncio.to_thread(self.withheld.expect, env, None)
+            if view.tap:
+                argv, fds = view.tap.wrap(argv), [*fds, *view.tap.fds]
             async with _output_pipe(running) as (pipe, end):
                 tree = await spawn(
                     argv,

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentls.system.tap.tap import Tap
+
 
 async def _nothing() -> list[Path]:
     return []
@@ -27,6 +29,8 @@ class CommandView:
     """The files in the roots that other programs run by themselves."""
     look_again: Callable[[], Awaitable[list[Path]]] = _nothing
     """`self_running` as it is now."""
+    tap: Tap | None = None
+    """The caller must start the command through it."""
     refuses: Callable[[Path], bool] = lambda path: False
     """Set by the caller: the real paths that the command's processes may not write."""
     refused: set[Path] = field(default_factory=set)

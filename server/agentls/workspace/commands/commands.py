@@ -55,7 +55,7 @@ class Commands:
             mounting(run, self._live, mounted, view, self.locations.state)
         )
         if run.writes:
-            await stack.enter_async_context(self.captures.capturing(run, trackers, view.notes))
+            await stack.enter_async_context(self.captures.capturing(run, trackers, view))
 
 
 def _survey(tracker: Tracker, run: Run, view: CommandView) -> None:

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from agentls.config.locations import Locations
-from agentls.workspace.commands.capture import Capture
 from agentls.workspace.commands.command_view import CommandView
+from agentls.workspace.commands.comparison import changes_of
 from agentls.workspace.commands.mirror_sync import MirrorSync
 from agentls.workspace.commands.run import Run
 from agentls.workspace.commands.snapshot import GENERATED, IGNORED
@@ -98,21 +98,19 @@ class Mirrors:
 
 def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[str]) -> None:
     """Blocking. Move what commands have changed in the mirror into the draft."""
-    journal, capture = run.writer.writes.journal, Capture(run, [mirror])
+    journal = run.writer.writes.journal
     if not mirror.root.exists():
         return  # The draft was discarded while a job ran.
-    capture.found = {mirror.root / d.name: d for d in mirror.differences()}
     changes = [
         change._replace(path=root / change.path.relative_to(mirror.root))
-        for change in capture.changes(journal)
+        for change in changes_of(mirror, mirror.differences())
         if change.reason not in (GENERATED, IGNORED)
     ]
     # No mount keeps a command from making a marker that the real root lacks.
     kept = [
-        change._replace(state="own")
+        change
         for change in changes
-        if change.state in ("own", "unclear")
-        and change.path.relative_to(root).parts[0] not in MARKERS
+        if change.state == "own" and change.path.relative_to(root).parts[0] not in MARKERS
     ]
     try:
         draft.put([Drafted(c.path, journal.fetch(c.old), journal.fetch(c.new)) for c in kept])

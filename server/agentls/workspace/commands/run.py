@@ -22,10 +22,11 @@ class Run:
     show: Callable[[Path], str]
     line: str
     writes: bool
-    writes_only_named: bool
     can_mount: bool
     background: bool
     set_step: Callable[[str | None], None]
+    warn: Callable[[str], None]
+    """Tells the user."""
 
     @contextmanager
     def copying(self, files: int) -> Iterator[None]:

@@ -41,6 +41,7 @@ class Tracker:
 
     def differences(self) -> list[Difference]:
         """Since the last call. The first one copies the tree, and finds none."""
+        self.tree.sign()
         self.look()
         known = self.copied
         self._snapshot = self._snapshot or Snapshot(self.tree, self._store, self._ignores)

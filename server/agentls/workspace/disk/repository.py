@@ -1,11 +1,9 @@
 """The parts of a git repository that lie outside a root, which git needs to work inside it."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agentls.workspace.disk.disk import signature
 from agentls.workspace.disk.secrets import Secrets
 
 MAX_SCANNED_ENTRIES = 50_000
@@ -44,15 +42,6 @@ def config_files(git_folder: Path) -> list[Path]:
             with suppress(OSError):
                 pending += (entry for entry in folder.iterdir() if not entry.is_symlink())
     return found
-
-
-def head_marks(root: Path) -> Iterator[int]:
-    """They differ after a checkout, a commit or a stash."""
-    with suppress(OSError):
-        for folder in next(filter(None, map(git_folders, (root, *root.parents))), ()):
-            for name in ("HEAD", "logs/HEAD", "logs/refs/stash"):
-                with suppress(OSError):
-                    yield signature(os.stat(folder / name))
 
 
 def secrets_beside(root: Path, top: Path, secrets: Secrets) -> list[Path] | None:

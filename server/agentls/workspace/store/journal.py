@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from agentls.workspace.disk.disk import Content
-from agentls.workspace.store.undo_store import Reference, UndoStore, fetch, keep
+from agentls.workspace.store.undo_store import Reference, UndoStore, fetch, keep, keep_all
 
 State = Literal["own", "unclear", "uncaptured", "generated"]
 """Only an `own` change is undone. A `generated` one alone does not make a turn worth undoing."""
@@ -31,13 +31,22 @@ class Journal:
     def __init__(self, store: UndoStore) -> None:
         self.store = store
 
-    def add(self, author: Author, changes: Iterable[Change]) -> list[int]:
+    def add(
+        self,
+        author: Author,
+        changes: Iterable[Change],
+        copies: Iterable[Content] = (),
+        replaced: Iterable[int] = (),
+    ) -> list[int]:
+        """In one step with the `copies` that they refer to, and in place of other rows."""
         insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         now = time.time()
         rows = [
             (*author, now, os.fsencode(c.path), c.state, c.reason, *c.old, *c.new) for c in changes
         ]
         with self.store.transaction() as db:
+            keep_all(db, copies)
+            db.executemany("DELETE FROM changes WHERE id = ?", [(id_,) for id_ in replaced])
             return [db.execute(insert, row).lastrowid or 0 for row in rows]
 
     def keep(self, path: Path, old: Content | None, new: Content | None) -> Change:

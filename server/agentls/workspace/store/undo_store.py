@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -107,6 +107,16 @@ class UndoStore:
                     raise
                 time.sleep(0.01)
         return self._connection
+
+
+def reference_to(content: Content | None) -> Reference:
+    return (digest_of(content.data), content.mode) if content else (None, None)
+
+
+def keep_all(db: sqlite3.Connection, contents: Iterable[Content]) -> None:
+    insert = "INSERT INTO copies VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET used_at = ?2"
+    now, distinct = time.time(), {content.data for content in contents}
+    db.executemany(insert, [(digest_of(data), now, zlib.compress(data, 1)) for data in distinct])
 
 
 def keep(db: sqlite3.Connection, content: Content | None) -> Reference:

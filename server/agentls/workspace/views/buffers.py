@@ -91,8 +91,6 @@ class Buffers:
         self._listeners: list[Callable[[Path, BufferEvent], None]] = []
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
         self._discarded: dict[tuple[str, Path], None] = {}
-        self.witnesses: list[Callable[[Path, Literal["save", "reload"], str], None]] = []
-        """Told the text whenever an editor is seen to write a file, or to read it again."""
         self.sources: list[Callable[[Path], Awaitable[None]]] = []
         """Editors that report a buffer only when they are asked for it."""
 
@@ -121,8 +119,6 @@ class Buffers:
         if buffer := self._open.get(path, {}).get(editor):
             buffer.rebase(buffer.text)
             buffer.mountable = True
-            for witness in self.witnesses:
-                witness(path, "save", buffer.text)
             self._tell(path, "save")
 
     def close(self, editor: Editor, path: Path) -> None:
@@ -202,8 +198,6 @@ class Buffers:
         saved = await asyncio.to_thread(saved_text, buffer.path)
         if same(text, saved) and buffer.base is base:
             buffer.rebase(text)
-            for witness in self.witnesses:
-                witness(buffer.path, "reload", text)
 
     def _tell(self, path: Path, event: BufferEvent) -> None:
         for listener in list(self._listeners):

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,13 +24,9 @@ ATTEMPTS = 8
 class LiveFiles:
     def __init__(self, buffers: Buffers) -> None:
         self.buffers = buffers
-        self.witnesses: list[Callable[[Path, Content | None, Content | None], None]] = []
-        """Told what a file held before and after each write to the disk from here."""
 
     def without_buffers(self) -> "LiveFiles":
-        bare = LiveFiles(Buffers())
-        bare.witnesses = self.witnesses
-        return bare
+        return LiveFiles(Buffers())
 
     async def read(self, path: Path) -> Document:
         await self.buffers.settled(path)
@@ -74,8 +70,6 @@ class LiveFiles:
             document.buffer.rebase(text_of(document.content))
         if document.content:
             await asyncio.to_thread(disk.rename, document.path, target, document.content)
-            self._tell(document.path, document.content, None)
-            self._tell(target, None, document.content)
         await self.follow(target, None, text_of(document.content))
 
     async def overrides(self, roots: Sequence[Path]) -> dict[Path, Content | None]:
@@ -120,11 +114,6 @@ class LiveFiles:
 
     async def _write_disk(self, path: Path, old: Content | None, new: Content | None) -> None:
         await asyncio.to_thread(disk.write, path, old, new)
-        self._tell(path, old, new)
-
-    def _tell(self, path: Path, old: Content | None, new: Content | None) -> None:
-        for witness in self.witnesses:
-            witness(path, old, new)
 
     def _check_current(self, document: Document) -> None:
         buffer = self.buffers.get(document.path)

@@ -46,6 +46,14 @@ class Tree:
         self._events: FolderEvents | None = None
         self._followers: list[Touched] = []
         self._walked_at = 0
+        self._signed = False
+        self._must_walk = False
+
+    def sign(self) -> None:
+        """Until this is called, a large tree's first walk saves time and takes no signatures."""
+        if not self._signed:
+            self._signed = self._must_walk = True
+            self.refresh()
 
     def follow(self) -> Touched:
         """Starts with every name, and gains those that change. The follower empties it."""
@@ -75,7 +83,7 @@ class Tree:
             self.folders[""], touched = Folder(identity), None
         pending: deque[str] = deque()
         started = time.time_ns()
-        if touched is None or self.size < ALWAYS_WALKED_FILES:
+        if touched is None or self._must_walk or self.size < ALWAYS_WALKED_FILES:
             pending.append("")
         for name, entry in sorted(touched or ()):
             if (folder := self.folders.get(name)) and folder.closed:
@@ -84,7 +92,7 @@ class Tree:
                 self._update(name, entry, _status(self.root, name, entry), pending, True)
         while pending:
             self._scan(pending.popleft(), pending)
-        self._walked_at = started
+        self._walked_at, self._must_walk = started, False
 
     def close(self) -> None:
         if self._events:
@@ -111,10 +119,23 @@ class Tree:
                     return
                 for gone in (folder.files.keys() | folder.folders) - names:
                     self._update(name, gone, None, pending, False)
+                if is_new and not self._signed and self.size >= ALWAYS_WALKED_FILES:
+                    entries = self._take_unsigned(name, entries)
                 for entry in entries:
                     self._update(name, entry.name, _entry_status(entry), pending, False)
         except OSError:
             folder.closed = is_new  # Unreadable, replaced just now, or nested too deep.
+
+    def _take_unsigned(self, name: str, entries: list[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
+        """Takes a new folder's plain files, and returns its other entries."""
+        files = self.folders[name].files
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False) and entry.name[0] != ".":
+                files[entry.name] = 0
+        self.size += len(files)
+        for touched in self._followers:
+            touched.update({f"{name}/{entry}": False for entry in files})
+        return [entry for entry in entries if entry.name not in files]
 
     def _update(
         self, name: str, entry: str, status: os.stat_result | None, pending: deque[str], sure: bool

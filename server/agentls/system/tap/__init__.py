@@ -1,0 +1,1 @@
+"""Learning what a command's own processes are about to write."""
