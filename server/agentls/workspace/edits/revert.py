@@ -1,25 +1,38 @@
 """Undo and redo: a turn's recorded changes, carried over to the files as they are now."""
 
 import asyncio
-import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentls.workspace.disk.disk import Changed, Content
-from agentls.workspace.disk.paths import FileError
-from agentls.workspace.edits.carry import carry
+from agentls.workspace.disk.paths import FileError, root_of
 from agentls.workspace.edits.proposal import Proposal
+from agentls.workspace.edits.trail import Carried, Trail, digests, is_of_folder, trails
+from agentls.workspace.edits.undo_report import UndoReport
+from agentls.workspace.edits.unmerge import landed, tell_draft
 from agentls.workspace.edits.writer import Writer, Writes
-from agentls.workspace.store.journal import Author, Change
-from agentls.workspace.store.undo_store import Expired, Reference
+from agentls.workspace.store.reverts import Mark, Record, Reverts, Standing
+from agentls.workspace.store.undo_store import Expired
+from agentls.workspace.views.draft import Draft
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import Document, View
-from agentls_protocol.changes import FileProblem, UndoResult
+from agentls_protocol.changes import UndoResult
 
-MAX_DIFF_CHARS = 2**20
 NO_WAY_BACK = "It was moved here, and cannot go back to where it was."
-_Steps = list[tuple[Reference, Reference]]
+LAST_COPY = "It may be the last copy of a file that cannot be restored."
+
+
+@dataclass(frozen=True)
+class Wish:
+    redo: bool = False
+    preview: bool = False
+    include: Sequence[Path] = ()
+    """Files and folders where the user wants unclear changes reverted too."""
+    skip: bool = False
+    """What is blocked no longer holds up other turns."""
+    since: float = 0
+    """Earlier changes stay."""
 
 
 @dataclass
@@ -27,141 +40,169 @@ class Revert:
     writes: Writes
     view_of: Callable[[str | None], View]
     show: Callable[[Path], str]
-    redo: bool
-    preview: bool
-    _diffs: dict[str, str] = field(default_factory=dict)
-    _problems: dict[str, dict[str, str]] = field(default_factory=dict)
+    wish: Wish
+    _report: UndoReport = field(default_factory=UndoReport)
+    _marks: list[Mark] = field(default_factory=list)
 
     async def run(self, turn_ids: Sequence[str]) -> UndoResult:
-        files: dict[tuple[str | None, Path], tuple[Author, _Steps]] = {}
-        recorded = await asyncio.to_thread(self.writes.journal.of_turns, turn_ids)
-        for author, change in recorded if self.redo else reversed(recorded):
-            if change.state == "own":
-                step = (change.old, change.new) if self.redo else (change.new, change.old)
-                files.setdefault((author.draft, change.path), (author, []))[1].append(step)
-            else:
-                self._note_left(change)
+        wish = self.wish
+        records = await asyncio.to_thread(self._chosen, turn_ids)
+        found = trails(records, forwards=wish.redo)
         # Removals come first, from the inside out; then what is written, from the outside in.
-        removed = [key for key, (_, steps) in files.items() if not _stays(steps)]
-        written = [key for key, (_, steps) in files.items() if _stays(steps)]
-        going = set(removed)
-        stranded = {d for key in written for d in await self._stranded(key[1], *files[key])}
-        for key in [*sorted(removed, key=_path, reverse=True), *sorted(written, key=_path)]:
-            (last_digest, _), _ = files[key][1][-1]
-            if key in going and last_digest in stranded:
-                self._note("conflicts", self.show(key[1]), NO_WAY_BACK)
-            else:
-                await self._revert(key[1], *files[key])
-        return self._result()
+        removed = sorted((t for t in found if t.removes), key=_path, reverse=True)
+        written = sorted((t for t in found if not t.removes), key=_path)
+        stranded, expired = await self._stranded(written) if removed else (set(), False)
+        try:
+            for trail in removed:
+                await self._remove(trail, stranded, expired or bool(self._report.uncaptured))
+            for trail in written:
+                await self._revert(trail)
+        finally:
+            if not wish.preview:
+                await asyncio.to_thread(self._reverts.mark, self._marks)
+        return self._report.result(redo=wish.redo, preview=wish.preview)
 
-    async def _view(self, path: Path, author: Author, steps: _Steps) -> View:
+    @property
+    def _reverts(self) -> Reverts:
+        return Reverts(self.writes.journal.store)
+
+    @property
+    def _goal(self) -> Standing:
+        return "applied" if self.wish.redo else "reverted"
+
+    def _chosen(self, turn_ids: Sequence[str]) -> list[Record]:
+        """Blocking. What is still to do, less what undo has no copy of or no word for."""
+        records = self._reverts.records(turn_ids, self.wish.since)
+        records = [record for record in records if record.standing != self._goal]
+        if self.wish.redo:
+            return records
+        chosen = []
+        for record in records:
+            change = record.change
+            if change.state == "uncaptured":
+                self._leave([record], self._report.uncaptured, change.reason)
+            elif change.state == "unclear" and not self._is_included(record):
+                self._leave([record], self._report.unclear, change.reason)
+            else:
+                chosen.append(record)
+        return chosen + landed(self.writes.journal, chosen, preview=self.wish.preview)
+
+    def _is_included(self, record: Record) -> bool:
+        path, include = record.change.path, self.wish.include
+        if record.standing == "partly" or root_of(path, include):
+            return True
+        return is_of_folder(record) and any(path in one.parents for one in include)
+
+    async def _stranded(self, written: Sequence[Trail]) -> tuple[set[bytes], bool]:
+        """The copies that cannot come back to their places now, and whether any has expired."""
+        stranded: set[bytes] = set()
+        expired = False
+        for trail in written:
+            changes = [record.change for record in trail.records]
+            steps = [(c.old, c.new) if self.wish.redo else (c.new, c.old) for c in changes]
+            gone = [wanted for (_, mode), wanted in steps if mode is None]
+            if not gone or trail.is_folder:
+                continue
+            try:
+                now = (await (await self._view(trail)).read(trail.path)).content
+                carried = await asyncio.to_thread(trail.follow, self.writes.journal, now)
+                if now and any(step.problem for step in carried):
+                    stranded |= digests(gone)
+            except Expired:
+                expired = True
+            except FileError:
+                stranded |= digests(gone)
+        return stranded, expired
+
+    async def _remove(self, trail: Trail, stranded: Collection[bytes], lost: bool) -> None:
+        """A new file may be all that is left of another: moved, copied or packed."""
+        if trail.is_folder or trail.start[1] is None or root_of(trail.path, self.wish.include):
+            return await self._revert(trail)
+        held = digests(side for r in trail.records for side in (r.change.old, r.change.new))
+        if not held.isdisjoint(stranded):
+            self._leave(trail.records, self._report.conflicts, NO_WAY_BACK)
+        elif lost and not self.wish.redo and await self._exists(trail):
+            self._leave(trail.records, self._report.unclear, LAST_COPY)
+        else:
+            await self._revert(trail)
+
+    async def _exists(self, trail: Trail) -> bool:
+        try:
+            return bool((await self.view_of(trail.author.draft).read(trail.path)).content)
+        except FileError:
+            return True
+
+    async def _view(self, trail: Trail) -> View:
         """A deleted file comes back on disk, behind the unsaved text that an editor still has."""
-        view, ((_, mode), _) = self.view_of(author.draft), steps[0]
-        if isinstance(view, LiveFiles) and mode is None and (await view.read(path)).unsaved:
+        view, is_gone = self.view_of(trail.author.draft), trail.start[1] is None
+        if isinstance(view, LiveFiles) and is_gone and (await view.read(trail.path)).unsaved:
             return view.without_buffers()
         return view
 
-    async def _stranded(self, path: Path, author: Author, steps: _Steps) -> list[bytes]:
-        """The copies that should come back to this path, if something else is now in the way."""
-        wanted = [
-            digest
-            for (_, gone), (digest, mode) in steps
-            if gone is None and digest and not stat.S_ISDIR(mode or 0)
-        ]
-        if not wanted:
-            return []
-        try:
-            document = await (await self._view(path, author, steps)).read(path)
-            _, problems = await asyncio.to_thread(self._carried, document.content, steps)
-        except FileError:
-            return wanted
-        return wanted if document.content and problems else []
-
-    async def _revert(self, path: Path, author: Author, steps: _Steps) -> None:
-        name = self.show(path)
-        problems: list[str] = []
+    async def _revert(self, trail: Trail) -> None:
+        carried: list[Carried] = []
 
         def decide(document: Document) -> Content | None:
-            content, problems[:] = self._carried(document.content, steps)
-            if content is None and document.content and document.standing == "user":
+            carried[:] = trail.follow(self.writes.journal, document.content)
+            if carried[-1].after is None and document.content and document.standing == "user":
                 raise FileError("It has unsaved changes in the editor.")
-            return content
+            return carried[-1].after
 
         try:
-            view = await self._view(path, author, steps)
-            if self.preview:
-                before = await view.read(path)
-                after = await asyncio.to_thread(decide, before)
+            view = await self._view(trail)
+            if self.wish.preview:
+                await asyncio.to_thread(decide, await view.read(trail.path))
             else:
-                before, after = await Writer(self.writes, view, author, False).change(path, decide)
+                writer = Writer(self.writes, view, trail.author, recorded=False)
+                before, _ = await writer.change(trail.path, decide)
                 if isinstance(view, LiveFiles) and before.buffer:
-                    await self._revert_on_disk(view, path, steps)
+                    await self._revert_on_disk(view, trail)
         except Expired as error:
-            self._note("uncaptured", name, str(error))
-            return
+            self._leave(trail.records, self._report.uncaptured, str(error))
         except FileError as error:
-            # A folder that now holds the user's files simply stays.
-            if any(mode and not stat.S_ISDIR(mode) for step in steps for _, mode in step):
-                self._note("conflicts", name, str(error))
-            return
-        if problems:
-            self._note("conflicts", name, problems[0])
-        if before.content != after and any(c and not c.is_folder for c in (before.content, after)):
-            proposal = Proposal(path, name, before.content, after)
-            self._diffs[name] = await asyncio.to_thread(lambda: proposal.diff)
+            self._leave(trail.records, self._report.conflicts, str(error))
+        else:
+            await asyncio.to_thread(self._note, trail, carried)
 
-    async def _revert_on_disk(self, live: LiveFiles, path: Path, steps: _Steps) -> None:
+    async def _revert_on_disk(self, live: LiveFiles, trail: Trail) -> None:
         """An editor that cannot be asked to save would leave the change on disk."""
-        async with self.writes.buffers.lock(path):
-            document = await live.read(path)
+        async with self.writes.buffers.lock(trail.path):
+            document = await live.read(trail.path)
             if document.standing == "agent":
-                on_disk, _ = await asyncio.to_thread(self._carried, document.saved, steps)
-                if on_disk != document.saved:
+                carried = await asyncio.to_thread(trail.follow, self.writes.journal, document.saved)
+                if carried[-1].after != document.saved:
                     try:
                         await live.write_through(document)
                     except Changed:
                         raise FileError("It was written by somebody else just now.") from None
 
-    def _carried(self, content: Content | None, steps: _Steps) -> tuple[Content | None, list[str]]:
-        fetch, problems = self.writes.journal.fetch, []
-        for base, wanted in steps:
-            content, problem = carry(fetch(base), content, fetch(wanted))
-            problems += [problem] if problem else []
-        return content, problems
+    def _note(self, trail: Trail, carried: Sequence[Carried]) -> None:
+        """Blocking."""
+        before, after = carried[0].before, carried[-1].after
+        for step in carried:
+            records, moved = step.leg.records, step.before != step.after
+            if step.problem:
+                records = [r._replace(standing="partly") for r in records] if moved else records
+                self._leave(records, self._report.conflicts, step.problem)
+            else:
+                self._marks += [Mark(record.id, self._goal) for record in records]
+            if moved and step.leg.merged_from and not self.wish.preview:
+                draft = self.view_of(step.leg.merged_from)
+                if isinstance(draft, Draft) and self._reverts.knows_draft(draft.name):
+                    tell_draft(draft, step, after, redo=self.wish.redo)
+        if before != after and any(side and not side.is_folder for side in (before, after)):
+            diffs = self._report.draft_diffs if trail.author.draft else self._report.diffs
+            name = self.show(trail.path)
+            diffs[name] = Proposal(trail.path, name, before, after).diff
 
-    def _note_left(self, change: Change) -> None:
-        if not any(mode and stat.S_ISDIR(mode) for _, mode in (change.old, change.new)):
-            kind = "unclear" if change.state == "unclear" else "uncaptured"
-            self._note(kind, self.show(change.path), change.reason)
-
-    def _note(self, kind: str, name: str, reason: str) -> None:
-        self._problems.setdefault(kind, {})[name] = reason
-
-    def _result(self) -> UndoResult:
-        def listed(kind: str) -> list[FileProblem]:
-            found = sorted(self._problems.get(kind, {}).items())
-            return [FileProblem(path=path, reason=reason) for path, reason in found]
-
-        changed, diffs, room = sorted(self._diffs), [], MAX_DIFF_CHARS
-        for name in changed:
-            fits = len(self._diffs[name]) <= room
-            diffs.append(
-                self._diffs[name] if fits else f"The diff of {name} is left out for size.\n"
-            )
-            room -= len(diffs[-1])
-        return UndoResult(
-            changed=changed,
-            diff="".join(diffs),
-            conflicts=listed("conflicts"),
-            unclear=listed("unclear"),
-            uncaptured=listed("uncaptured"),
-        )
+    def _leave(self, records: Sequence[Record], listed: dict[str, str], reason: str) -> None:
+        """Only a conflict holds the turn's place in line. A folder stays without a word."""
+        is_folder = all(map(is_of_folder, records))
+        if not is_folder:
+            listed.setdefault(self.show(records[0].change.path), reason)
+        passed = self.wish.skip or is_folder or listed is not self._report.conflicts
+        self._marks += [Mark(record.id, record.standing, passed) for record in records]
 
 
-def _path(key: tuple[str | None, Path]) -> Path:
-    return key[1]
-
-
-def _stays(steps: _Steps) -> bool:
-    _, (_, mode) = steps[-1]
-    return mode is not None
+def _path(trail: Trail) -> Path:
+    return trail.path
