@@ -1,11 +1,13 @@
 """What a review reads: the changes since a commit, as one diff without the secret files."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from agentls.workspace.disk.paths import printable
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.text.diff import unified
 from agentls_protocol.errors import AgentlsError
@@ -37,7 +39,7 @@ def git_changes(
 ) -> GitChanges:
     """Under `root`, since HEAD or since the branch left `base`; new files too. Blocks."""
 
-    def git(*args: str, check: bool = True) -> str:
+    def output(*args: str, check: bool = True) -> bytes:
         try:
             done = subprocess.run([*GIT, *args], cwd=root, env=env, input=b"", capture_output=True)
         except OSError as error:
@@ -45,7 +47,10 @@ def git_changes(
         if check and done.returncode:
             reason = done.stderr.decode(errors="replace").strip() or "no common commit"
             raise AgentlsError("invalid_params", f"git cannot list the changes: {reason}")
-        return done.stdout.decode(errors="replace")
+        return done.stdout
+
+    def git(*args: str, check: bool = True) -> str:
+        return os.fsdecode(output(*args, check=check))
 
     prefix = git("rev-parse", "--show-prefix").removesuffix("\n")
     if base is not None:
@@ -56,19 +61,34 @@ def git_changes(
     tracked = git(*DIFF, "--name-only", "-z", start, "--").split("\0")[:-1]
     new = git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
 
-    diff, secret, over_limit = "", [], []
+    is_secret = Secrets.of(secrets).match
+    secret = [n for n in [*tracked, *new] if is_secret(n) or is_secret(prefix + n) or closed(root / n)]
+    hidden = set(secret)
+    tracked, new = ([name for name in names if name not in hidden] for names in (tracked, new))
+    patches = _by_file(output(*DIFF, start, "--", *tracked[:MAX_FILES])) if tracked else {}
+
+    diff, over_limit = "", []
     for index, name in enumerate([*tracked, *new]):
-        if any(map(Secrets.of(secrets).match, (name, prefix + name))) or closed(root / name):
-            secret.append(name)
-        elif index >= MAX_FILES:
-            over_limit.append(name)
-        else:
-            part = git(*DIFF, start, "--", name) if index < len(tracked) else _new_file(root, name)
-            if len(diff) + len(part) > MAX_DIFF_CHARS:
-                over_limit.append(name)
-            else:
+        if index < MAX_FILES:
+            part = patches.get(name, "") if index < len(tracked) else _new_file(root, name)
+            if len(diff) + len(part) <= MAX_DIFF_CHARS:
                 diff += part
-    return GitChanges(diff, secret, over_limit)
+                continue
+        over_limit.append(name)
+    return GitChanges(printable(diff), [*map(printable, secret)], [*map(printable, over_limit)])
+
+
+def _by_file(diff: bytes) -> dict[str, str]:
+    """A path also selects what is below it, so each patch is known by its own header."""
+    patches: dict[str, str] = {}
+    for patch in re.split(rb"(?m)^(?=diff --git )", diff)[1:]:
+        both = patch.partition(b"\n")[0].removeprefix(b"diff --git ")
+        side = both[: len(both) // 2]
+        if side.startswith(b'"'):
+            side = side[1:-1].decode("unicode_escape").encode("latin-1")
+        name = os.fsdecode(side.removeprefix(b"a/"))
+        patches[name] = patches.get(name, "") + patch.decode(errors="replace")
+    return patches
 
 
 def _new_file(root: Path, name: str) -> str:

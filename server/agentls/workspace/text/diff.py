@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from agentls.workspace.text.align import shared_lines
+
 CONTEXT_LINES = 3
-# The best alignment takes a bit for each pair of lines. Past this, a leaner one is used.
-MAX_ALIGNED_PAIRS = 400_000_000
-# That one's time grows with lines times changes. Past this, the text counts as replaced.
-MAX_LEAN_WORK = 1_000_000_000
 
 
 class Span(NamedTuple):
@@ -33,26 +31,12 @@ def spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if not old and not new:
-        return []
-    if set(old).isdisjoint(new):
-        return [Span(head, head + len(old), tuple(new))]
-    from rapidfuzz.distance import Indel, Levenshtein
-
-    if len(old) * len(new) <= MAX_ALIGNED_PAIRS:
-        operations = Indel.editops(old, new)
-    else:
-        most = MAX_LEAN_WORK // max(len(old), len(new))
-        changes = Levenshtein.distance(old, new, score_cutoff=most, score_hint=64)
-        if changes > most:
-            return [Span(head, head + len(old), tuple(new))]
-        operations = Levenshtein.editops(old, new, score_hint=changes)
     found: list[Span] = []
     i = j = 0
-    for block in operations.as_matching_blocks():
-        if (i, j) != (block.a, block.b):
-            found.append(Span(head + i, head + block.a, tuple(new[j : block.b])))
-        i, j = block.a + block.size, block.b + block.size
+    for a, b in [*shared_lines(old, new), (len(old), len(new))]:
+        if i < a or j < b:
+            found.append(Span(head + i, head + a, tuple(new[j:b])))
+        i, j = a + 1, b + 1
     return found
 
 
