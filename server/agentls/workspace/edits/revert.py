@@ -1,7 +1,8 @@
 """Undo and redo: a turn's recorded changes, carried over to the files as they are now."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+import stat
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +37,16 @@ class Wish:
 
 
 @dataclass
+class _Losses:
+    returning: set[bytes] = field(default_factory=set)
+    """The copies of deleted files that come back."""
+    stranded: set[bytes] = field(default_factory=set)
+    """Those whose place is taken."""
+    for_good: bool = False
+    """Some file has no copy."""
+
+
+@dataclass
 class Revert:
     writes: Writes
     view_of: Callable[[str | None], View]
@@ -51,10 +62,10 @@ class Revert:
         # Removals come first, from the inside out; then what is written, from the outside in.
         removed = sorted((t for t in found if t.removes), key=_path, reverse=True)
         written = sorted((t for t in found if not t.removes), key=_path)
-        stranded, expired = await self._stranded(written) if removed else (set(), False)
+        losses = await self._losses(written, records) if removed else _Losses()
         try:
             for trail in removed:
-                await self._remove(trail, stranded, expired or bool(self._report.uncaptured))
+                await self._remove(trail, losses)
             for trail in written:
                 await self._revert(trail)
         finally:
@@ -93,10 +104,9 @@ class Revert:
             return True
         return is_of_folder(record) and any(path in one.parents for one in include)
 
-    async def _stranded(self, written: Sequence[Trail]) -> tuple[set[bytes], bool]:
-        """The copies that cannot come back to their places now, and whether any has expired."""
-        stranded: set[bytes] = set()
-        expired = False
+    async def _losses(self, written: Sequence[Trail], records: Sequence[Record]) -> _Losses:
+        since = await asyncio.to_thread(self._reverts.lost_since, records)
+        losses = _Losses(for_good=since or bool(self._report.uncaptured))
         for trail in written:
             changes = [record.change for record in trail.records]
             steps = [(c.old, c.new) if self.wish.redo else (c.new, c.old) for c in changes]
@@ -106,22 +116,25 @@ class Revert:
             try:
                 now = (await (await self._view(trail)).read(trail.path)).content
                 carried = await asyncio.to_thread(trail.follow, self.writes.journal, now)
-                if now and any(step.problem for step in carried):
-                    stranded |= digests(gone)
+                is_taken = now and any(step.problem for step in carried)
+                (losses.stranded if is_taken else losses.returning).update(digests(gone))
             except Expired:
-                expired = True
+                losses.for_good = True
             except FileError:
-                stranded |= digests(gone)
-        return stranded, expired
+                losses.stranded |= digests(gone)
+        return losses
 
-    async def _remove(self, trail: Trail, stranded: Collection[bytes], lost: bool) -> None:
+    async def _remove(self, trail: Trail, losses: _Losses) -> None:
         """A new file may be all that is left of another: moved, copied or packed."""
         if trail.is_folder or trail.start[1] is None or root_of(trail.path, self.wish.include):
             return await self._revert(trail)
         held = digests(side for r in trail.records for side in (r.change.old, r.change.new))
-        if not held.isdisjoint(stranded):
+        # Only what a model has typed is recorded with no permissions yet.
+        is_typed = not stat.S_IMODE(trail.records[-1].change.new[1] or 0)
+        is_explained = self.wish.redo or is_typed or not held.isdisjoint(losses.returning)
+        if not held.isdisjoint(losses.stranded):
             self._leave(trail.records, self._report.conflicts, NO_WAY_BACK)
-        elif lost and not self.wish.redo and await self._exists(trail):
+        elif losses.for_good and not is_explained and await self._exists(trail):
             self._leave(trail.records, self._report.unclear, LAST_COPY)
         else:
             await self._revert(trail)

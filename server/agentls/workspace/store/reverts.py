@@ -65,6 +65,13 @@ class Reverts:
         """Not once it is discarded, or its agent deleted."""
         return bool(self._rows("SELECT 1 FROM changes WHERE draft = ? LIMIT 1", draft))
 
+    def lost_since(self, records: Sequence[Record]) -> bool:
+        """Whether their agents went on to change a file that has no copy."""
+        select = """SELECT 1 FROM changes WHERE id > ? AND state = 'uncaptured'
+            AND agent IN (SELECT value FROM json_each(?)) LIMIT 1"""
+        agents = json.dumps(list({record.author.agent_id for record in records}))
+        return bool(self._rows(select, min(record.id for record in records), agents))
+
     def progress(self, turn_ids: Sequence[str]) -> dict[str, Progress]:
         """Of those that changed files."""
         select = f"""SELECT turn, max(id),
