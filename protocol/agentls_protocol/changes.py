@@ -1,8 +1,13 @@
 """Changes to files: proposed, landed, undone or drafted."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from agentls_protocol.wire import AgentRef, Params, Wire
+from pydantic import Field
+
+from agentls_protocol.wire import AgentRef, Params, Wire, WorkspaceRef
+
+Paths = Annotated[list[Annotated[str, Field(min_length=1)]], Field(max_length=100_000)]
+"""Files or folders: relative to the first root, or absolute."""
 
 
 class Hunk(Wire):
@@ -38,6 +43,27 @@ class UndoParams(AgentRef):
     """By default the latest turn that is not undone; for redo, the one last undone."""
     preview: bool = False
     """Report what would happen, and change nothing."""
+    include: Paths | None = None
+    """The user's word to revert these `unclear` files too. A folder stands for all in it."""
+    skip: bool = False
+    """Leave the conflicts as they are, so that the next undo or redo goes on to another turn."""
+
+
+class NextUndoParams(WorkspaceRef):
+    redo: bool = False
+    turn_id: str | None = None
+    """Only find this turn's agent."""
+    include: Paths | None = None
+    """Find the turn that listed these files as unclear."""
+    drafts: bool = True
+    """Also count the turns that changed only a draft."""
+
+
+class NextUndo(Wire):
+    """Empty when no turn is left."""
+
+    agent_id: str | None = None
+    turn_id: str | None = None
 
 
 class FileProblem(Wire):
@@ -48,12 +74,14 @@ class FileProblem(Wire):
 class UndoResult(Wire):
     turn_id: str | None = None
     """Absent when there was nothing to undo."""
+    summary: str
+    """What happened, in one sentence for the user."""
     changed: list[str]
     diff: str
     conflicts: list[FileProblem]
-    """Left alone where somebody has since changed the same lines."""
+    """Left alone where somebody has since changed the same lines. The turn stays next in line."""
     unclear: list[FileProblem]
-    """Left alone, because the change may not be the agent's."""
+    """Left alone, because the change may not be the agent's or holds a last copy. See `include`."""
     uncaptured: list[FileProblem]
     """Changed by the turn, with no copy of what was there before."""
 
@@ -101,3 +129,26 @@ class MarkedConflicts(Wire):
 class MergeDraftResult(Wire):
     changed: list[str]
     conflicts: list[FileProblem]
+
+
+class NetChangeParams(AgentRef):
+    turn_id: str | None = None
+    """What this turn did, undone or not. By default, what of all turns is in the files now."""
+    paths: Paths | None = None
+    """Only these."""
+    brief: bool = False
+    """Leave the texts and hunks out of `changes`."""
+
+
+class NetChange(ChangeSet):
+    """Past 4 Mi characters of text, a change has no texts and no hunks: ask for it in `paths`."""
+
+    revision: str
+    """Names exactly these changes."""
+    reverted: list[str]
+    """Those of one turn's files that are undone."""
+    partly_reverted: list[str]
+    unclear: list[FileProblem]
+    """Not among the changes, since somebody else may have made them."""
+    uncaptured: list[FileProblem]
+    """Changed, with no copy to compare."""

@@ -15,6 +15,7 @@ from agentls.tools.files.move_file import MoveFile
 from agentls.tools.files.search_dir import SearchDir
 from agentls.tools.files.view_file import ViewFile
 from agentls.workspace.disk.paths import FileError
+from agentls.workspace.edits.revert import Wish
 from agentls.workspace.service import FileService
 from agentls_protocol.approvals import Answer
 
@@ -60,7 +61,7 @@ class InProcess:
         return self.files.command(writes=True, can_mount=can_mount, background=False)
 
     async def revert(self, turn=None, redo=False):
-        return await self.service.revert([turn or self.turn], [self.ws], redo=redo, preview=False)
+        return await self.service.revert([turn or self.turn], [self.ws], Wish(redo=redo))
 
 
 class MemoryEditor:

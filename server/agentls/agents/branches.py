@@ -1,21 +1,17 @@
 """Moves through the history tree."""
 
 import sqlite3
-import time
-from collections.abc import Sequence
 
 from agentls.agents.agent import Agent
 from agentls.agents.creation import require_idle
 from agentls.agents.entries import ANCESTRY
-from agentls.agents.ledger import TURN_FAMILY
 from agentls.agents.rounds import NOT_STARTED
-from agentls.agents.summaries import id_list
 from agentls.agents.undo import WAIT, undo_since
 from agentls.models.types import Message
 from agentls_protocol.changes import UndoResult
 from agentls_protocol.control import EntryInfo, History, HistoryParams
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import FilesReverted, HistoryMoved
+from agentls_protocol.events import HistoryMoved
 
 
 async def list_entries(agent: Agent, wish: HistoryParams) -> History:
@@ -47,7 +43,9 @@ async def rewind(agent: Agent, entry_id: int, *, undo_files: bool) -> list[UndoR
         require_entry(agent, entry_id)
         undone, head = [], agent.progress.head
         if undo_files:
-            left = await agent.runtime.db.scan(lambda db: _left_behind(db, agent.id, head, entry_id))
+            left = await agent.runtime.db.scan(
+                lambda db: _left_behind(db, agent.id, head, entry_id)
+            )
             undone = await undo_since(agent, *left)
         await agent.runtime.files.outdate_views(agent.id, agent.id)
         await agent.move_head(entry_id)

@@ -25,7 +25,9 @@ _Line = list[tuple[Family, Progress]]
 
 async def undo(agent: Agent, params: changes.UndoParams, *, redo: bool) -> changes.UndoResult:
     if redo and params.include:
-        raise AgentlsError("invalid_params", "A redo takes no `include`: it restores all that was undone.")
+        raise AgentlsError(
+            "invalid_params", "A redo takes no `include`: it restores all that was undone."
+        )
     include = _paths(agent, params.include)
     wish = Wish(redo=redo, preview=params.preview, include=include, skip=params.skip)
     async with agent.controlled():

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agentls.workspace.commands.mirror import Mirrors
@@ -79,8 +80,9 @@ class Drafts:
 
     async def land(self, name: str, into: Files, accepted: Sequence[Accepted]) -> MergeDraftResult:
         """Recorded for undo under the turn of `into`."""
+        writer = replace(into.writer, merged_from=name)
         with for_clients():
-            landing = draft_merge.land(self._draft(name), into.writer, accepted)
+            landing = draft_merge.land(self._draft(name), writer, accepted)
             result = await into.writer.to_the_end(landing)
         stuck = {problem.path for problem in result.conflicts}
         self._held.pop(name, None)

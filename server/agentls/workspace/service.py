@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,18 +14,20 @@ from agentls.workspace.commands.versions import recover
 from agentls.workspace.disk.paths import FileError, shown
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.drafts import Drafts
-from agentls.workspace.edits.revert import Revert
+from agentls.workspace.edits.net_change import Review
+from agentls.workspace.edits.revert import Revert, Wish
 from agentls.workspace.edits.writer import Writer, Writes
 from agentls.workspace.files import Files
 from agentls.workspace.store import relocation, retention
 from agentls.workspace.store.errors import for_clients
 from agentls.workspace.store.journal import Author, Journal
+from agentls.workspace.store.reverts import Progress, Reverts
 from agentls.workspace.store.undo_store import UndoStore
 from agentls.workspace.views.buffers import Buffers
 from agentls.workspace.views.draft import Draft
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import View
-from agentls_protocol.changes import UndoResult
+from agentls_protocol.changes import NetChange, UndoResult
 
 CLOSING_SECONDS = 5
 PRUNE_EVERY_SECONDS = 3600
@@ -65,19 +67,39 @@ class FileService:
             commands=self._commands,
         )
 
-    async def changed_turns(self, turn_ids: Sequence[str]) -> set[str]:
+    async def progress(
+        self, turn_ids: Sequence[str], undone_at: Mapping[str, float]
+    ) -> dict[str, Progress]:
+        """Of those that changed files. `undone_at` is what a store of schema 1 says of them."""
         await self._recorded(turn_ids)
+        reverts = Reverts(self._store)
         with for_clients():
-            return await asyncio.to_thread(self._writes.journal.changed, turn_ids)
+            await asyncio.to_thread(reverts.take_over, undone_at)
+            return await asyncio.to_thread(reverts.progress, turn_ids)
 
     async def revert(
-        self, turn_ids: Sequence[str], roots: Sequence[Path], *, redo: bool, preview: bool
+        self, turn_ids: Sequence[str], roots: Sequence[Path], wish: Wish
     ) -> UndoResult:
         """Undo or redo these turns as one."""
         await self._recorded(turn_ids)
-        revert = Revert(self._writes, self._view, partial(shown, roots), redo, preview)
+        revert = Revert(self._writes, self._view, partial(shown, roots), wish)
         with for_clients():
             return await self._writes.to_the_end(revert.run(turn_ids))
+
+    async def net_change(
+        self,
+        turn_ids: Sequence[str],
+        roots: Sequence[Path],
+        *,
+        draft: str | None,
+        as_left: bool,
+        paths: Sequence[Path],
+        brief: bool,
+    ) -> NetChange:
+        now = None if as_left else self._view(draft)
+        review = Review(self._writes.journal, partial(shown, roots), draft, now)
+        with for_clients():
+            return await review.run(turn_ids, paths, brief=brief)
 
     async def forget(self, agent_id: str) -> None:
         await self._writes.seen.flush()

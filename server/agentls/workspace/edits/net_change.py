@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError, root_of
-from agentls.workspace.edits.proposal import Proposal
+from agentls.workspace.edits.change_set import ChangeSet
 from agentls.workspace.edits.trail import Trail, is_of_folder, trails
 from agentls.workspace.edits.undo_report import joined_diffs, problems
 from agentls.workspace.store.journal import Journal
@@ -42,7 +42,7 @@ class Review:
         standing = [record for record in here if record.standing != "reverted"]
         unclear, uncaptured = (self._reasons(standing, s) for s in ("unclear", "uncaptured"))
         own = [r for r in (standing if self.now else here) if r.change.state in ("own", "merged")]
-        proposals: list[Proposal] = []
+        files: list[tuple[Path, Content | None, Content | None]] = []
         reverted, partly = [], []
         for trail in sorted(trails(own), key=lambda trail: trail.path):
             name = self.show(trail.path)
@@ -52,14 +52,16 @@ class Review:
                 uncaptured[name] = str(error)
                 continue
             if old != new:
-                proposals.append(Proposal(trail.path, name, old, new))
+                files.append((trail.path, old, new))
                 standings = {record.standing for record in trail.records}
                 if standings == {"reverted"}:
                     reverted.append(name)
                 elif standings != {"applied"}:
                     partly.append(name)
-        diff, changes = await asyncio.to_thread(_change_set, proposals, brief)
+        change_set = await asyncio.to_thread(ChangeSet.of, files, self.show)
+        diff, changes = await asyncio.to_thread(_bounded, change_set, brief)
         return NetChange(
+            revision=change_set.revision,
             diff=diff,
             changes=changes,
             reverted=reverted,
@@ -86,13 +88,11 @@ class Review:
         return {self.show(change.path): change.reason for change in changes}
 
 
-def _change_set(proposals: Sequence[Proposal], brief: bool) -> tuple[str, list[FileChange]]:
-    changes, first_hunk, room = [], 0, 0 if brief else MAX_TEXT_CHARS
-    for one in proposals:
-        numbered = Proposal(one.path, one.name, one.old, one.new, first_hunk)
-        first_hunk = numbered.hunk_ids.stop
-        size = len(numbered.old_text or "") + len(numbered.new_text or "")
+def _bounded(change_set: ChangeSet, brief: bool) -> tuple[str, list[FileChange]]:
+    changes, room = [], MAX_TEXT_CHARS
+    for change in change_set.changes:
+        size = len(change.old_text or "") + len(change.new_text or "")
         fits = not brief and size <= room
-        changes.append(numbered.change if fits else numbered.change.model_copy(update=_NAMED_ONLY))
+        changes.append(change if fits else change.model_copy(update=_NAMED_ONLY))
         room -= size if fits else 0
-    return joined_diffs((one.name, one.diff) for one in proposals), changes
+    return joined_diffs((one.name, one.diff) for one in change_set.proposals), changes

@@ -6,10 +6,11 @@ from contextlib import suppress
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.edits.carry import carry
 from agentls.workspace.edits.trail import Carried, trails
+from agentls.workspace.store.drafts import Drafted
 from agentls.workspace.store.journal import Journal
 from agentls.workspace.store.reverts import Record, Reverts
 from agentls.workspace.store.undo_store import Expired
-from agentls.workspace.views.draft import Draft, Drafted
+from agentls.workspace.views.draft import Draft
 
 
 def landed(journal: Journal, records: Sequence[Record], *, preview: bool) -> list[Record]:

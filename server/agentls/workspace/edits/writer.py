@@ -53,6 +53,8 @@ class Writer:
     view: View
     author: Author
     recorded: bool = True
+    merged_from: str | None = None
+    """The draft whose work is written, and gets it back on an undo."""
 
     async def change(
         self, path: Path, decide: Callable[[Document], Content | None]
@@ -110,7 +112,10 @@ class Writer:
         journal = self.writes.journal
 
         def record() -> list[int]:
-            return journal.add(self.author, [journal.keep(*step) for step in steps])
+            changes = [journal.keep(*step) for step in steps]
+            if self.merged_from:
+                changes = [c._replace(state="merged", reason=self.merged_from) for c in changes]
+            return journal.add(self.author, changes)
 
         ids = await asyncio.to_thread(record) if self.recorded else []
         if alone and self.author.draft is None:

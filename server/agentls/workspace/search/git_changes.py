@@ -62,7 +62,9 @@ def git_changes(
     new = git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
 
     is_secret = Secrets.of(secrets).match
-    secret = [n for n in [*tracked, *new] if is_secret(n) or is_secret(prefix + n) or closed(root / n)]
+    secret = [
+        n for n in [*tracked, *new] if is_secret(n) or is_secret(prefix + n) or closed(root / n)
+    ]
     hidden = set(secret)
     tracked, new = ([name for name in names if name not in hidden] for names in (tracked, new))
     patches = _by_file(output(*DIFF, start, "--", *tracked[:MAX_FILES])) if tracked else {}

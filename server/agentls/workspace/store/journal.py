@@ -9,8 +9,11 @@ from typing import Literal, NamedTuple
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.store.undo_store import Reference, UndoStore, fetch, keep, keep_all
 
-State = Literal["own", "unclear", "uncaptured", "generated"]
-"""Only an `own` change is undone. A `generated` one alone does not make a turn worth undoing."""
+State = Literal["own", "merged", "unclear", "uncaptured", "generated"]
+"""An `own` change is undone, and so is one `merged` from the draft that its reason names.
+
+An `unclear` one needs the user's word. A `generated` one does not make a turn worth undoing.
+"""
 
 
 class Author(NamedTuple):
@@ -60,23 +63,3 @@ class Journal:
     def retract(self, ids: Sequence[int]) -> None:
         with self.store.transaction() as db:
             db.executemany("DELETE FROM changes WHERE id = ?", [(id_,) for id_ in ids])
-
-    def of_turns(self, turn_ids: Sequence[str]) -> list[tuple[Author, Change]]:
-        if not self.store.exists:
-            return []
-        select = (
-            "SELECT id, agent, turn, draft, path, old, old_mode, new, new_mode, state, reason "
-            "FROM changes WHERE turn = ?"
-        )
-        with self.store.transaction(writing=False) as db:
-            rows = sorted(row for turn in set(turn_ids) for row in db.execute(select, (turn,)))
-        return [
-            (Author(*r[1:4]), Change(Path(os.fsdecode(r[4])), r[5:7], r[7:9], *r[9:])) for r in rows
-        ]
-
-    def changed(self, turn_ids: Sequence[str]) -> set[str]:
-        if not self.store.exists:
-            return set()
-        select = "SELECT 1 FROM changes WHERE turn = ? AND state != 'generated' LIMIT 1"
-        with self.store.transaction(writing=False) as db:
-            return {turn for turn in turn_ids if db.execute(select, (turn,)).fetchone()}

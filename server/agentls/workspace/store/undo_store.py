@@ -25,6 +25,12 @@ CREATE TABLE IF NOT EXISTS changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT, turn TEXT, draft TEXT, at REAL, path BLOB,
     state TEXT, reason TEXT, old BLOB, old_mode INTEGER, new BLOB, new_mode INTEGER);
 CREATE INDEX IF NOT EXISTS changes_by_turn ON changes (turn);
+CREATE INDEX IF NOT EXISTS changes_by_draft ON changes (draft) WHERE draft NOT NULL;
+CREATE INDEX IF NOT EXISTS merges_by_draft ON changes (reason) WHERE state = 'merged';
+CREATE TABLE IF NOT EXISTS reverts (
+    change INTEGER PRIMARY KEY, standing TEXT, passed INTEGER, at REAL);
+CREATE TRIGGER IF NOT EXISTS reverts_go_with_changes AFTER DELETE ON changes
+    BEGIN DELETE FROM reverts WHERE change = old.id; END;
 CREATE TABLE IF NOT EXISTS seen (
     agent TEXT, path BLOB, at REAL, digest BLOB, PRIMARY KEY (agent, path));
 CREATE TABLE IF NOT EXISTS snapshots (
