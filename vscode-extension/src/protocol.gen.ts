@@ -1201,16 +1201,22 @@ export interface UndoParams {
   turnId?: string | null;
   /** Report what would happen, and change nothing. */
   preview?: boolean;
+  /** The user's word to revert these `unclear` files too. A folder stands for all in it. */
+  include?: string[] | null;
+  /** Leave the conflicts as they are, so that the next undo or redo goes on to another turn. */
+  skip?: boolean;
 }
 
 export interface UndoResult {
   /** Absent when there was nothing to undo. */
   turnId?: string;
+  /** What happened, in one sentence for the user. */
+  summary: string;
   changed: string[];
   diff: string;
-  /** Left alone where somebody has since changed the same lines. */
+  /** Left alone where somebody has since changed the same lines. The turn stays next in line. */
   conflicts: FileProblem[];
-  /** Left alone, because the change may not be the agent's. */
+  /** Left alone, because the change may not be the agent's or holds a last copy. See `include`. */
   unclear: FileProblem[];
   /** Changed by the turn, with no copy of what was there before. */
   uncaptured: FileProblem[];

@@ -1012,9 +1012,12 @@
 ---@field agentId string
 ---@field turnId? string
 ---@field preview? boolean
+---@field include? string[]
+---@field skip? boolean
 
 ---@class agentls.UndoResult
 ---@field turnId? string
+---@field summary string
 ---@field changed string[]
 ---@field diff string
 ---@field conflicts agentls.FileProblem[]

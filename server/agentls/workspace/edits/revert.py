@@ -71,7 +71,7 @@ class Revert:
         finally:
             if not wish.preview:
                 await asyncio.to_thread(self._reverts.mark, self._marks)
-        return self._report.result(redo=wish.redo, preview=wish.preview)
+        return self._report.result(redo=wish.redo)
 
     @property
     def _reverts(self) -> Reverts:
@@ -127,7 +127,8 @@ class Revert:
     async def _remove(self, trail: Trail, losses: _Losses) -> None:
         """A new file may be all that is left of another: moved, copied or packed."""
         if trail.is_folder or trail.start[1] is None or root_of(trail.path, self.wish.include):
-            return await self._revert(trail)
+            await self._revert(trail)
+            return
         held = digests(side for r in trail.records for side in (r.change.old, r.change.new))
         # Only what a model has typed is recorded with no permissions yet.
         is_typed = not stat.S_IMODE(trail.records[-1].change.new[1] or 0)

@@ -18,10 +18,10 @@ class UndoReport:
     unclear: dict[str, str] = field(default_factory=dict)
     uncaptured: dict[str, str] = field(default_factory=dict)
 
-    def result(self, *, redo: bool, preview: bool) -> UndoResult:
+    def result(self, *, redo: bool) -> UndoResult:
         diffs = sorted((self.draft_diffs | self.diffs).items())
         return UndoResult(
-            summary=self._summary(redo, preview),
+            summary=self._summary(redo),
             changed=[name for name, _ in diffs],
             diff=joined_diffs(diffs),
             conflicts=problems(self.conflicts),
@@ -29,19 +29,18 @@ class UndoReport:
             uncaptured=problems(self.uncaptured),
         )
 
-    def _summary(self, redo: bool, preview: bool) -> str:
+    def _summary(self, redo: bool) -> str:
         changed = self.diffs.keys() | self.draft_diffs.keys()
         left = {*self.conflicts, *self.unclear, *self.uncaptured}
         if not changed and not left:
             return f"No file needs to change for this {'redo' if redo else 'undo'}."
-        done, would = ("Reapplied", "Would reapply") if redo else ("Reverted", "Would revert")
-        text = f"{would if preview else done} {_files(len(changed))}"
+        text = f"{_files(len(changed))} {'reapplied' if redo else 'reverted'}"
         if changed and not self.diffs:
             text += " in the draft"
         if partly := len(changed & left):
             text += f" ({partly} only in part)"
         if whole := len(left - changed):
-            text += f", and {'leave' if preview else 'left'} {_files(whole)} alone"
+            text += f", {whole} left alone"
         return f"{text}."
 
 
@@ -58,4 +57,4 @@ def joined_diffs(diffs: Iterable[tuple[str, str]]) -> str:
 
 
 def _files(count: int) -> str:
-    return "1 file" if count == 1 else f"{count or 'no'} files"
+    return "1 file" if count == 1 else f"{count or 'No'} files"
