@@ -61,7 +61,7 @@ class FileService:
         return Files(
             workspace=workspace,
             roots=roots,
-            secrets=Secrets.of(secrets),
+            secrets=Secrets.of(secrets, roots),
             unconfined=unconfined,
             writer=Writer(self._writes, self._view(draft), Author(agent_id, turn_id, draft)),
             commands=self._commands,

@@ -43,7 +43,7 @@ def add_progress_flags(parser: ArgumentParser) -> None:
         "-y",
         "--yes",
         action="store_true",
-        help="allow the ordinary asks; never secrets, .git, .agentls or unconfined commands",
+        help="allow the ordinary asks; never secrets, protected files or unconfined commands",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     group = parser.add_argument_group("findings")
