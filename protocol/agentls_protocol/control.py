@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from agentls_protocol.changes import UndoResult
-from agentls_protocol.content import Content
+from agentls_protocol.content import Block, Content
 from agentls_protocol.wire import AgentRef, Json, Name, Preset, Wire, WorkspaceRef
 
 QueueKind = Literal["steer", "follow_up"]
@@ -21,10 +21,32 @@ class Queued(Wire):
     item_id: str
     kind: QueueKind
     text: str
+    """What was typed, up to 200,000 characters. Edit what `queue/hold` gives."""
+    attachments: list[str] | None = None
 
 
 class Queue(Wire):
     items: list[Queued]
+
+
+class Attached(Wire):
+    name: str
+    block: Block
+
+
+class Composed(Wire):
+    """A user's message, whole, to be edited and sent again."""
+
+    text: str
+    attachments: list[Attached]
+
+
+class TakenBack(Wire):
+    messages: list[Composed]
+
+
+class RecallParams(AgentRef):
+    turn_id: str
 
 
 class QueueItemRef(AgentRef):

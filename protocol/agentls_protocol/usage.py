@@ -17,6 +17,8 @@ class Usage(Wire):
     tool_calls: int = 0
     cost: float | None = None
     """Absent when no request had a known price."""
+    unpriced_requests: int | None = None
+    """Beside a `cost`: how many requests it leaves out, since their price is not known."""
 
     @property
     def tokens(self) -> int:
@@ -24,6 +26,10 @@ class Usage(Wire):
 
     def __add__(self, other: "Usage") -> "Usage":
         unpriced = self.cost is None and other.cost is None
+        left_out = sum(
+            one.requests if one.cost is None else one.unpriced_requests or 0
+            for one in (self, other)
+        )
         return Usage(
             requests=self.requests + other.requests,
             input_tokens=self.input_tokens + other.input_tokens,
@@ -32,6 +38,7 @@ class Usage(Wire):
             cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             tool_calls=self.tool_calls + other.tool_calls,
             cost=None if unpriced else (self.cost or 0) + (other.cost or 0),
+            unpriced_requests=None if unpriced else left_out or None,
         )
 
 

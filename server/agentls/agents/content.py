@@ -2,8 +2,8 @@
 
 import base64
 import binascii
-from typing import NamedTuple
 
+from agentls.agents.prompts import Prompt
 from agentls.agents.setup import Setup
 from agentls.models.types import Attachment, Message
 from agentls.policy.access import Access
@@ -13,40 +13,40 @@ from agentls.tools.web.fetch import fetch, host_of
 from agentls.workspace.disk.paths import FileError, OutsideRoots, uri_to_path
 from agentls_protocol import content as blocks
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.wire import Json
 
 MAX_TEXT_CHARS = 4_000_000
 MAX_ATTACHED_BYTES = 20 * 2**20
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-class Prompt(NamedTuple):
-    message: Message
-    text: str
-    """What the person typed, without what they attached."""
-    attachments: list[str]
-
-
 def plain_prompt(text: str) -> Prompt:
-    return _checked(Prompt(Message("user", text), text, []))
+    return _checked(Prompt(Message("user", text), {}))
 
 
 async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
     if isinstance(content, str):
         return plain_prompt(content)
-    parts, names = [], []
-    attached: list[Attachment] = []
+    parts: list[str] = []
+    attached: list[Json] = []
+    media: list[Attachment] = []
     for block in content:
         try:
             name, text, attachments = await _read(block, setup)
         except (FileError, ToolError) as error:
             kind = "denied" if isinstance(error, OutsideRoots) else "invalid_params"
             raise AgentlsError(kind, str(error)) from None
+        if attachments and block.type != "url":
+            attached.append(
+                {"name": name, "block": block.to_json() | {"data": ""}, "media": len(media)}
+            )
+        elif name:
+            attached.append({"name": name, "block": block.to_json()})
         parts.append(text)
-        attached += attachments
-        names += [name] if name else []
+        media += attachments
     typed = "\n\n".join(block.text for block in content if block.type == "text")
-    message = Message("user", "\n\n".join(filter(None, parts)), tuple(attached))
-    return _checked(Prompt(message, typed, names))
+    message = Message("user", "\n\n".join(filter(None, parts)), tuple(media))
+    return _checked(Prompt(message, {"typed": typed, "attached": attached} if attached else {}))
 
 
 def _checked(prompt: Prompt) -> Prompt:

@@ -7,15 +7,18 @@ from typing import Any
 
 from agentls.agents.agent import Agent
 from agentls.agents.approvals import withdraw
+from agentls.agents.entries import Entry
 from agentls.agents.hooking import run_hooks
+from agentls.agents.ledger import spend_interrupted
 from agentls.agents.loop import Stopped, run_turn
-from agentls.agents.queues import settle
+from agentls.agents.queues import give_back
 from agentls.agents.rounds import close_calls
 from agentls.agents.turn import Turn
 from agentls.models.types import Message
+from agentls.store.database import Write
 from agentls_protocol.agents import TurnResult, TurnStatus
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import Notice, TurnEnded
+from agentls_protocol.events import Event, Notice, TurnEnded
 from agentls_protocol.wire import ErrorInfo
 
 logger = logging.getLogger(__name__)
@@ -97,14 +100,11 @@ async def _finish(
     agent, record = turn.agent, turn.record
     if agent.log.failure:
         raise agent.log.failure
-    if (
-        not record.opened
-        and turn.prepared
-        and any(h.wants("before_turn") for h in turn.setup.hooks)
-    ):
+    if record.gated and not record.opened:
         # A later turn must not send the model a prompt that its hooks did not let through.
         await agent.move_head(record.base)
     parts = [*withdraw(agent, reason), *close_calls(turn, crashed=turn.work is None)]
+    parts += spend_interrupted(agent)
     if status == "cancelled" and (partial := "".join(turn.streamed)).strip():
         agent.history.add("response", Message("assistant", partial), turn.id)
     if parts:
@@ -113,7 +113,9 @@ async def _finish(
     if turn.prepared:
         await run_hooks(turn, "after_turn", text=text, status=status)
         unsaved = await turn.setup.files.unsaved()
-    parts = await settle(turn, failed=status == "failed")
+    parts = await _take_back(turn, error) if error and status == "failed" else []
+    for item in agent.queue:
+        item.overdue = status == "completed" and not turn.stopping
     if unsaved:
         message = f"These edits are not saved yet; they are in the editor: {', '.join(unsaved)}"
         parts.append(Notice(turn_id=turn.id, level="info", message=message))
@@ -130,6 +132,34 @@ async def _finish(
         parts += extension.ending(turn, result)
     await agent.commit(*parts, TurnEnded(**dict(result)))
     return result
+
+
+async def _take_back(turn: Turn, error: AgentlsError) -> list[Event | Write]:
+    """Queued messages that the model never answered leave the branch, and wait again.
+
+    If the request did not fit, its largest new message leaves for good, since it would fail every
+    later request too. So does any summary that was made for it.
+    """
+    agent, history = turn.agent, turn.agent.history
+    unanswered = history.unanswered(turn.id)
+    leaving = [entry for entry in unanswered if entry.kind in ("steer", "follow_up")]
+    queued = list(leaving)
+    said = [entry for entry in unanswered if entry.kind != "note"]
+    if said and error.kind == "context_overflow":
+        largest = max(said, key=_size)
+        leaving = [entry for entry in said if entry is largest or entry in queued]
+        queued = [entry for entry in queued if entry is not largest]
+    if not leaving:
+        return []
+    await agent.move_head(leaving[0].parent_id)
+    for entry in unanswered:
+        if entry.id > leaving[0].id and entry not in leaving:
+            agent.history.add(entry.kind, entry.message, turn.id, entry.extra)
+    return give_back(agent, queued)
+
+
+def _size(entry: Entry) -> int:
+    return len(entry.message.text) + sum(len(one.data) for one in entry.message.attachments)
 
 
 def _last_words(turn: Turn) -> str:

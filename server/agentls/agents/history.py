@@ -10,7 +10,10 @@ from agentls_protocol.wire import Json
 
 BYTES_PER_TOKEN = 3.5
 TOKENS_PER_MESSAGE = 8
-TOKENS_PER_IMAGE = 1500
+TOKENS_PER_ATTACHMENT = 1500
+"""An image's or a PDF's bytes say nothing about its tokens. Only the provider can count them."""
+MAX_OVERESTIMATE = 4
+"""A count that is this far below our estimate is of a prompt that the server cut, or cached."""
 
 
 def text_tokens(text: str) -> int:
@@ -24,10 +27,7 @@ def message_tokens(message: Message) -> int:
         TOKENS_PER_MESSAGE
         + text_tokens(message.text)
         + sum(TOKENS_PER_MESSAGE + text_tokens(call.arguments) for call in message.calls)
-        + sum(
-            TOKENS_PER_IMAGE if a.media_type.startswith("image/") else len(a.data) // 40
-            for a in message.attachments
-        )
+        + TOKENS_PER_ATTACHMENT * len(message.attachments)
     )
 
 
@@ -44,6 +44,21 @@ class History:
     @property
     def messages(self) -> list[Message]:
         return [entry.message for entry in self.entries]
+
+    @property
+    def counted(self) -> int | None:
+        """The provider's count of the last request, instructions and tools included, plus our
+        estimate of what has come since."""
+        return None if self._correction is None else self.tokens + self._correction
+
+    def unanswered(self, turn_id: str) -> list[Entry]:
+        """What the turn has added since the model last spoke or a tool gave a result."""
+        start = len(self.entries)
+        while start and (entry := self.entries[start - 1]).turn_id == turn_id:
+            if entry.message.role != "user" or entry.kind == "summary":
+                break
+            start -= 1
+        return self.entries[start:]
 
     def add(
         self, kind: EntryKind, message: Message, turn_id: str | None, extra: Json | None = None
@@ -78,12 +93,16 @@ class History:
     def _reset(self, context: Iterable[Entry]) -> None:
         self.entries: list[Entry] = []
         self.tokens = 0
-        self.unseen_tokens = 0
-        """By how much the provider's last count exceeded our estimate."""
+        """Our estimate."""
+        self._correction: int | None = None
         for entry in context:
             self._append(entry)
 
     def _append(self, entry: Entry) -> None:
+        # What a summary kept was counted with the history that it replaced.
+        if (count := entry.extra.get("counted")) and self.entries and entry.id > self.entries[0].id:
+            credible = count * MAX_OVERESTIMATE >= self.tokens
+            self._correction = count - self.tokens if credible else None
         self.entries.append(entry)
         self.tokens += message_tokens(entry.message)
         reply, results = self.round()

@@ -24,7 +24,8 @@ _COUNTS = (
     *("requests", "input_tokens", "output_tokens"),
     *("cache_read_tokens", "cache_write_tokens", "tool_calls"),
 )
-_SUMS = ", ".join([*(f"CAST(total({name}) AS INTEGER)" for name in _COUNTS), "sum(cost)"])
+_UNPRICED = "iif(count(cost), nullif(sum(requests) FILTER (WHERE cost IS NULL), 0), NULL)"
+_SUMS = ", ".join([*(f"CAST(total({n}) AS INTEGER)" for n in _COUNTS), "sum(cost)", _UNPRICED])
 _KEYS = {
     "turn": "coalesce(turn_id, '')",
     "agent": "agent_id",
@@ -45,6 +46,14 @@ def spend(agent: "Agent", model: str, usage: Usage) -> Write:
         *(model, time.time(), *(getattr(usage, name) for name in _COUNTS), usage.cost),
     )
     return lambda db: db.execute(f"INSERT INTO usage VALUES ({', '.join('?' * len(row))})", row)
+
+
+def spend_interrupted(agent: "Agent") -> list[Write]:
+    """For the request that was under way when a process died. Commit the result."""
+    if not (sent := agent.progress.sent):
+        return []
+    agent.progress.sent = None
+    return [spend(agent, *sent)]
 
 
 def spend_elsewhere(agent: "Agent", spent: Spending) -> Write:
@@ -89,4 +98,4 @@ async def report(db: Database, workspaces: Collection[str], query: UsageQuery) -
 
 
 def _usage(row: Sequence[Any]) -> Usage:
-    return Usage(**dict(zip((*_COUNTS, "cost"), row, strict=True)))
+    return Usage(**dict(zip((*_COUNTS, "cost", "unpriced_requests"), row, strict=True)))

@@ -74,7 +74,7 @@ async def _wind_down(turn: Turn) -> Any:
         raise AgentlsError("limit", "The reply reached the model's limit on output tokens.")
     if turn.stopping:
         return await check_answer(turn, reply.message.text)
-    if await drain(turn, "steer") or await drain(turn, "follow_up"):
+    if await drain(turn, "steer", "follow_up"):
         return None
     for extension in turn.runtime.extensions:
         await extension.before_end(turn)
@@ -83,8 +83,8 @@ async def _wind_down(turn: Turn) -> Any:
     output = await check_answer(turn, reply.message.text)
     if _answered(turn):
         await _ask_stop_hooks(turn, reply.message.text)
-    if _answered(turn) and not await drain(turn, "steer"):
-        await drain(turn, "follow_up")
+    if _answered(turn):
+        await drain(turn, "steer", "follow_up")
     return output
 
 

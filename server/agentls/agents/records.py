@@ -93,6 +93,8 @@ class TurnRecord(Wire):
     seconds: float = 0
     opened: bool = False
     """The hooks that precede the turn have run."""
+    gated: bool = False
+    """One of those may refuse the prompt."""
     announced: list[str] = []
     """The open calls that clients were told of."""
     begun: list[str] = []
@@ -117,6 +119,8 @@ class Progress(Wire):
     usage: Usage = Field(default_factory=Usage)
     seconds: float = 0
     started: bool = False
+    sent: tuple[str, Usage] | None = None
+    """The model that is being asked, and what to count if the process dies meanwhile."""
     turn: TurnRecord | None = None
     """The open turn, or else the last one."""
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from agentls.agents.attachments import leave_out_attachments, messages_to_send
 from agentls.agents.compaction import compact, overflow_error
 from agentls.agents.history import text_tokens
-from agentls.agents.hooking import run_hooks
+from agentls.agents.hooking import has_hook, run_hooks
 from agentls.agents.instructions import system_prompt
-from agentls.agents.ledger import spend
 from agentls.agents.limits import check_limits
+from agentls.agents.meter import Meter
 from agentls.agents.toolbox import gather_tools, tool_specs
 from agentls.agents.turn import Turn
 from agentls.models.errors import is_outage
@@ -20,20 +20,24 @@ from agentls.models.types import Message, Reply, Request
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import RequestEnded, RequestRetried
 from agentls_protocol.usage import Usage
-from agentls_protocol.wire import ErrorInfo
+from agentls_protocol.wire import ErrorInfo, Json
 
 MAX_OVERFLOWS = 3
-TOKENS_PER_TOOL = 150
-"""A generous guess, good enough to see that a history is far from full."""
+MAX_CHARS_PER_TOKEN = 5
+"""Prose and code take fewer, so a message that is longer than this allows for cannot fit."""
 
 
-class _Stream:
-    def __init__(self, turn: Turn, model: str) -> None:
-        self._turn = turn
-        self._model = model
+class _Stream(Meter):
+    def __init__(self, turn: Turn, model: str, *, withheld: bool = False) -> None:
+        """Text that is `withheld` is neither shown nor stored."""
+        super().__init__(turn, model)
+        self._withheld = withheld
         self._delta = turn.agent.log.delta
 
     def text(self, delta: str) -> Awaitable[None] | None:
+        if self._withheld:
+            self._turn.set_step("Writing")
+            return None
         stored = self._delta("text.delta", self._turn.id, delta)
         self._turn.streamed.append(delta)
         return self._begin_writing(stored) if len(self._turn.streamed) == 1 else None
@@ -50,6 +54,7 @@ class _Stream:
     async def retry(self, attempt: int, delay: float, error: AgentlsError) -> None:
         turn = self._turn
         turn.streamed.clear()
+        await super().retry(attempt, delay, error)
         why = ErrorInfo(kind=error.kind, message=error.message)
         await turn.agent.commit(
             RequestRetried(
@@ -66,18 +71,19 @@ async def ask_model(turn: Turn) -> None:
     if hooked.deny:
         raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
     if hooked.result is not None:
-        if showing := _Stream(turn, "hook").text(hooked.result):
-            await showing
-        await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()))
+        await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()), shown=False)
         return
+    # A hook that may replace the reply sees it before anybody else.
+    withheld = has_hook(turn, "after_request")
     overflows = 0
     while True:
         model = await turn.model()
+        _refuse_oversized(turn, model)
         request = await _build(turn, model)
         try:
             request = await _fitted(turn, model, request)
             turn.set_step("Thinking")
-            reply = await model.ask(request, _Stream(turn, model.name))
+            reply = await _Stream(turn, model.name, withheld=withheld).ask(model, request)
             break
         except AgentlsError as error:
             if error.kind == "context_overflow":
@@ -87,7 +93,7 @@ async def ask_model(turn: Turn) -> None:
                 await _Stream(turn, model.name).retry(1, 0, error)
             else:
                 await _fall_back(turn, model, error)
-    await _keep(turn, model.name, reply, request)
+    await _keep(turn, model.name, reply, shown=not withheld)
 
 
 async def _build(turn: Turn, model: Model) -> Request:
@@ -110,15 +116,25 @@ def _overhead(request: Request) -> int:
     return text_tokens(request.instructions) + text_tokens(tools)
 
 
+def _refuse_oversized(turn: Turn, model: Model) -> None:
+    """Before a summary is paid for, which could not make room for it."""
+    window = model.context_window
+    for entry in turn.agent.history.unanswered(turn.id):
+        if window and (size := len(entry.message.text)) > window * MAX_CHARS_PER_TOKEN:
+            raise AgentlsError(
+                "context_overflow",
+                f"The latest message has {size:,} characters, and {model.name} takes {window:,} "
+                "tokens in all. It was not sent. Send less at once, or put it in a file to search.",
+            )
+
+
 async def _fitted(turn: Turn, model: Model, request: Request) -> Request:
     """The request, after a compaction if it fills its share of the context window."""
     history = turn.agent.history
     room = int((model.context_window or 0) * turn.setup.profile.compaction.at)
-    used = history.tokens + history.unseen_tokens
-    if not room or used < room / 4:
+    if not room or (history.counted or history.tokens + _overhead(request)) <= room:
         return request
-    room -= _overhead(request)
-    if used <= room or not await compact(turn, min(room, history.tokens)):
+    if not await compact(turn, min(room - _overhead(request), history.tokens)):
         return request
     await check_limits(turn)
     return replace(request, messages=messages_to_send(turn))
@@ -131,7 +147,6 @@ async def _shrink(
     if overflows > MAX_OVERFLOWS or not await compact(turn, history.tokens // 2):
         raise overflow_error(turn, overhead, error)
     await _Stream(turn, model.name).retry(overflows, 0, error)
-    await check_limits(turn)
 
 
 async def _fall_back(turn: Turn, model: Model, error: AgentlsError) -> None:
@@ -142,25 +157,19 @@ async def _fall_back(turn: Turn, model: Model, error: AgentlsError) -> None:
     assert fallback
     turn.on_fallback = True
     await _Stream(turn, fallback).retry(1, 0, error)
-    await check_limits(turn)
 
 
-async def _keep(turn: Turn, model: str, reply: Reply, request: Request | None = None) -> None:
+async def _keep(turn: Turn, model: str, reply: Reply, *, shown: bool) -> None:
     agent, message = turn.agent, reply.message
-    if request:
-        estimate = agent.history.tokens + text_tokens(request.instructions)
-        estimate += TOKENS_PER_TOOL * len(request.tools)
-        agent.history.unseen_tokens = max(reply.usage.input_tokens - estimate, 0)
-    if turn.setup.hooks:
-        # Stored now, so that a cancel during the hook does not lose what was spent.
-        await agent.commit(spend(agent, model, reply.usage))
+    if has_hook(turn, "after_request"):
         hooked = await run_hooks(turn, "after_request", text=message.text)
         if hooked.result is not None:
-            message = Message("assistant", hooked.result, calls=message.calls)
-    spent = [] if turn.setup.hooks else [spend(agent, model, reply.usage)]
-    entry = agent.history.add(
-        "response", message, turn.id, {"cutOff": True} if reply.cut_off else {}
-    )
+            message = message.with_text(hooked.result)
+    if not shown and message.text:
+        agent.log.delta("text.delta", turn.id, message.text)
+    extra: Json = {"counted": reply.usage.input_tokens, "cutOff": reply.cut_off}
+    entry = agent.history.add("response", message, turn.id, {k: v for k, v in extra.items() if v})
     turn.streamed.clear()
-    ended = RequestEnded(turn_id=turn.id, model=model, usage=reply.usage, entry_id=entry.id)
-    await agent.commit(ended, *spent)
+    await agent.commit(
+        RequestEnded(turn_id=turn.id, model=model, usage=reply.usage, entry_id=entry.id)
+    )

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 
 from agentls.agents.agent import Agent
 from agentls.agents.approvals import offer
-from agentls.agents.content import Prompt, plain_prompt, read_prompt
+from agentls.agents.content import plain_prompt, read_prompt
 from agentls.agents.creation import require_idle
 from agentls.agents.ending import abandon, see_through
+from agentls.agents.hooking import has_hook
 from agentls.agents.host import Client
 from agentls.agents.limits import budgets_below, check_price
+from agentls.agents.prompts import Prompt
+from agentls.agents.queues import next_item, take_out
 from agentls.agents.records import Origin, TurnRecord, new_id
 from agentls.agents.state import clear_turn_state
 from agentls.agents.summaries import family_ids
@@ -21,11 +24,10 @@ from agentls.tools.schemas import check_schema
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.content import Content
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import TurnResumed, TurnStarted
+from agentls_protocol.events import Event, TurnResumed, TurnStarted
 from agentls_protocol.wire import Json
 
 MAX_NAME_CHARS = 60
-MAX_SHOWN_CHARS = 200_000
 _BUSY = "Add to its turn with agent/steer or agent/followUp, or cancel it."
 _GO_ON = "Go on from where you stopped."
 
@@ -75,6 +77,20 @@ async def start_turn(
             await check_price(turn)
         await _begin(turn, prompt, writes)
         return turn
+
+
+async def start_overdue(agent: Agent, starter: Client) -> None:
+    """A message that missed its turn, because one was being edited, gets a turn of its own."""
+    if agent.turn:
+        return
+    async with agent.controlled():
+        item = next_item(agent, "steer", "follow_up")
+        if agent.progress.open_turn or not (item and item.overdue):
+            return
+        turn = Turn(agent, TurnRecord(turn_id=new_id("turn"), base=agent.progress.head), starter)
+        await turn.prepare()
+        if item is next_item(agent, item.kind):
+            await _begin(turn, item.prompt, take_out(agent, [item]))
 
 
 def origin_of(turn: Turn) -> Origin:
@@ -177,13 +193,14 @@ async def _make_way(agent: Agent) -> None:
         await abandon(agent, "A new turn began.")
 
 
-async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Write]) -> None:
+async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Event | Write]) -> None:
     agent, record, history = turn.agent, turn.record, turn.agent.history
     if agent.runtime.closing:
         raise AgentlsError("disconnected", "The daemon is stopping.")
     if prompt:
+        record.gated = not turn.prepared or has_hook(turn, "before_turn")
         record.prompt = prompt.text[:MAX_NAME_CHARS]
-        history.add("prompt", prompt.message, turn.id)
+        history.add("prompt", prompt.message, turn.id, prompt.extra)
         if not agent.spec.named and (name := _name_from(prompt.text)):
             turn.rename(name)
     elif history.last and history.last.kind == "response" and not _takes_up_queue(agent):
@@ -196,8 +213,8 @@ async def _begin(turn: Turn, prompt: Prompt | None, writes: Sequence[Write]) -> 
 
     started = TurnStarted(
         turn_id=turn.id,
-        text=prompt.text[:MAX_SHOWN_CHARS] if prompt else "",
-        attachments=prompt.attachments or None if prompt else None,
+        text=prompt.shown_text if prompt else "",
+        attachments=prompt.names if prompt else None,
         parent_entry_id=record.base,
         model=turn.setup.model_name if turn.prepared else "",
         agent_name=agent.spec.name,
@@ -213,7 +230,7 @@ def _takes_up_queue(agent: Agent) -> bool:
     return bool(agent.queue and last and last.result and last.result.status == "failed")
 
 
-async def _launch(turn: Turn, event: TurnStarted | TurnResumed, *writes: Write) -> None:
+async def _launch(turn: Turn, event: TurnStarted | TurnResumed, *writes: Event | Write) -> None:
     agent = turn.agent
     stored = asyncio.ensure_future(agent.commit(event, *writes))
     agent.turn = agent.runtime.running[agent.id] = turn

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from agentls.agents import queues
 from agentls.agents.agent import Agent
 from agentls.agents.content import plain_prompt, read_prompt
+from agentls.agents.prompts import Prompt, prompt_of_turn
 from agentls.agents.records import new_id
 from agentls.agents.setup import make_setup
 from agentls.agents.turn import Turn
-from agentls.agents.turns import cancel_turns, resume_turn, retry_turn, start_turn
+from agentls.agents.turns import cancel_turns, resume_turn, retry_turn, start_overdue, start_turn
 from agentls.daemon.handlers.table import handles
-from agentls.models.types import Message
 from agentls_protocol import agents, control, methods
 from agentls_protocol.content import Content
 from agentls_protocol.errors import AgentlsError
@@ -92,11 +92,10 @@ async def wait(session: Session, params: agents.WaitParams) -> agents.AgentInfo:
     raise AgentlsError("timeout", f"{agent.id} was still busy after {params.timeout:g} seconds.")
 
 
-async def _message(session: Session, agent: Agent, content: Content) -> Message:
+async def _read(session: Session, agent: Agent, content: Content) -> Prompt:
     if isinstance(content, str):
-        return plain_prompt(content).message
-    setup = await make_setup(agent, session.hello, new_id("turn"))
-    return (await read_prompt(content, setup)).message
+        return plain_prompt(content)
+    return await read_prompt(content, await make_setup(agent, session.hello, new_id("turn")))
 
 
 async def _enqueue(
@@ -104,7 +103,7 @@ async def _enqueue(
 ) -> control.Queued:
     agent = await session.agent(params.agent_id)
     async with agent.controlled():
-        return await queues.enqueue(agent, kind, await _message(session, agent, params.content))
+        return await queues.enqueue(agent, kind, await _read(session, agent, params.content))
 
 
 @handles(methods.AGENT_STEER)
@@ -122,11 +121,27 @@ async def list_queue(session: Session, params: AgentRef) -> control.Queue:
     return control.Queue(items=queues.waiting(await session.current_agent(params.agent_id)))
 
 
+@handles(methods.QUEUE_HOLD)
+async def hold_queued(session: Session, params: control.QueueItemRef) -> control.Composed:
+    agent = await session.agent(params.agent_id)
+    async with agent.claimed():
+        return queues.hold(agent, params.item_id, session)
+
+
+@handles(methods.QUEUE_RELEASE)
+async def release_queued(session: Session, params: control.QueueItemRef) -> Empty:
+    agent = await session.agent(params.agent_id)
+    queues.hold(agent, params.item_id, None)
+    await start_overdue(agent, session)
+    return Empty()
+
+
 @handles(methods.QUEUE_EDIT)
 async def edit_queued(session: Session, params: control.EditQueuedParams) -> Empty:
     agent = await session.agent(params.agent_id)
     async with agent.claimed():
-        await queues.replace(agent, params.item_id, await _message(session, agent, params.content))
+        await queues.edit(agent, params.item_id, await _read(session, agent, params.content))
+    await start_overdue(agent, session)
     return Empty()
 
 
@@ -134,5 +149,20 @@ async def edit_queued(session: Session, params: control.EditQueuedParams) -> Emp
 async def remove_queued(session: Session, params: control.QueueItemRef) -> Empty:
     agent = await session.agent(params.agent_id)
     async with agent.claimed():
-        await queues.replace(agent, params.item_id, None)
+        await queues.remove(agent, params.item_id)
+    await start_overdue(agent, session)
     return Empty()
+
+
+@handles(methods.QUEUE_TAKE)
+async def take_queued(session: Session, params: AgentRef) -> control.TakenBack:
+    agent = await session.agent(params.agent_id)
+    async with agent.claimed():
+        return control.TakenBack(messages=await queues.take_all(agent))
+
+
+@handles(methods.AGENT_RECALL)
+async def recall(session: Session, params: control.RecallParams) -> control.Composed:
+    agent = await session.agent(params.agent_id)
+    said = await session.runtime.db.scan(lambda db: prompt_of_turn(db, agent.id, params.turn_id))
+    return said.composed()
