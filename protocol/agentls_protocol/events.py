@@ -127,6 +127,7 @@ class MessageAdded(Event):
     type: Literal["message.added"] = "message.added"
     kind: Literal["steer", "follow_up", "note"]
     text: str
+    attachments: list[str] | None = None
 
 
 class Notice(Event):
@@ -140,6 +141,9 @@ class Notice(Event):
 class QueueChanged(Event):
     type: Literal["queue.changed"] = "queue.changed"
     items: list[Queued]
+    """The first that wait, up to 16,000 characters in all."""
+    more: int | None = None
+    """How many others wait. `queue/list` has them all."""
 
 
 class HistoryMoved(Event):

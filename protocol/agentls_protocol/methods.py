@@ -125,8 +125,24 @@ AGENT_FOLLOW_UP = Method(
 QUEUE_LIST = Method(
     "queue/list", AgentRef, control.Queue, "List the waiting steers and follow-ups."
 )
+QUEUE_HOLD = Method(
+    "queue/hold",
+    control.QueueItemRef,
+    control.Composed,
+    "Get a waiting message whole. No turn takes it until an edit, a release or a disconnect.",
+)
+QUEUE_RELEASE = Method("queue/release", control.QueueItemRef, Empty, "End a hold with no change.")
+QUEUE_TAKE = Method(
+    "queue/take", AgentRef, control.TakenBack, "Empty the queue, and get its messages whole."
+)
 QUEUE_EDIT = Method("queue/edit", control.EditQueuedParams, Empty, "Change a waiting message.")
 QUEUE_REMOVE = Method("queue/remove", control.QueueItemRef, Empty, "Drop a waiting message.")
+AGENT_RECALL = Method(
+    "agent/recall",
+    control.RecallParams,
+    control.Composed,
+    "Get the prompt of a turn whole, with what was attached.",
+)
 AGENT_HISTORY = Method(
     "agent/history", control.HistoryParams, control.History, "List the entries of the history tree."
 )

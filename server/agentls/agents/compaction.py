@@ -127,8 +127,6 @@ async def _summarise(turn: Turn, older: Sequence[Entry], chars: int) -> str:
             if error.kind != "context_overflow" or not tries_left:
                 raise
             size //= 2
-        finally:
-            await turn.agent.commit()  # Outside a turn, no later commit may follow.
     if not reply.message.text.strip():
         raise AgentlsError("provider_error", f"{model.name} wrote no summary of the history.")
     return reply.message.text

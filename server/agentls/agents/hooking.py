@@ -7,12 +7,15 @@ from agentls.agents.ledger import spend_elsewhere
 from agentls.agents.setup import Setup, warn
 from agentls.agents.state import read_state, set_state
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.events import Notice
 from agentls_protocol.extensions import HookCall, HookEvent
 from agentls_protocol.wire import Json
 
 if TYPE_CHECKING:
     from agentls.agents.agent import Agent
     from agentls.agents.turn import Turn
+
+MAX_QUOTED_CHARS = 2000
 
 
 @dataclass(slots=True)
@@ -21,6 +24,20 @@ class Decided:
     args: Json | None = None
     result: str | None = None
     prompt: str | None = None
+
+
+def has_hook(turn: "Turn", event: HookEvent) -> bool:
+    return any(hooks.wants(event) for hooks in turn.setup.hooks)
+
+
+async def screen(turn: "Turn", text: str) -> Decided:
+    """`before_turn`, for what the user says once the turn runs. A refusal does not end it."""
+    decided = await run_hooks(turn, "before_turn", text=text)
+    if decided.deny:
+        quoted = text if len(text) <= MAX_QUOTED_CHARS else f"{text[:MAX_QUOTED_CHARS]}…"
+        message = f"A hook refused your message: {decided.deny}\nNot sent: {quoted}"
+        await turn.agent.commit(Notice(turn_id=turn.id, message=message))
+    return decided
 
 
 async def run_hooks(

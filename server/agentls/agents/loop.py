@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentls.agents.hooking import run_hooks
+from agentls.agents.ledger import spend_interrupted
 from agentls.agents.limits import check_limits
 from agentls.agents.output import check_answer
 from agentls.agents.queues import drain
@@ -21,6 +22,8 @@ class Stopped(Exception):
 async def run_turn(turn: Turn) -> Any:
     """Returns the structured output, if one was asked for. Raises if the turn does not complete."""
     await turn.prepare()
+    if interrupted := spend_interrupted(turn.agent):
+        await turn.agent.commit(*interrupted)
     await _open(turn)
     while True:
         if calls := turn.agent.history.open_calls():

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from agentls.agents.ledger import spend, spend_interrupted
+from agentls.agents.ledger import spend
 from agentls.agents.limits import check_limits
 from agentls.agents.turn import Turn
 from agentls.models.model import Model
@@ -12,7 +12,7 @@ from agentls_protocol.usage import Usage
 
 
 class Meter:
-    """A sink that shows nothing. Its commits are not awaited: later ones queue behind them."""
+    """A sink that shows nothing."""
 
     def __init__(self, turn: Turn, model: str) -> None:
         self._turn = turn
@@ -20,14 +20,15 @@ class Meter:
 
     async def ask(self, model: Model, request: Request) -> Reply:
         agent = self._turn.agent
-        earlier = spend_interrupted(agent)
         agent.progress.sent = (model.name, model.estimate(request))
-        agent.commit(*earlier)
+        agent.commit()  # The request need not wait for this.
+        spent = []
         try:
             reply = await model.ask(request, self)
+            spent.append(spend(agent, model.name, reply.usage))
         finally:
             agent.progress.sent = None
-        agent.commit(spend(agent, model.name, reply.usage))
+            await agent.commit(*spent)
         return reply
 
     def text(self, delta: str) -> Awaitable[None] | None:

@@ -10,13 +10,14 @@ from weakref import WeakValueDictionary
 
 from agentls.agents.agent import Agent
 from agentls.agents.extension import Extension
+from agentls.agents.hooking import Decided, screen
 from agentls.agents.host import Client
 from agentls.agents.runtime import Runtime
 from agentls.agents.turn import Turn
 from agentls.store.database import Write
 from agentls.teams import mail, offering, roster, settling, subagents
 from agentls.teams.dispatcher import Dispatcher
-from agentls.teams.team import LEAD, Team, lead_of, read_record, read_tasks
+from agentls.teams.team import LEAD, USER, Team, lead_of, read_record, read_tasks
 from agentls.tools.base import Tool
 from agentls_protocol.agents import TurnResult
 from agentls_protocol.errors import AgentlsError
@@ -174,8 +175,17 @@ class Teams(Extension):
 
     async def _deliver(self, turn: Turn) -> None:
         agent = turn.agent
-        if letters := await mail.waiting(lead_of(agent), agent.spec.member or ""):
-            await turn.note(mail.render(letters), mail.take(letters, turn.id))
+        letters, additions = [], []
+        for letter in await mail.waiting(lead_of(agent), agent.spec.member or ""):
+            decided = await screen(turn, letter.text) if letter.sender == USER else Decided()
+            if decided.deny:
+                await agent.commit(mail.take([letter], ""))
+                continue
+            letters.append(letter)
+            additions += [decided.prompt] if decided.prompt else []
+        if letters:
+            text = "\n\n".join([mail.render(letters), *additions])
+            await turn.note(text, mail.take(letters, turn.id))
 
 
 def _stop(team: Team, agent: Agent) -> None:

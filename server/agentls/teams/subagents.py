@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection
 
 from agentls.agents.agent import Agent
-from agentls.agents.queues import drain, waiting
+from agentls.agents.queues import drain, next_item
 from agentls.agents.turn import Turn
 from agentls.agents.turns import cancel_turns, resume_turn, start_turn
 from agentls.models.types import Message
@@ -82,10 +82,11 @@ async def await_results(turn: Turn) -> bool:
     running = turn.runtime.running
 
     def news() -> bool:
-        return bool(waiting(turn.agent)) or not running.keys() >= set(_awaited(turn))
+        ready = next_item(turn.agent, "steer", "follow_up")
+        return bool(ready) or not running.keys() >= set(_awaited(turn))
 
     while _awaited(turn):
-        if await collect(turn) or await drain(turn, "steer") or await drain(turn, "follow_up"):
+        if await collect(turn) or await drain(turn, "steer", "follow_up"):
             return True
         turn.set_step("Waiting for sub-agents")
         with turn.paused():

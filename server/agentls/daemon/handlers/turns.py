@@ -132,6 +132,7 @@ async def hold_queued(session: Session, params: control.QueueItemRef) -> control
 async def release_queued(session: Session, params: control.QueueItemRef) -> Empty:
     agent = await session.agent(params.agent_id)
     queues.hold(agent, params.item_id, None)
+    session.runtime.stirred()
     await start_overdue(agent, session)
     return Empty()
 
