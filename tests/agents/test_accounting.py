@@ -61,7 +61,7 @@ async def test_a_compaction_counts_when_it_breaks_or_is_cancelled_and_keeps_the_
     await editor.prompt(agent, "Go")
     model.play([Truncated("half"), Held("summary")])
     compacting = editor.start("agent/compact", agentId=agent)
-    await model.request(1)
+    await model.request(2)
     await editor.call("agent/cancel", agentId=agent)
     with pytest.raises(Exception, match="(?i)cancel"):
         await compacting
@@ -76,7 +76,7 @@ async def test_a_request_that_a_crash_broke_off_counts_once(own_user, ws, model)
     agent = await editor.create(policy="read_only")
     editor.start("agent/prompt", agentId=agent, content="Go")
     await editor.event("text.delta")
-    await editor.kill()
+    await own_user.kill_server(editor)
 
     editor = await own_user.editor(ws, standalone=True)
     usage = (await editor.call("agent/resume", agentId=agent))["usage"]

@@ -62,7 +62,7 @@ async def test_a_prompt_whose_hook_a_crash_cut_short_is_not_sent_later(own_user,
     agent = await hooked(editor, "before_turn", wait)
     editor.start("agent/prompt", agentId=agent, content="FORBIDDEN")
     await asyncio.to_thread((ws / "started").read_text)
-    await editor.kill()
+    await own_user.kill_server(editor)
 
     model.play(["done"])
     await (await own_user.editor(ws, standalone=True)).prompt(agent, "Next")

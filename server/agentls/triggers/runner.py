@@ -223,6 +223,8 @@ class Runner:
                 return
             result = turn.record.result
             error = result.error if result and result.status == "failed" else None
+            if error:  # Silence would look like a run that found nothing.
+                self._workspace.say_once(f"{self.rule.id} failed: {error.message}")
             if error and error.kind != "context_overflow":
                 self.backlog.carry_over(batch, "the last one failed.")
             await runtime.until(lambda: not at_work(turn.agent) or taken_over(turn.agent))
