@@ -15,6 +15,7 @@ from agentls.agents.entries import Entry, insert_entry, read_branch
 from agentls.agents.event_store import insert_events, stored_form
 from agentls.agents.gate import parse_arguments
 from agentls.agents.history import History
+from agentls.agents.prompts import Prompt
 from agentls.agents.records import Progress, new_id
 from agentls.agents.rounds import NOT_STARTED
 from agentls.agents.summaries import unknown_agent
@@ -112,9 +113,11 @@ class Copy:
 
 
 def _opening(turn_id: str, first: Entry, head: int, name: str) -> events.Event:
+    prompt = Prompt(first.message, first.extra) if first.kind == "prompt" else None
     return events.TurnStarted(
         turn_id=turn_id,
-        text=first.message.text if first.kind == "prompt" else "",
+        text=prompt.shown_text if prompt else "",
+        attachments=prompt.names if prompt else None,
         parent_entry_id=head,
         model="",
         agent_name=name,
@@ -136,7 +139,10 @@ def _events(
 ) -> Iterator[events.Event]:
     message, turn_id = entry.message, entry.turn_id
     if entry.kind in ("steer", "follow_up", "note"):
-        yield events.MessageAdded(turn_id=turn_id, kind=entry.kind, text=message.text)
+        said = Prompt(message, entry.extra)
+        yield events.MessageAdded(
+            turn_id=turn_id, kind=entry.kind, text=said.shown_text, attachments=said.names
+        )
     elif entry.kind == "response":
         if message.text:
             yield events.TextDelta(turn_id=turn_id, text=message.text)
