@@ -63,7 +63,7 @@ async def test_a_compaction_counts_when_it_breaks_or_is_cancelled_and_keeps_the_
     compacting = editor.start("agent/compact", agentId=agent)
     await model.request(2)
     await editor.call("agent/cancel", agentId=agent)
-    with pytest.raises(Exception, match="(?i)cancel"):
+    with pytest.raises(Exception, match=r"(?i)cancel"):
         await compacting
 
     assert (await spent(editor, agent))["requests"] == 3
