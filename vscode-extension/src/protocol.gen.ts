@@ -170,6 +170,11 @@ export interface ArchiveParams {
   archived?: boolean;
 }
 
+export interface Attached {
+  name: string;
+  block: TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock;
+}
+
 export interface CancelParams {
   agentId: string;
   /** Let the current round of tool calls finish. */
@@ -232,6 +237,12 @@ export interface ClientTool {
 export interface Compacted {
   tokensBefore: number;
   tokensAfter: number;
+}
+
+/** A user's message, whole, to be edited and sent again. */
+export interface Composed {
+  text: string;
+  attachments: Attached[];
 }
 
 export interface ConfigProblem {
@@ -687,6 +698,7 @@ export interface MessageAdded {
   time: number;
   kind: "steer" | "follow_up" | "note";
   text: string;
+  attachments?: string[];
 }
 
 /** `initializationOptions` of `initialize`. */
@@ -789,7 +801,10 @@ export interface QueueChanged {
   seq: number;
   turnId?: string;
   time: number;
+  /** The first that wait, up to 16,000 characters in all. */
   items: Queued[];
+  /** How many others wait. `queue/list` has them all. */
+  more?: number;
 }
 
 export interface QueueItemRef {
@@ -800,7 +815,9 @@ export interface QueueItemRef {
 export interface Queued {
   itemId: string;
   kind: QueueKind;
+  /** What was typed, up to 200,000 characters. Edit what `queue/hold` gives. */
   text: string;
+  attachments?: string[];
 }
 
 export interface ReasoningDelta {
@@ -810,6 +827,11 @@ export interface ReasoningDelta {
   turnId?: string;
   time: number;
   text: string;
+}
+
+export interface RecallParams {
+  agentId: string;
+  turnId: string;
 }
 
 export interface RenameParams {
@@ -978,6 +1000,10 @@ export interface SubscribeParams {
 export interface Subscribed {
   /** The last event replayed. */
   seq: number;
+}
+
+export interface TakenBack {
+  messages: Composed[];
 }
 
 export interface Task {
@@ -1246,6 +1272,8 @@ export interface Usage {
   toolCalls: number;
   /** Absent when no request had a known price. */
   cost?: number;
+  /** Beside a `cost`: how many requests it leaves out, since their price is not known. */
+  unpricedRequests?: number;
 }
 
 export interface UsageQuery {
@@ -1384,10 +1412,18 @@ export interface ClientRequests {
   "agent/followUp": { params: EnqueueParams; result: Queued };
   /** List the waiting steers and follow-ups. */
   "queue/list": { params: AgentRef; result: Queue };
+  /** Get a waiting message whole. No turn takes it until an edit, a release or a disconnect. */
+  "queue/hold": { params: QueueItemRef; result: Composed };
+  /** End a hold with no change. */
+  "queue/release": { params: QueueItemRef; result: Empty };
+  /** Empty the queue, and get its messages whole. */
+  "queue/take": { params: AgentRef; result: TakenBack };
   /** Change a waiting message. */
   "queue/edit": { params: EditQueuedParams; result: Empty };
   /** Drop a waiting message. */
   "queue/remove": { params: QueueItemRef; result: Empty };
+  /** Get the prompt of a turn whole, with what was attached. */
+  "agent/recall": { params: RecallParams; result: Composed };
   /** List the entries of the history tree. */
   "agent/history": { params: HistoryParams; result: History };
   /** Continue from another entry. */

@@ -19,6 +19,7 @@ class Meter:
         self._model = model
 
     async def ask(self, model: Model, request: Request) -> Reply:
+        request = await self._turn.setup.mask.request(request)
         agent = self._turn.agent
         agent.progress.sent = (model.name, model.estimate(request))
         agent.commit()  # The request need not wait for this.

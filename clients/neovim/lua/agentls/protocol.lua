@@ -21,8 +21,12 @@
 ---| "agent/steer"
 ---| "agent/followUp"
 ---| "queue/list"
+---| "queue/hold"
+---| "queue/release"
+---| "queue/take"
 ---| "queue/edit"
 ---| "queue/remove"
+---| "agent/recall"
 ---| "agent/history"
 ---| "agent/rewind"
 ---| "agent/fork"
@@ -222,6 +226,10 @@
 ---@field agentId string
 ---@field archived? boolean
 
+---@class agentls.Attached
+---@field name string
+---@field block agentls.TextBlock | agentls.FileBlock | agentls.ImageBlock | agentls.DocumentBlock | agentls.UrlBlock | agentls.DiagnosticsBlock
+
 ---@class agentls.CancelParams
 ---@field agentId string
 ---@field graceful? boolean
@@ -271,6 +279,10 @@
 ---@class agentls.Compacted
 ---@field tokensBefore number
 ---@field tokensAfter number
+
+---@class agentls.Composed
+---@field text string
+---@field attachments agentls.Attached[]
 
 ---@class agentls.ConfigProblem
 ---@field uri string
@@ -617,6 +629,7 @@
 ---@field time number
 ---@field kind "steer" | "follow_up" | "note"
 ---@field text string
+---@field attachments? string[]
 
 ---@class agentls.NativeOptions
 ---@field save? boolean
@@ -693,6 +706,7 @@
 ---@field turnId? string
 ---@field time number
 ---@field items agentls.Queued[]
+---@field more? number
 
 ---@class agentls.QueueItemRef
 ---@field agentId string
@@ -702,6 +716,7 @@
 ---@field itemId string
 ---@field kind agentls.QueueKind
 ---@field text string
+---@field attachments? string[]
 
 ---@class agentls.ReasoningDelta
 ---@field type "reasoning.delta"
@@ -710,6 +725,10 @@
 ---@field turnId? string
 ---@field time number
 ---@field text string
+
+---@class agentls.RecallParams
+---@field agentId string
+---@field turnId string
 
 ---@class agentls.RenameParams
 ---@field agentId string
@@ -836,6 +855,9 @@
 
 ---@class agentls.Subscribed
 ---@field seq number
+
+---@class agentls.TakenBack
+---@field messages agentls.Composed[]
 
 ---@class agentls.Task
 ---@field taskId string
@@ -1043,6 +1065,7 @@
 ---@field cacheWriteTokens number
 ---@field toolCalls number
 ---@field cost? number
+---@field unpricedRequests? number
 
 ---@class agentls.UsageQuery
 ---@field workspace? string
