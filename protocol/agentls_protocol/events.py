@@ -164,6 +164,8 @@ class FilesReverted(Event):
     reverted_turn_id: str
     redo: bool
     changed: list[str]
+    summary: str | None = None
+    """As in the result, which also says what was left alone."""
 
 
 class Configured(Event):

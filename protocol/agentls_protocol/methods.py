@@ -193,6 +193,18 @@ AGENT_UNDO = Method(
 AGENT_REDO = Method(
     "agent/redo", changes.UndoParams, changes.UndoResult, "Apply an undone turn's changes again."
 )
+UNDO_NEXT = Method(
+    "undo/next",
+    changes.NextUndoParams,
+    changes.NextUndo,
+    "Find the turn that is next to undo or redo, among all agents.",
+)
+AGENT_DIFF = Method(
+    "agent/diff",
+    changes.NetChangeParams,
+    changes.NetChange,
+    "Show an agent's net change, with its commands' and sub-agents' and without the user's.",
+)
 DRAFT_DIFF = Method("draft/diff", AgentRef, changes.DraftDiff, "Show what a draft would change.")
 DRAFT_MERGE = Method(
     "draft/merge",

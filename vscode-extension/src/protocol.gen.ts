@@ -454,6 +454,8 @@ export interface FilesReverted {
   revertedTurnId: string;
   redo: boolean;
   changed: string[];
+  /** As in the result, which also says what was left alone. */
+  summary?: string;
 }
 
 export interface Finding {
@@ -713,6 +715,49 @@ export interface NativeOptions {
   triggers?: boolean;
   /** The turns that this client started are cancelled when it leaves. */
   cancelOnExit?: boolean;
+}
+
+/** Past 4 Mi characters of text, a change has no texts and no hunks: ask for it in `paths`. */
+export interface NetChange {
+  diff: string;
+  changes: FileChange[];
+  /** Names exactly these changes. */
+  revision: string;
+  /** Those of one turn's files that are undone. */
+  reverted: string[];
+  partlyReverted: string[];
+  /** Not among the changes, since somebody else may have made them. */
+  unclear: FileProblem[];
+  /** Changed, with no copy to compare. */
+  uncaptured: FileProblem[];
+}
+
+export interface NetChangeParams {
+  agentId: string;
+  /** What this turn did, undone or not. By default, what of all turns is in the files now. */
+  turnId?: string | null;
+  /** Only these. */
+  paths?: string[] | null;
+  /** Leave the texts and hunks out of `changes`. */
+  brief?: boolean;
+}
+
+/** Empty when no turn is left. */
+export interface NextUndo {
+  agentId?: string;
+  turnId?: string;
+}
+
+export interface NextUndoParams {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  redo?: boolean;
+  /** Only find this turn's agent. */
+  turnId?: string | null;
+  /** Find the turn that listed these files as unclear. */
+  include?: string[] | null;
+  /** Also count the turns that changed only a draft. */
+  drafts?: boolean;
 }
 
 /** Something that the user should know. */
@@ -1456,6 +1501,10 @@ export interface ClientRequests {
   "agent/undo": { params: UndoParams; result: UndoResult };
   /** Apply an undone turn's changes again. */
   "agent/redo": { params: UndoParams; result: UndoResult };
+  /** Find the turn that is next to undo or redo, among all agents. */
+  "undo/next": { params: NextUndoParams; result: NextUndo };
+  /** Show an agent's net change, with its commands' and sub-agents' and without the user's. */
+  "agent/diff": { params: NetChangeParams; result: NetChange };
   /** Show what a draft would change. */
   "draft/diff": { params: AgentRef; result: DraftDiff };
   /** Merge a draft into the workspace. */

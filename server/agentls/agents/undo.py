@@ -105,6 +105,7 @@ async def revert(agent: Agent, family: Family, wish: Wish) -> changes.UndoResult
                 reverted_turn_id=family.turn_id,
                 redo=wish.redo,
                 changed=result.changed,
+                summary=result.summary,
             )
         )
     return result.model_copy(update={"turn_id": family.turn_id})

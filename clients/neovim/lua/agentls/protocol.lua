@@ -44,6 +44,8 @@
 ---| "grant/revoke"
 ---| "agent/undo"
 ---| "agent/redo"
+---| "undo/next"
+---| "agent/diff"
 ---| "draft/diff"
 ---| "draft/merge"
 ---| "draft/discard"
@@ -446,6 +448,7 @@
 ---@field revertedTurnId string
 ---@field redo boolean
 ---@field changed string[]
+---@field summary? string
 
 ---@class agentls.Finding
 ---@field findingId string
@@ -637,6 +640,32 @@
 ---@field diagnostics? boolean
 ---@field triggers? boolean
 ---@field cancelOnExit? boolean
+
+---@class agentls.NetChange
+---@field diff string
+---@field changes agentls.FileChange[]
+---@field revision string
+---@field reverted string[]
+---@field partlyReverted string[]
+---@field unclear agentls.FileProblem[]
+---@field uncaptured agentls.FileProblem[]
+
+---@class agentls.NetChangeParams
+---@field agentId string
+---@field turnId? string
+---@field paths? string[]
+---@field brief? boolean
+
+---@class agentls.NextUndo
+---@field agentId? string
+---@field turnId? string
+
+---@class agentls.NextUndoParams
+---@field workspace? string
+---@field redo? boolean
+---@field turnId? string
+---@field include? string[]
+---@field drafts? boolean
 
 ---@class agentls.Notice
 ---@field type "notice"

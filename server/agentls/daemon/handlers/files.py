@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentls.agents.undo import undo
+from agentls.agents.undo import net_change, next_turn, undo
 from agentls.daemon.handlers.table import handles
 from agentls_protocol import changes, methods
 
@@ -22,3 +22,15 @@ async def undo_turn(session: Session, params: changes.UndoParams) -> changes.Und
 async def redo_turn(session: Session, params: changes.UndoParams) -> changes.UndoResult:
     agent = await session.agent(params.agent_id)
     return await undo(agent, params, redo=True)
+
+
+@handles(methods.UNDO_NEXT)
+async def next_undo(session: Session, params: changes.NextUndoParams) -> changes.NextUndo:
+    runtime, workspaces = session.runtime, session.workspace_uris(params.workspace)
+    root = session.root(params.workspace)
+    return await next_turn(runtime.db, runtime.files, workspaces, root, params)
+
+
+@handles(methods.AGENT_DIFF)
+async def agent_diff(session: Session, params: changes.NetChangeParams) -> changes.NetChange:
+    return await net_change(await session.agent(params.agent_id), params)
