@@ -205,12 +205,32 @@ AGENT_DIFF = Method(
     changes.NetChange,
     "Show an agent's net change, with its commands' and sub-agents' and without the user's.",
 )
-DRAFT_DIFF = Method("draft/diff", AgentRef, changes.DraftDiff, "Show what a draft would change.")
+DRAFT_DIFF = Method(
+    "draft/diff", changes.DraftDiffParams, changes.DraftDiff, "Show what a draft would change."
+)
 DRAFT_MERGE = Method(
     "draft/merge",
     changes.MergeDraftParams,
     changes.MergeDraftResult,
     "Merge a draft into the workspace.",
+)
+DRAFT_CONFLICTS = Method(
+    "draft/conflicts",
+    AgentRef,
+    changes.DraftDiff,
+    "Show each conflicting file as it is now, against the same with the draft's lines.",
+)
+DRAFT_RESOLVE = Method(
+    "draft/resolve",
+    changes.MergeDraftParams,
+    changes.MergeDraftResult,
+    "Take these hunks of `draft/conflicts`, and drop the others from the draft.",
+)
+DRAFT_MARK_CONFLICTS = Method(
+    "draft/markConflicts",
+    AgentRef,
+    changes.MarkedConflicts,
+    "Put both sides of each conflict into the draft, for its agent to resolve.",
 )
 DRAFT_DISCARD = Method("draft/discard", AgentRef, Empty, "Drop a draft's changes.")
 

@@ -341,6 +341,12 @@ export interface DraftDiff {
   conflicts: FileProblem[];
 }
 
+export interface DraftDiffParams {
+  agentId: string;
+  /** Nobody will review this diff, so hunk numbers keep counting in the one before. */
+  peek?: boolean;
+}
+
 export interface EditQueuedParams {
   agentId: string;
   itemId: string;
@@ -672,6 +678,15 @@ export interface MailSent {
 
 export interface Mails {
   mail: Mail[];
+}
+
+export interface MarkedConflicts {
+  /** The files of which the draft now holds both sides. */
+  marked: string[];
+  /** Those that only a person can resolve, since they are not text. */
+  conflicts: FileProblem[];
+  /** Send this to the agent to have it resolve them. Absent if none was marked. */
+  prompt?: string;
 }
 
 export interface MergeDraftParams {
@@ -1506,9 +1521,15 @@ export interface ClientRequests {
   /** Show an agent's net change, with its commands' and sub-agents' and without the user's. */
   "agent/diff": { params: NetChangeParams; result: NetChange };
   /** Show what a draft would change. */
-  "draft/diff": { params: AgentRef; result: DraftDiff };
+  "draft/diff": { params: DraftDiffParams; result: DraftDiff };
   /** Merge a draft into the workspace. */
   "draft/merge": { params: MergeDraftParams; result: MergeDraftResult };
+  /** Show each conflicting file as it is now, against the same with the draft's lines. */
+  "draft/conflicts": { params: AgentRef; result: DraftDiff };
+  /** Take these hunks of `draft/conflicts`, and drop the others from the draft. */
+  "draft/resolve": { params: MergeDraftParams; result: MergeDraftResult };
+  /** Put both sides of each conflict into the draft, for its agent to resolve. */
+  "draft/markConflicts": { params: AgentRef; result: MarkedConflicts };
   /** Drop a draft's changes. */
   "draft/discard": { params: AgentRef; result: Empty };
   /** List triggers with their runs and spending. */

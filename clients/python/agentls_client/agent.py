@@ -156,11 +156,41 @@ class Agent:
     ) -> changes.UndoResult:
         return await self.call(methods.AGENT_REDO, turn_id=turn_id, preview=preview)
 
-    async def draft_diff(self) -> changes.DraftDiff:
-        return await self.call(methods.DRAFT_DIFF)
+    async def draft_diff(self, *, peek: bool = False) -> changes.DraftDiff:
+        """Unless `peek`, hunk numbers without a revision count in this diff from now on."""
+        return await self.call(methods.DRAFT_DIFF, peek=peek)
 
-    async def merge_draft(self, hunks: Sequence[int] | None = None) -> changes.MergeDraftResult:
-        return await self.call(methods.DRAFT_MERGE, hunks=hunks)
+    async def merge_draft(
+        self,
+        hunks: Sequence[int] | None = None,
+        *,
+        revision: str | None = None,
+        amended: dict[str, str] | None = None,
+        reason: str | None = None,
+    ) -> changes.MergeDraftResult:
+        """Raises `conflict` if the draft is no longer the one that was reviewed."""
+        return await self.call(
+            methods.DRAFT_MERGE, hunks=hunks, revision=revision, amended=amended, reason=reason
+        )
+
+    async def draft_conflicts(self) -> changes.DraftDiff:
+        return await self.call(methods.DRAFT_CONFLICTS)
+
+    async def resolve_draft(
+        self,
+        revision: str,
+        hunks: Sequence[int] | None = None,
+        *,
+        amended: dict[str, str] | None = None,
+    ) -> changes.MergeDraftResult:
+        """Take these hunks of `draft_conflicts`. For the others, the workspace's lines stay."""
+        return await self.call(
+            methods.DRAFT_RESOLVE, revision=revision, hunks=hunks, amended=amended
+        )
+
+    async def mark_conflicts(self) -> changes.MarkedConflicts:
+        """Prompt the agent with the result's `prompt` to have it resolve them."""
+        return await self.call(methods.DRAFT_MARK_CONFLICTS)
 
     async def discard_draft(self) -> None:
         await self.call(methods.DRAFT_DISCARD)

@@ -48,6 +48,9 @@
 ---| "agent/diff"
 ---| "draft/diff"
 ---| "draft/merge"
+---| "draft/conflicts"
+---| "draft/resolve"
+---| "draft/markConflicts"
 ---| "draft/discard"
 ---| "trigger/list"
 ---| "trigger/pause"
@@ -360,6 +363,10 @@
 ---@field revision string
 ---@field conflicts agentls.FileProblem[]
 
+---@class agentls.DraftDiffParams
+---@field agentId string
+---@field peek? boolean
+
 ---@class agentls.EditQueuedParams
 ---@field agentId string
 ---@field itemId string
@@ -612,6 +619,11 @@
 
 ---@class agentls.Mails
 ---@field mail agentls.Mail[]
+
+---@class agentls.MarkedConflicts
+---@field marked string[]
+---@field conflicts agentls.FileProblem[]
+---@field prompt? string
 
 ---@class agentls.MergeDraftParams
 ---@field agentId string

@@ -178,7 +178,7 @@ class Driver:
         return REFUSED if self._answering.refused else 0
 
     async def _point_to_draft(self) -> None:
-        if self._has_draft and (changes := (await self._agent.draft_diff()).changes):
+        if self._has_draft and (changes := (await self._agent.draft_diff(peek=True)).changes):
             self._screen.say(f"The draft changes {counted(len(changes), 'file')}.")
             for action in ("diff", "merge", "discard"):
                 self._screen.say((f"  agentls agents {action} {self._agent.id}", "dim"))

@@ -30,8 +30,8 @@ async def _at_rest(session: Session, params: AgentRef) -> AsyncIterator[Agent]:
 
 
 @handles(methods.DRAFT_DIFF)
-async def draft_diff(session: Session, params: AgentRef) -> changes.DraftDiff:
-    return await drafts.diff(await session.agent(params.agent_id), peek=False)
+async def draft_diff(session: Session, params: changes.DraftDiffParams) -> changes.DraftDiff:
+    return await drafts.diff(await session.agent(params.agent_id), peek=params.peek)
 
 
 @handles(methods.DRAFT_MERGE)
@@ -40,6 +40,25 @@ async def draft_merge(
 ) -> changes.MergeDraftResult:
     async with _at_rest(session, params) as agent:
         return await drafts.merge(agent, params, params.reason, resolving=False)
+
+
+@handles(methods.DRAFT_CONFLICTS)
+async def draft_conflicts(session: Session, params: AgentRef) -> changes.DraftDiff:
+    return await drafts.conflicts(await session.agent(params.agent_id))
+
+
+@handles(methods.DRAFT_RESOLVE)
+async def draft_resolve(
+    session: Session, params: changes.MergeDraftParams
+) -> changes.MergeDraftResult:
+    async with _at_rest(session, params) as agent:
+        return await drafts.merge(agent, params, params.reason, resolving=True)
+
+
+@handles(methods.DRAFT_MARK_CONFLICTS)
+async def draft_mark_conflicts(session: Session, params: AgentRef) -> changes.MarkedConflicts:
+    async with _at_rest(session, params) as agent:
+        return await drafts.mark_conflicts(agent)
 
 
 @handles(methods.DRAFT_DISCARD)
