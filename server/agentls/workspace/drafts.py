@@ -88,6 +88,8 @@ class Drafts:
         self._held.pop(name, None)
         if stuck:
             self._held[name] = {a.proposal.path: a for a in accepted if a.proposal.name in stuck}
+        else:
+            await self._mirrors.release(name)
         return result
 
     async def mark_conflicts(

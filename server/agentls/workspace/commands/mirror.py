@@ -17,8 +17,9 @@ from agentls.workspace.commands.run import Run
 from agentls.workspace.commands.snapshot import GENERATED, IGNORED
 from agentls.workspace.commands.tracker import Tracker, Trackers
 from agentls.workspace.disk.paths import MARKERS, FileError
+from agentls.workspace.store.drafts import Drafted
 from agentls.workspace.store.retention import MIRRORS_FOLDER
-from agentls.workspace.views.draft import Draft, Drafted
+from agentls.workspace.views.draft import Draft
 
 MAX_IDLE_MIRRORS = 8
 
@@ -50,6 +51,12 @@ class Mirrors:
                 await run.writer.to_the_end(mirror.run(partial(take_in, run)))
         finally:
             self._trackers.release(mirror)
+
+    async def release(self, draft: str) -> None:
+        """Give the room back, unless a job is at work there. The next command copies again."""
+        folder = self._folder(draft)
+        if not any(runs for mirror, runs in self._runs.items() if mirror.parent == folder):
+            await self.remove(draft)
 
     async def remove(self, draft: str) -> None:
         folder = self._folder(draft)

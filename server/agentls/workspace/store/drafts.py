@@ -9,7 +9,6 @@ from typing import NamedTuple
 from agentls.workspace.disk.disk import Changed, Content
 from agentls.workspace.store.undo_store import UndoStore, fetch, keep
 
-_REVIEWS = "CREATE TABLE IF NOT EXISTS draft_reviews (draft TEXT PRIMARY KEY, revision TEXT)"
 _COLUMNS = "old, old_mode, new, new_mode"
 
 
@@ -59,19 +58,16 @@ class StoredDraft:
     def discard(self) -> None:
         with self._store.transaction() as db:
             db.execute("DELETE FROM draft_files WHERE draft = ?", (self.name,))
-            db.execute(_REVIEWS)
             db.execute("DELETE FROM draft_reviews WHERE draft = ?", (self.name,))
             db.execute("DELETE FROM changes WHERE draft = ?", (self.name,))
 
     def hand_out(self, revision: str) -> None:
         with self._store.transaction() as db:
-            db.execute(_REVIEWS)
             db.execute("INSERT OR REPLACE INTO draft_reviews VALUES (?, ?)", (self.name, revision))
 
     def handed_out(self) -> str | None:
         select = "SELECT revision FROM draft_reviews WHERE draft = ?"
-        with self._store.transaction() as db:
-            db.execute(_REVIEWS)
+        with self._store.transaction(writing=False) as db:
             row = db.execute(select, (self.name,)).fetchone()
         return str(row[0]) if row else None
 

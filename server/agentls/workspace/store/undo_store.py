@@ -41,6 +41,7 @@ CREATE TABLE IF NOT EXISTS snapshot_files (
 CREATE TABLE IF NOT EXISTS draft_files (
     draft TEXT, path BLOB, old BLOB, old_mode INTEGER, new BLOB, new_mode INTEGER,
     PRIMARY KEY (draft, path));
+CREATE TABLE IF NOT EXISTS draft_reviews (draft TEXT PRIMARY KEY, revision TEXT);
 """
 
 Reference = tuple[bytes | None, int | None]

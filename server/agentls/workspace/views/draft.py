@@ -13,8 +13,6 @@ from agentls.workspace.store.undo_store import UndoStore
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import Document
 
-__all__ = ["Draft", "Drafted"]
-
 
 class Draft(StoredDraft):
     def __init__(self, name: str, store: UndoStore, live: LiveFiles) -> None:
