@@ -123,10 +123,30 @@ class ListParams(WorkspaceRef):
     offset: int = Field(default=0, ge=0, le=10**9)
 
 
+class LeftBehind(Wire):
+    """A workspace whose folder is gone, and whose agents `workspace/adopt` can bring here."""
+
+    workspace: str
+    agents: int
+    same_folder: bool
+    """It had this folder's inode, as after a rename."""
+
+
+class AdoptParams(WorkspaceRef):
+    source: str
+    """The URI that the folder had."""
+
+
+class Adopted(Wire):
+    agents: int
+
+
 class Agents(Wire):
     agents: list[AgentInfo]
     """The most recently active first."""
     more: bool = False
+    left_behind: list[LeftBehind] | None = None
+    """On the first page of a plain list: what the first workspace may have been before a move."""
 
 
 class AgentChanged(Wire):

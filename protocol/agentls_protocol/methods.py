@@ -88,6 +88,12 @@ AGENT_ARCHIVE = Method(
     "agent/archive", agents.ArchiveParams, Empty, "Hide an agent from lists, or bring it back."
 )
 AGENT_DELETE = Method("agent/delete", AgentRef, Empty, "Delete an idle agent and its descendants.")
+WORKSPACE_ADOPT = Method(
+    "workspace/adopt",
+    agents.AdoptParams,
+    agents.Adopted,
+    "Take over the agents of a folder that was renamed or moved.",
+)
 AGENT_CONFIGURE = Method(
     "agent/configure",
     agents.ConfigureParams,

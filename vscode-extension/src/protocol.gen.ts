@@ -47,6 +47,17 @@ export interface AddUsageParams {
   agentId: string;
 }
 
+export interface AdoptParams {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  /** The URI that the folder had. */
+  source: string;
+}
+
+export interface Adopted {
+  agents: number;
+}
+
 export interface AgentChanged {
   agent: AgentInfo;
   deleted: boolean;
@@ -81,6 +92,8 @@ export interface Agents {
   /** The most recently active first. */
   agents: AgentInfo[];
   more: boolean;
+  /** On the first page of a plain list: what the first workspace may have been before a move. */
+  leftBehind?: LeftBehind[];
 }
 
 export interface Approval {
@@ -633,6 +646,14 @@ export interface ImportParams {
   policy?: Preset | null;
   /** With neither this nor `policy`, the agent is `read_only`. */
   profile?: string | null;
+}
+
+/** A workspace whose folder is gone, and whose agents `workspace/adopt` can bring here. */
+export interface LeftBehind {
+  workspace: string;
+  agents: number;
+  /** It had this folder's inode, as after a rename. */
+  sameFolder: boolean;
 }
 
 /** Checked before each model request. An agent's descendants count towards its limits. */
@@ -1464,6 +1485,8 @@ export interface ClientRequests {
   "agent/archive": { params: ArchiveParams; result: Empty };
   /** Delete an idle agent and its descendants. */
   "agent/delete": { params: AgentRef; result: Empty };
+  /** Take over the agents of a folder that was renamed or moved. */
+  "workspace/adopt": { params: AdoptParams; result: Adopted };
   /** Change options from the next request on. */
   "agent/configure": { params: ConfigureParams; result: Options };
   /** Add a message after the current tool round. */

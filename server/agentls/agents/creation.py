@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from agentls.agents.agent import Agent
+from agentls.agents.folders import note_folder
 from agentls.agents.hooking import run_agent_hooks
 from agentls.agents.host import Hello
 from agentls.agents.records import Progress, Spec, new_id, stored_path
@@ -91,6 +92,7 @@ async def store_agent(
         connection.execute(
             "UPDATE usage SET agent_id = agent_id || ' (deleted)' WHERE agent_id = ?", (agent_id,)
         )
+        note_folder(connection, workspace)
         for write in writes:
             write(connection)
 

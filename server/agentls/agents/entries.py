@@ -7,6 +7,7 @@ from typing import Any
 from agentls.models.parts import arranged, layout
 from agentls.models.types import Attachment, Call, Message
 from agentls.store.database import decode, encode
+from agentls.store.media import keep_media, load_media
 from agentls_protocol.control import EntryKind
 from agentls_protocol.wire import Json
 
@@ -32,11 +33,19 @@ class Entry:
     extra: Json = field(default_factory=dict)
 
 
-def message_data(message: Message) -> Json:
-    """All but the text, which has a column of its own so that it can be searched."""
+def message_data(
+    connection: sqlite3.Connection, message: Message, agent_id: str, item_id: str | None = None
+) -> Json:
+    """All but the text, which has a column of its own so that it can be searched.
+
+    This stores its media, for the agent's history or for its queued item.
+    """
     data = {
         "role": message.role,
-        "attachments": [[a.media_type, a.data, a.name] for a in message.attachments],
+        "attachments": [
+            [a.media_type, keep_media(connection, a.data, agent_id, item_id), a.name]
+            for a in message.attachments
+        ],
         "calls": [[call.id, call.name, call.arguments] for call in message.calls],
         **layout(message),
         "callId": message.call_id,
@@ -46,11 +55,14 @@ def message_data(message: Message) -> Json:
     return {key: value for key, value in data.items() if value}
 
 
-def to_message(text: str, data: Json) -> Message:
+def to_message(connection: sqlite3.Connection, text: str, data: Json) -> Message:
     plain = Message(
         data["role"],
         text,
-        tuple(Attachment(*fields) for fields in data.get("attachments", ())),
+        tuple(
+            Attachment(kind, load_media(connection, stored), name)
+            for kind, stored, name in data.get("attachments", ())
+        ),
         tuple(Call(*fields) for fields in data.get("calls", ())),
         call_id=data.get("callId"),
         tool=data.get("tool"),
@@ -60,7 +72,8 @@ def to_message(text: str, data: Json) -> Message:
 
 
 def insert_entry(connection: sqlite3.Connection, agent_id: str, entry: Entry, seq: int) -> None:
-    data = encode(message_data(entry.message) | ({"extra": entry.extra} if entry.extra else {}))
+    message = message_data(connection, entry.message, agent_id)
+    data = encode(message | ({"extra": entry.extra} if entry.extra else {}))
     text = entry.message.text.encode(errors="replace").decode()
     connection.execute(
         "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -76,7 +89,7 @@ def read_branch(
         " WHERE agent_id = :agent AND id IN (SELECT id FROM branch) ORDER BY id",
         {"agent": agent_id, "head": head, "stop": stop},
     )
-    return [_to_entry(row) for row in rows.fetchall()]
+    return [_to_entry(connection, row) for row in rows.fetchall()]
 
 
 def read_context(connection: sqlite3.Connection, agent_id: str, head: int) -> list[Entry]:
@@ -85,12 +98,13 @@ def read_context(connection: sqlite3.Connection, agent_id: str, head: int) -> li
     if entries and entries[0].kind == "summary":
         select = f"SELECT {COLUMNS} FROM entries WHERE agent_id = ? AND id = ?"
         entries[1:1] = [
-            _to_entry(connection.execute(select, (agent_id, kept)).fetchone())
+            _to_entry(connection, connection.execute(select, (agent_id, kept)).fetchone())
             for kept in entries[0].extra.get("kept", ())
         ]
     return entries
 
 
-def _to_entry(row: Any) -> Entry:
+def _to_entry(connection: sqlite3.Connection, row: Any) -> Entry:
     data = decode(row[5])
-    return Entry(row[0], row[1], row[2], row[3], to_message(row[4], data), data.get("extra", {}))
+    message = to_message(connection, row[4], data)
+    return Entry(row[0], row[1], row[2], row[3], message, data.get("extra", {}))

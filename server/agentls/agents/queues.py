@@ -49,7 +49,9 @@ def read_queue(connection: sqlite3.Connection, agent_id: str) -> list[Item]:
     items = []
     for item_id, kind, text, stored in connection.execute(select, (agent_id,)).fetchall():
         data = decode(stored)
-        items.append(Item(item_id, kind, Prompt(to_message(text, data), data.get("extra", {}))))
+        items.append(
+            Item(item_id, kind, Prompt(to_message(connection, text, data), data.get("extra", {})))
+        )
     return items
 
 
@@ -163,10 +165,14 @@ def _changed(agent: "Agent") -> QueueChanged:
 
 def _store(agent: "Agent", item: Item) -> Write:
     message, extra = item.prompt
-    data = encode(message_data(message) | {"extra": extra})
-    row = (item.id, agent.id, item.kind, message.text, data)
-    return lambda connection: connection.execute(
-        "INSERT INTO queue VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)"
-        " DO UPDATE SET text = excluded.text, data = excluded.data",
-        row,
-    )
+    item_id, kind = item.id, item.kind
+
+    def write(connection: sqlite3.Connection) -> None:
+        data = encode(message_data(connection, message, agent.id, item_id) | {"extra": extra})
+        connection.execute(
+            "INSERT INTO queue VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)"
+            " DO UPDATE SET text = excluded.text, data = excluded.data",
+            (item_id, agent.id, kind, message.text, data),
+        )
+
+    return write

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import shlex
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from pydantic import ValidationError
 
 from agentls.agents.agent import Agent
 from agentls.agents.creation import change_profile
+from agentls.agents.folders import left_behind
+from agentls.agents.records import stored_path
 from agentls.agents.summaries import unknown_agent
 from agentls.agents.turns import cancel_turns
 from agentls.config.loader import Configuration
@@ -79,6 +82,8 @@ class Session:
             self.tell_problems(config)
         if is_new:
             self.offer_trust(config)
+        if is_new and self.options.triggers:
+            self._spawn(self._offer_left_behind(workspace))
 
     async def remove_root(self, path: Path) -> None:
         if workspace := self._keys.pop(path, None):
@@ -209,6 +214,14 @@ class Session:
 
     async def prompt(self, approval: Approval) -> Answer | None:
         return await self.link.prompt(approval)
+
+    async def _offer_left_behind(self, workspace: Path) -> None:
+        for gone in await self.runtime.db.scan(lambda db: left_behind(db, workspace)):
+            if gone.same_folder:
+                old = str(stored_path(gone.workspace))
+                command = shlex.join(["agentls", "agents", "adopt", old])
+                message = f"If this folder was {old}, `{command}` brings its agents here."
+                self.link.show_message("info", message)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = self.runtime.spawn(work)

@@ -15,6 +15,7 @@
 ---| "agent/rename"
 ---| "agent/archive"
 ---| "agent/delete"
+---| "workspace/adopt"
 ---| "agent/configure"
 ---| "agent/event"
 ---| "agent/changed"
@@ -135,6 +136,13 @@
 ---@field cost? number
 ---@field agentId string
 
+---@class agentls.AdoptParams
+---@field workspace? string
+---@field source string
+
+---@class agentls.Adopted
+---@field agents number
+
 ---@class agentls.AgentChanged
 ---@field agent agentls.AgentInfo
 ---@field deleted boolean
@@ -163,6 +171,7 @@
 ---@class agentls.Agents
 ---@field agents agentls.AgentInfo[]
 ---@field more boolean
+---@field leftBehind? agentls.LeftBehind[]
 
 ---@class agentls.Approval
 ---@field approvalId string
@@ -585,6 +594,11 @@
 ---@field agentId? string
 ---@field policy? agentls.Preset
 ---@field profile? string
+
+---@class agentls.LeftBehind
+---@field workspace string
+---@field agents number
+---@field sameFolder boolean
 
 ---@class agentls.Limits
 ---@field turn? agentls.Caps

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from agentls.agents.adoption import adopt_agents
 from agentls.agents.agent import Agent
 from agentls.agents.creation import create_agent, delete_agent, say_goodbye
+from agentls.agents.folders import left_behind
+from agentls.agents.records import stored_path
 from agentls.agents.setup import configuration_of, merge_options
 from agentls.agents.snapshot import take_snapshot
 from agentls.agents.summaries import list_agents
@@ -14,11 +17,14 @@ from agentls.daemon.handlers.table import handles
 from agentls.models.pool import check_model
 from agentls.store.database import Write
 from agentls_protocol import agents, methods
+from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Configured
 from agentls_protocol.wire import AgentRef, Empty
 
 if TYPE_CHECKING:
     from agentls.daemon.session import Session
+
+MAX_ANNOUNCED = 200
 
 
 async def create_for(
@@ -50,7 +56,22 @@ async def create(session: Session, params: agents.CreateParams) -> agents.Create
 
 @handles(methods.AGENT_LIST)
 async def find(session: Session, params: agents.ListParams) -> agents.Agents:
-    return await list_agents(session.runtime, session.workspace_uris(params.workspace), params)
+    found = await list_agents(session.runtime, session.workspace_uris(params.workspace), params)
+    if session.workspaces and not (params.offset or params.query or params.parent_id):
+        here = session.workspace(params.workspace)
+        found.left_behind = await session.runtime.db.scan(lambda db: left_behind(db, here)) or None
+    return found
+
+
+@handles(methods.WORKSPACE_ADOPT)
+async def adopt_left_behind(session: Session, params: agents.AdoptParams) -> agents.Adopted:
+    if not params.source.startswith("file:///"):
+        raise AgentlsError("invalid_params", "source: it must be a file: URI.")
+    old, new = stored_path(params.source), session.workspace(params.workspace)
+    adopted = await adopt_agents(session.runtime, old, new)
+    for agent_id in adopted[-MAX_ANNOUNCED:]:
+        (await session.runtime.agent(agent_id)).announce()
+    return agents.Adopted(agents=len(adopted))
 
 
 @handles(methods.AGENT_SNAPSHOT)

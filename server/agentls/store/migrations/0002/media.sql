@@ -7,7 +7,8 @@ CREATE TABLE media (
 CREATE TABLE media_uses (
     hash TEXT NOT NULL REFERENCES media (hash),
     agent_id TEXT NOT NULL REFERENCES agents (id) ON DELETE CASCADE,
-    item_id TEXT REFERENCES queue (id) ON DELETE CASCADE  -- NULL for the agent's history.
+    -- NULL for the agent's history.
+    item_id TEXT REFERENCES queue (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
 CREATE INDEX media_uses_by_hash ON media_uses (hash);
 CREATE INDEX media_uses_by_agent ON media_uses (agent_id);
