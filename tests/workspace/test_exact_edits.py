@@ -32,16 +32,6 @@ async def test_e3_a_bom_is_kept_once_and_never_added(agent, ws):
     assert (ws / "without").read_bytes() == "é=2\n".encode()
 
 
-async def test_e4_what_is_not_utf8_is_refused_untouched(agent, ws):
-    write(ws, {"latin": b"x=1\ncaf\xe9\n", "wide": "x=1\n".encode("utf-16")})
-    before = tree(ws)
-    told = await agent.turn(
-        [edit("latin", "x=1", "x=2"), edit("wide", "x", "y"), create("latin", "x=2\n")]
-    )
-    assert all("not UTF-8" in text for text in told)
-    assert tree(ws) == before
-
-
 @pytest.mark.parametrize("mode", [0o755, 0o600])
 async def test_e7_modes_never_change(agent, ws, mode):
     write(ws, {"f": "a\n"})

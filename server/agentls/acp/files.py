@@ -18,7 +18,8 @@ from agentls.acp.peer import REFUSALS, Peer
 from agentls.acp.roots import Roots
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.paths import FileError
-from agentls.workspace.text.form import exact_text, plain, same
+from agentls.workspace.text.encoding import is_utf8
+from agentls.workspace.text.form import decode, plain, same
 from agentls.workspace.views.buffers import Buffer, Buffers, saved_text
 from agentls.workspace.views.editor import TextEdit
 
@@ -124,4 +125,4 @@ def _exact_text(path: Path) -> str | None:
         content = disk.read(path) if path.stat().st_size <= MAX_FILE_BYTES else None
     except (FileError, OSError):
         return None
-    return exact_text(content.data) if content and content.is_file else None
+    return decode(content.data) if content and content.is_file and is_utf8(content.data) else None

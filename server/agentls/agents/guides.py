@@ -13,7 +13,7 @@ from agentls.config.disk import Stamp, stamp
 from agentls.system.bounded import drop_oldest
 from agentls.workspace.disk.paths import printable, root_of
 from agentls.workspace.files import Files
-from agentls.workspace.text.form import decode
+from agentls.workspace.text.form import decode, is_binary
 
 NAME = "AGENTS.md"
 MAX_FILE_BYTES = 64 * 1024
@@ -141,8 +141,8 @@ def _read(path: Path, now: Stamp) -> _Guide:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         return _Guide(now, real, problem=f"cannot be read: {error.strerror}.")
-    if b"\0" in data:
-        return _Guide(now, real, problem="is not read. Save it as UTF-8.")
+    if is_binary(data):
+        return _Guide(now, real, problem="is not read: it is not text.")
     if len(data) <= MAX_FILE_BYTES:
         return _Guide(now, real, decode(data).strip())
     cut = f"is cut after its first {MAX_FILE_BYTES // 1024} KiB."

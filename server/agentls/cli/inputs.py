@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from agentls.workspace.text.encoding import characters
 from agentls_protocol.errors import AgentlsError
 
 MAX_INPUT_BYTES = 20 * 1024 * 1024
@@ -51,11 +52,9 @@ def read_bytes(name: str, limit: int = MAX_INPUT_BYTES) -> bytes:
 
 
 def read_text(name: str, limit: int = MAX_INPUT_BYTES) -> str:
-    text = read_bytes(name, limit).decode("utf-8-sig", errors="replace")
+    text = characters(read_bytes(name, limit)).removeprefix("\ufeff")
     if "\0" in text:
-        raise AgentlsError(
-            "invalid_params", f"{'stdin' if name == '-' else name} is not UTF-8 text."
-        )
+        raise AgentlsError("invalid_params", f"{'stdin' if name == '-' else name} is not text.")
     return text
 
 

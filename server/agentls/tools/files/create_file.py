@@ -6,10 +6,11 @@ from pathlib import Path
 from agentls.tools.base import Plan, ToolContext, ToolError
 from agentls.tools.files.file_tool import FileArgs, FileTool
 from agentls.tools.files.review import Review, changed_meanwhile, editable_text
+from agentls.tools.masked import refuse_marks
 from agentls.workspace.edits.change_set import with_text
 from agentls.workspace.files import Files
 from agentls.workspace.text.diff import unified
-from agentls.workspace.text.form import plain
+from agentls.workspace.text.form import decode, plain
 from agentls.workspace.text.merge import merge
 
 
@@ -38,6 +39,7 @@ class CreateFile(FileTool[CreateArgs]):
         if args.path.endswith("/") or (old and old.is_folder):
             raise ToolError(f"{name} names a folder. Give the path of a file.")
         await files.view.missing_folders(path)  # Fails now, not after an approval.
+        refuse_marks(text, decode(old.data) if old else "")
         if old:
             current, seen = editable_text(name, old), await files.last_seen(path)
             if seen is None and await asyncio.to_thread(files.is_news, document):

@@ -5,13 +5,17 @@ from pathlib import Path
 
 from pydantic import Field
 
+from agentls.masking.marks import MARK
+from agentls.masking.mask import Mask
 from agentls.tools.base import Args, Plan, ToolContext, ToolError
 from agentls.tools.files.file_tool import FileArgs, FileTool
 from agentls.tools.files.review import Review, editable_text
+from agentls.tools.masked import restore
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.edits.change_set import with_text
 from agentls.workspace.files import Files
+from agentls.workspace.text.form import decode
 from agentls.workspace.text.replace import replace
 
 MAX_EDITS = 200
@@ -48,8 +52,9 @@ class EditFile(FileTool[EditArgs]):
         files = context.files
         [path] = self.judged(args)
         _, content = await files.read(path, context.policy.hidden("find_file"))
+        edits = await _unmasked(_edits_of(args), content, context.mask)
         try:
-            new = await asyncio.to_thread(_edited, files.show(path), content, _edits_of(args))
+            new = await asyncio.to_thread(_edited, files.show(path), content, edits)
         except ToolError:
             # A rule asks before this file is viewed, and the error would quote it.
             if (unquotable := context.policy.hidden("search_dir")) and unquotable(path):
@@ -64,6 +69,18 @@ def _edits_of(args: EditArgs) -> list[Edit]:
     if args.old is None or args.new is None:
         raise ToolError("Give both `old` and `new`, or a list of them in `edits`.")
     return [Edit(old=args.old, new=args.new, all=args.all), *args.edits]
+
+
+async def _unmasked(edits: list[Edit], content: Content, mask: Mask) -> list[Edit]:
+    """Each mask becomes the secret again, if this file holds that: none travels to another."""
+    quoted = "\n".join(text for edit in edits for text in (edit.old, edit.new))
+    if not MARK.search(quoted):
+        return edits
+    originals = await mask.originals(quoted, await asyncio.to_thread(decode, content.data))
+    return [
+        Edit(old=restore(edit.old, originals), new=restore(edit.new, originals), all=edit.all)
+        for edit in edits
+    ]
 
 
 def _edited(name: str, content: Content, edits: list[Edit]) -> Content:

@@ -11,6 +11,7 @@ from agentls.policy.access import Access
 from agentls.policy.environment import is_provider_key
 from agentls.policy.lending import Lent
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.tools.masked import refuse_marks
 from agentls.tools.shell.command import Command
 from agentls.tools.shell.jobs import Jobs
 
@@ -51,6 +52,7 @@ class RunCommand(TypedTool[RunCommandArgs]):
             raise ToolError(f"command is over {MAX_COMMAND_BYTES:,} bytes. Put it in a file.")
         if args.timeout is not None and not 0 < args.timeout <= MAX_SECONDS:
             raise ToolError(f"timeout is in seconds, above 0 and at most {MAX_SECONDS}.")
+        refuse_marks(args.command)
         line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in args.command.strip())
         title = f"Run {line[:MAX_TITLE_CHARS]}{'…' if len(line) > MAX_TITLE_CHARS else ''}"
         wanted = [_secret(name, context) for name in dict.fromkeys(args.secrets)]

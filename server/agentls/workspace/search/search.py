@@ -1,6 +1,8 @@
 """Finding files and text with ripgrep, in an agent's view rather than on the bare disk."""
 
 import asyncio
+import codecs
+import io
 import os
 import re
 import tempfile
@@ -11,16 +13,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentls.workspace.disk import disk
+from agentls.workspace.disk.paths import FileError
 from agentls.workspace.search.ripgrep import ripgrep
 from agentls.workspace.search.scope import Scope, Stillness
-from agentls.workspace.text.form import decode, is_binary
+from agentls.workspace.text.encoding import is_utf8
+from agentls.workspace.text.form import decode, is_binary, plain
 
 MAX_MATCHES = 10_000
 MAX_NAMES = 200_000
 MAX_NAMES_WHEN_QUICK = 20_000
 MAX_LINE_BYTES = 300
+MAX_CONVERTED_BYTES = 64 * 2**20
+"""Of files that are not UTF-8, for one search."""
+_FORMAT = (
+    *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf"),
+    *("--no-context-separator", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
+)
 # Its notice about a binary file has no NUL, and so stands before the next name.
 _LINE = re.compile(rb"(?:[^\0]*: (?:binary file|WARNING)[^\n\0]*\n)?([^\0]*)\0(\d+)([:-])(.*)\n")
+# Bytes after an ASCII one that cannot start a UTF-8 character.
+_NOT_UTF8 = r"(?-u:(?:^|[\x00-\x7f])(?:[\x80-\xc1\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$)))"
 _CUT = re.compile(r" \[\.\.\. [^]]*\]$")
 
 
@@ -43,11 +55,7 @@ async def search(
     scope: Scope, pattern: str, options: Sequence[str], glob: str | None
 ) -> tuple[list[Line], bool]:
     """The lines in order of name and number, and whether they are all."""
-    arguments = [
-        *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf"),
-        *("--no-context-separator", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
-        *(*options, f"--regexp={pattern}"),
-    ]
+    arguments = [*_FORMAT, *options, f"--regexp={pattern}"]
     return await asyncio.to_thread(_search, scope, arguments, glob)
 
 
@@ -76,18 +84,29 @@ def _search(scope: Scope, arguments: list[str], glob: str | None) -> tuple[list[
         return name if name not in scope.replaced and wanted(name) else None
 
     lines: list[Line] = []
+    converted: dict[str, bytes] = {}
     complete = True
     if start := scope.walk_start():
-        walk = [*arguments, *scope.walk_options(), *_narrowing(glob), "--", start]
-        found, complete = _matches(walk, scope.root, home, on_disk)
+        where = [*scope.walk_options(), *_narrowing(glob), "--", start]
+        found, complete = _matches([*arguments, *where], scope.root, home, on_disk)
+        # ripgrep reads only UTF-8 and UTF-16, so other files are searched again, as copies.
+        foreign = [line for line in found if "\ufffd" in line.text]
+        if not all(map(str.isascii, arguments)):
+            probe = [*_FORMAT, "--max-count=1", f"--regexp={_NOT_UTF8}", *where]
+            foreign += _matches(probe, scope.root, home, on_disk)[0]
+        converted, whole = _converted(scope.root, {line.name for line in foreign})
+        complete &= whole
         for name, group in groupby(found, key=lambda line: line.name):
-            some = list(group)
-            lines += some if stillness.above(name) else _confirmed(scope.root / name, some)
-    if added := [(n, c) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]:
+            some = [] if name in converted else list(group)
+            lines += (
+                _confirmed(scope.root / name, some) if some and not stillness.above(name) else some
+            )
+    unsaved = [(n, c.data) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]
+    if added := [*converted.items(), *unsaved]:
         scope.locations.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="search-", dir=scope.locations.state) as folder:
-            for index, (_, content) in enumerate(added):
-                Path(folder, str(index)).write_bytes(content.data)
+            for index, (_, data) in enumerate(added):
+                Path(folder, str(index)).write_bytes(decode(data).encode())
             walk = [*arguments, "--no-ignore", "."]
             found, whole = _matches(walk, Path(folder), home, lambda name: added[int(name)][0])
         lines, complete = lines + found, complete and whole
@@ -107,11 +126,29 @@ def _matches(
             if match[1] not in names:
                 names[match[1]] = name_of(os.fsdecode(match[1]).removeprefix("./"))
             if name := names[match[1]]:
-                text = decode(match[4]).removesuffix("\r")
+                text = _line(match[4]).removesuffix("\r")
                 lines.append(Line(name, int(match[2]), text, match[3] == b":"))
         return done if len(lines) < MAX_MATCHES else None
 
     return lines, ripgrep(arguments, folder, home, take)
+
+
+def _line(data: bytes) -> str:
+    return plain(data.decode(errors="replace"))
+
+
+def _converted(root: Path, names: set[str]) -> tuple[dict[str, bytes], bool]:
+    """Those of these files that are text but not UTF-8, and whether there was room for all."""
+    found: dict[str, bytes] = {}
+    room = MAX_CONVERTED_BYTES
+    for name in sorted(names):
+        with suppress(FileError):
+            content = disk.read(root / name)
+            if content and not is_utf8(content.data) and not is_binary(content.data):
+                if (room := room - len(content.data)) < 0:
+                    return found, False
+                found[name] = content.data
+    return found, True
 
 
 def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
@@ -122,8 +159,11 @@ def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
         disk.open_folder(path.parent) as folder,
         disk.open_file(folder, path.name) as file,
     ):
-        for number, data in zip(range(1, max(found) + 1), file, strict=False):
-            if (line := found.get(number)) and decode(data).startswith(_CUT.sub("", line.text)):
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        file.seek(0)
+        source = io.BytesIO(decode(file.read(disk.MAX_FILE_BYTES)).encode()) if wide else file
+        for number, data in zip(range(1, max(found) + 1), source, strict=False):
+            if (line := found.get(number)) and _line(data).startswith(_CUT.sub("", line.text)):
                 yield line
 
 

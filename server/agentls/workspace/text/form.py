@@ -1,6 +1,7 @@
 """Between a file's own form and the plain form that models see: LF line ends and no BOM."""
 
 from agentls.workspace.text.diff import spans, split_lines
+from agentls.workspace.text.encoding import characters, encode_as, encoding_of, is_utf8
 
 BOM = "\ufeff"
 
@@ -11,19 +12,31 @@ def plain(raw: str) -> str:
 
 def decode(data: bytes) -> str:
     """The plain form, for showing and comparing."""
-    return plain(data.decode(errors="replace"))
+    return plain(characters(data))
 
 
-def exact_text(data: bytes) -> str | None:
-    """The plain form, if `encode_like` can give these bytes back."""
+def exact_text(data: bytes, like: bytes = b"") -> str | None:
+    """The plain form, if `encode_like` can give these bytes back. `like` is an earlier version."""
+    if is_utf8(data):
+        return plain(data.decode())
     try:
-        return None if is_binary(data) else plain(data.decode())
-    except UnicodeDecodeError:
-        return None
+        like = data if is_utf8(like) else like
+        raw = data.decode(codec) if (codec := encoding_of(like)) else None
+        if raw and encode_as(like, raw) == data:
+            return plain(raw)
+    except UnicodeError:
+        pass
+    return None if like is data else exact_text(data)
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:8192]
+    return b"\0" in data[:8192] and encoding_of(data) is None
+
+
+def is_misreading(text: str, data: bytes) -> bool:
+    """Whether an editor shows `data` in its default encoding, which is not the file's."""
+    readings = (plain(data.decode(codec, "replace")) for codec in ("utf-8", "latin-1", "cp1252"))
+    return not is_utf8(data) and text != decode(data) and text in readings
 
 
 def same(one: str | None, other: str | None) -> bool:
@@ -32,7 +45,12 @@ def same(one: str | None, other: str | None) -> bool:
 
 
 def encode_like(data: bytes, text: str) -> bytes:
-    return restyle(data.decode(errors="replace"), text).encode(errors="surrogatepass")
+    """In UTF-8 if the file's encoding cannot hold the text, as may happen to a user's typing."""
+    raw = restyle(characters(data), text)
+    try:
+        return encode_as(data, raw)
+    except UnicodeError:
+        return raw.encode(errors="surrogatepass")
 
 
 def restyle(raw: str, text: str) -> str:
