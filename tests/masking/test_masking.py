@@ -98,7 +98,7 @@ async def test_plausible_commands_bring_no_planted_secret_to_the_provider(user, 
     ]
     results = await told(agent, *map(run, commands), view("debug.log"))
 
-    assert [c for c, text in zip(commands, results, strict=False) if not MASK.search(text)] == []
+    assert [(c, text) for c, text in zip(commands, results, strict=False) if not MASK.search(text)] == []
     secrets = [old, stashed, staged, key, in_url, npm, docker, variable, netrc, odd, *lines]
     secrets += ["hunter2", "swordfish"]
     text = "\n".join(results)
@@ -189,7 +189,7 @@ async def test_an_edit_keeps_a_masked_value_and_no_mask_is_written(editor, model
         edit("a.py", mask, "[masked:00000000]"),
         run(f"echo '{mask}' > a.py"),
     )
-    assert all(text.startswith("Refused") for text in refused), refused
+    assert all("is a mask over a secret" in text for text in refused), refused
     assert (ws / "a.py").read_text() == source and not (ws / "new.py").exists()
     await agent.turn(
         edit("a.py", "False", "True"), edit("a.py", f'key = "{mask}"', f"k = '{mask}'")

@@ -60,7 +60,7 @@ async def test_attachments_and_guides_are_read_as_text(editor, model, ws):
     blocks = [{"type": "file", "uri": (ws / name).as_uri()} for name in SAVED]
     model.play(["Read."])
     await editor.prompt(
-        await editor.create(),
+        await editor.create(policy="read_only"),
         [*blocks, {"type": "document", "mediaType": "text/plain", "data": data}],
     )
     [request] = model.requests

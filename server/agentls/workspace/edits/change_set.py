@@ -11,7 +11,8 @@ from typing import NamedTuple
 from agentls.workspace.disk.disk import MAX_FILE_BYTES, Content
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.edits.proposal import Proposal
-from agentls.workspace.text.form import encode_like, plain
+from agentls.workspace.text.encoding import characters, encode_as, encoding_of
+from agentls.workspace.text.form import plain, restyle
 from agentls_protocol.changes import FileChange
 
 Show = Callable[[Path], str]
@@ -98,4 +99,12 @@ def with_text(like: Content | None, text: str) -> Content:
         raise BadChoice("The text has half of a surrogate pair, which no file can hold.") from None
     if len(data) > MAX_FILE_BYTES:
         raise BadChoice(f"The file would be larger than {MAX_FILE_BYTES:,} bytes.")
-    return Content(encode_like(like.data, plain(text)), like.mode) if like else Content(data)
+    if like is None:
+        return Content(data)
+    try:
+        return Content(encode_as(like.data, restyle(characters(like.data), plain(text))), like.mode)
+    except UnicodeEncodeError as error:
+        raise BadChoice(
+            f"The file is in {encoding_of(like.data)}, which cannot hold "
+            f"{error.object[error.start]!r}. Use an escape, or convert the file with a command."
+        ) from None
