@@ -77,10 +77,10 @@ async def test_plausible_commands_bring_no_planted_secret_to_the_provider(user, 
     show = "git show HEAD:.env"
     commands = [
         show,
-        "git log -p --all",
-        "git stash show -p",
+        "git log -p --all --text",
+        "git stash show -p --text",
         "git diff HEAD~1 HEAD --word-diff",
-        "git grep -n . HEAD",
+        "git grep -an . HEAD",
         "git archive HEAD | tar -xO",
         "git show HEAD~1:deploy.key | sed -n 3,5p",
         "git show HEAD~1:deploy.key | tr -d '\\n'",
@@ -98,7 +98,9 @@ async def test_plausible_commands_bring_no_planted_secret_to_the_provider(user, 
     ]
     results = await told(agent, *map(run, commands), view("debug.log"))
 
-    assert [(c, text) for c, text in zip(commands, results, strict=False) if not MASK.search(text)] == []
+    assert [
+        (c, text) for c, text in zip(commands, results, strict=False) if not MASK.search(text)
+    ] == []
     secrets = [old, stashed, staged, key, in_url, npm, docker, variable, netrc, odd, *lines]
     secrets += ["hunter2", "swordfish"]
     text = "\n".join(results)

@@ -18,7 +18,7 @@ from agentls_protocol.approvals import Answer
 def editable_text(name: str, content: Content) -> str:
     if (text := reviewable(content)) is None:
         raise ToolError(
-            f"{name} is not valid text in any encoding, so it cannot be edited exactly. It is untouched; "
+            f"{name} is not valid text, so it cannot be edited exactly. It is untouched; "
             "use a command that knows its encoding."
         )
     # A draft's new file has no permission bits yet.
