@@ -11,6 +11,7 @@ from agentls.tools.base import ToolError
 from agentls.tools.truncate import truncate
 from agentls.tools.web.fetch import fetch, host_of
 from agentls.workspace.disk.paths import FileError, OutsideRoots, uri_to_path
+from agentls.workspace.text.form import exact_text
 from agentls_protocol import content as blocks
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Json
@@ -133,7 +134,6 @@ def _attachment(
         return name, "", (Attachment(kind, data, block.name),)
     if block.type == "image":
         raise ToolError(f"{name} is {kind}; an image must be one of {', '.join(IMAGE_TYPES)}.")
-    try:
-        return name, f"<document name={name!r}>\n{raw.decode('utf-8-sig')}\n</document>", ()
-    except UnicodeDecodeError:
-        raise ToolError(f"{name} is neither a PDF nor UTF-8 text.") from None
+    if (text := exact_text(raw)) is None:
+        raise ToolError(f"{name} is neither a PDF nor text.")
+    return name, f"<document name={name!r}>\n{text}\n</document>", ()

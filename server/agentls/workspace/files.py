@@ -109,7 +109,7 @@ class Files:
     def as_text(self, path: Path, content: Content) -> str:
         if is_binary(content.data):
             size = len(content.data)
-            raise FileError(f"{self.show(path)} is binary ({size:,} bytes), not UTF-8 text.")
+            raise FileError(f"{self.show(path)} is binary ({size:,} bytes), not text.")
         return decode(content.data)
 
     async def note_shown(self, path: Path, text: str, lines: range) -> None:

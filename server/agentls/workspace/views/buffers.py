@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,7 +13,7 @@ from agentls.system.bounded import drop_oldest
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.paths import FileError, root_of
 from agentls.workspace.text.diff import text_spans
-from agentls.workspace.text.form import decode, plain, same
+from agentls.workspace.text.form import decode, is_misreading, plain, same
 from agentls.workspace.views.editor import Editor
 
 BufferEvent = Literal["open", "change", "save", "close"]
@@ -39,6 +39,8 @@ class Buffer:
     """False once a command has failed because a copy of this buffer was mounted."""
     changed_at: int = field(default_factory=time.time_ns)
     closed: bool = False
+    misread: bool = False
+    """The editor took the file for another encoding, so saving it there may change its bytes."""
     checking: asyncio.Task[None] | None = None
     moved: asyncio.Event = field(default_factory=asyncio.Event)
     """Set at each change and on closing."""
@@ -184,7 +186,7 @@ class Buffers:
         return paths
 
     async def _find_base(self, buffer: Buffer) -> None:
-        saved = await asyncio.to_thread(saved_text, buffer.path)
+        saved = await _saved_as_read(buffer, buffer.text)
         if buffer.base is None:
             buffer.base = saved
 
@@ -195,13 +197,30 @@ class Buffers:
         if earlier:
             await asyncio.wait([earlier])
         base = buffer.base
-        saved = await asyncio.to_thread(saved_text, buffer.path)
+        saved = await _saved_as_read(buffer, text)
         if same(text, saved) and buffer.base is base:
             buffer.rebase(text)
 
     def _tell(self, path: Path, event: BufferEvent) -> None:
         for listener in list(self._listeners):
             listener(path, event)
+
+
+async def _saved_as_read(buffer: Buffer, text: str) -> str | None:
+    """The text on disk, or `text` if that is what the editor has made of it."""
+
+    def read() -> str | None:
+        with suppress(FileError):
+            content = disk.read(buffer.path)
+            if content and content.is_file and is_misreading(text, content.data):
+                buffer.misread = True
+                return text
+            if same(text, saved := text_of(content)):
+                buffer.misread = False
+            return saved
+        return None
+
+    return await asyncio.to_thread(read)
 
 
 def saved_text(path: Path) -> str | None:

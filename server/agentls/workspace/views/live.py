@@ -46,8 +46,10 @@ class LiveFiles:
     async def write(self, document: Document, new: Content | None, agent_id: str) -> None:
         path, buffer = document.path, document.buffer
         self._check_current(document)
-        text = exact_text(new.data) if new and new.is_file else None
+        like = document.content.data if document.content else b""
+        text = exact_text(new.data, like) if new and new.is_file else None
         editable = buffer and buffer.editor.can_edit and document.content
+        editable = editable and buffer and (buffer.modified or not buffer.misread)
         if buffer and editable and new and text is not None:
             await self._edit(document, buffer, text, agent_id)
             if (saved := document.saved) and stat.S_IMODE(new.mode) and new.mode != saved.mode:
@@ -164,7 +166,7 @@ async def _follow(buffer: Buffer, old: str | None, new: str) -> bool:
             return True
         base = old if buffer.base is None else buffer.base
         text, conflicts = merge(base or "", buffer.text, new) if buffer.modified else (new, 0)
-        if conflicts or not buffer.editor.can_edit:
+        if conflicts or buffer.misread or not buffer.editor.can_edit:
             return not buffer.modified
         try:
             await edit_buffer(buffer, text)
