@@ -11,7 +11,10 @@ from agentls_protocol.wire import AgentRef
 
 COMMANDS = {
     "undo": "Revert the last turn's changes to files",
+    "undo-unclear": "Also revert the files that the last undo listed as unclear",
+    "undo-skip": "Undo, leave the conflicts, and let the next undo go further back",
     "redo": "Apply the changes that were last undone",
+    "redo-skip": "Redo, leave the conflicts, and let the next redo go further",
     "compact": "Summarise the conversation so far",
     "resume": "Continue an interrupted turn, or follow a running one",
     "retry": "Go on from a turn that failed or was cancelled",
@@ -33,14 +36,20 @@ async def run_command(name: str, session: Session, agent_id: str) -> str:
     if name == "compact":
         sizes = await session.call(methods.AGENT_COMPACT, AgentRef(agent_id=agent_id))
         return f"Summarised {sizes.tokens_before} tokens as {sizes.tokens_after}."
-    method = methods.AGENT_UNDO if name == "undo" else methods.AGENT_REDO
-    return _report(name, await session.call(method, UndoParams(agent_id=agent_id)))
+    verb, _, way = name.partition("-")
+    include = ["/"] if way == "unclear" else None
+    params = UndoParams(agent_id=agent_id, include=include, skip=way == "skip")
+    result = await session.call(methods.AGENT_UNDO if verb == "undo" else methods.AGENT_REDO, params)
+    parts = [result.summary, _files(verb, result)]
+    if result.conflicts and not params.skip:
+        parts.append(f"`/{verb}` tries this turn again, and `/{verb}-skip` leaves the conflicts.")
+    if result.unclear:
+        parts.append(f"`/undo-unclear` reverts the {len(result.unclear)} marked unclear too.")
+    return "\n\n".join(filter(None, parts))
 
 
-def _report(name: str, result: UndoResult) -> str:
-    lines = [f"{'reverted' if name == 'undo' else 'restored'} {path}" for path in result.changed]
-    lines += [
-        f"left {problem.path}: {problem.reason}"
-        for problem in (*result.conflicts, *result.unclear, *result.uncaptured)
-    ]
-    return fenced("\n".join(lines)) if lines else f"There is nothing to {name}."
+def _files(verb: str, result: UndoResult) -> str:
+    left = {"conflict": result.conflicts, "unclear": result.unclear, "no copy": result.uncaptured}
+    lines = [f"{'reverted' if verb == 'undo' else 'restored'} {path}" for path in result.changed]
+    lines += [f"left {one.path} ({kind}): {one.reason}" for kind in left for one in left[kind]]
+    return fenced("\n".join(lines)) if lines else ""

@@ -156,7 +156,12 @@ class Actions:
         if commands.errands.last and around.can.show_document:
             yield _Offer("Reply to the last answer…", "reply")
         yield _Offer("Undo the agents' last changes", "undo")
-        if commands.undo.undone:
+        for path in commands.undo.unclear[:MAX_LISTED]:
+            title = f"Revert {one_line(path, 60)} too, which the undo left"
+            yield _Offer(title, "undoFile", Target(text=path))
+        if commands.undo.is_blocked:
+            yield _Offer("Skip the conflicts, and go on to other turns", "skipConflicts")
+        if commands.undo.has_undone:
             yield _Offer("Redo the undone changes", "redo")
 
     def _render(self, offer: _Offer) -> types.CodeAction | types.Command:

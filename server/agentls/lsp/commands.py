@@ -67,6 +67,8 @@ class Commands:
                 "cancel": self._cancel,
                 "undo": lambda _: self.undo.undo(),
                 "redo": lambda _: self.undo.redo(),
+                "undoFile": lambda target: self.undo.include(target.text),
+                "skipConflicts": lambda _: self.undo.skip(),
             }
 
     @property
