@@ -147,14 +147,26 @@ class Agent:
     # Files
 
     async def undo(
-        self, turn_id: str | None = None, *, preview: bool = False
+        self,
+        turn_id: str | None = None,
+        *,
+        preview: bool = False,
+        include: Sequence[str] | None = None,
+        skip: bool = False,
     ) -> changes.UndoResult:
-        return await self.call(methods.AGENT_UNDO, turn_id=turn_id, preview=preview)
+        """`include` names `unclear` files to revert too. `skip` gives up on the conflicts."""
+        return await self.call(
+            methods.AGENT_UNDO, turn_id=turn_id, preview=preview, include=include, skip=skip
+        )
 
     async def redo(
-        self, turn_id: str | None = None, *, preview: bool = False
+        self, turn_id: str | None = None, *, preview: bool = False, skip: bool = False
     ) -> changes.UndoResult:
-        return await self.call(methods.AGENT_REDO, turn_id=turn_id, preview=preview)
+        return await self.call(methods.AGENT_REDO, turn_id=turn_id, preview=preview, skip=skip)
+
+    async def diff(self, turn_id: str | None = None) -> changes.NetChange:
+        """What one turn did to files, or what of all turns is in them now."""
+        return await self.call(methods.AGENT_DIFF, turn_id=turn_id)
 
     async def draft_diff(self, *, peek: bool = False) -> changes.DraftDiff:
         """Unless `peek`, hunk numbers without a revision count in this diff from now on."""

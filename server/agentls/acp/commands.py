@@ -11,7 +11,7 @@ from agentls_protocol.wire import AgentRef
 
 COMMANDS = {
     "undo": "Revert the last turn's changes to files",
-    "undo-unclear": "Also revert the files that the last undo listed as unclear",
+    "undo-unclear": "Undo, and also revert the files that are listed as unclear",
     "undo-skip": "Undo, leave the conflicts, and let the next undo go further back",
     "redo": "Apply the changes that were last undone",
     "redo-skip": "Redo, leave the conflicts, and let the next redo go further",
@@ -39,7 +39,9 @@ async def run_command(name: str, session: Session, agent_id: str) -> str:
     verb, _, way = name.partition("-")
     include = ["/"] if way == "unclear" else None
     params = UndoParams(agent_id=agent_id, include=include, skip=way == "skip")
-    result = await session.call(methods.AGENT_UNDO if verb == "undo" else methods.AGENT_REDO, params)
+    result = await session.call(
+        methods.AGENT_UNDO if verb == "undo" else methods.AGENT_REDO, params
+    )
     parts = [result.summary, _files(verb, result)]
     if result.conflicts and not params.skip:
         parts.append(f"`/{verb}` tries this turn again, and `/{verb}-skip` leaves the conflicts.")

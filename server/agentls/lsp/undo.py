@@ -36,13 +36,17 @@ class Undo:
     async def _next(self, *, redo: bool) -> None:
         found = await self._session.call(methods.UNDO_NEXT, NextUndoParams(redo=redo, drafts=False))
         if found.agent_id:
-            await self._revert(UndoParams(agent_id=found.agent_id, turn_id=found.turn_id), redo=redo)
+            await self._revert(
+                UndoParams(agent_id=found.agent_id, turn_id=found.turn_id), redo=redo
+            )
         else:
             self.has_undone &= not redo
             self._peer.show("info", f"No agent's changes are left to {'redo' if redo else 'undo'}.")
 
     async def _revert(self, params: UndoParams, *, redo: bool) -> None:
-        result = await self._session.call(methods.AGENT_REDO if redo else methods.AGENT_UNDO, params)
+        result = await self._session.call(
+            methods.AGENT_REDO if redo else methods.AGENT_UNDO, params
+        )
         self._last = UndoParams(agent_id=params.agent_id, turn_id=params.turn_id)
         self._was_redo, self.is_blocked = redo, bool(result.conflicts) and not params.skip
         self.unclear = [problem.path for problem in result.unclear]

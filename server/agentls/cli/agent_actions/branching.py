@@ -3,7 +3,7 @@
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import read_text
 from agentls.cli.session import Session
-from agentls.cli.terminal.file_changes import changed_lines, left_alone
+from agentls.cli.terminal.file_changes import changed_lines, left_alone, ways_on
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
 from agentls.cli.turn.flags import add_recipe_flags
@@ -50,6 +50,8 @@ async def rewind(session: Session) -> int:
     changed = [line for undone in result.undone for line in changed_lines("undone", undone.changed)]
     problems = [line for undone in result.undone for line in left_alone(undone)]
     session.report(result, [[f"It continues from entry {args.entry}."], *changed, *problems])
+    if not args.json:
+        session.err.show([line for undone in result.undone for line in ways_on(undone)])
     return int(bool(problems))
 
 

@@ -10,7 +10,7 @@ from agentls.cli.turn.driver import Driver
 from agentls.cli.turn.flags import add_progress_flags
 from agentls_client import Agent
 from agentls_protocol import methods
-from agentls_protocol.changes import DraftDiff, MergeDraftResult
+from agentls_protocol.changes import DraftDiff, MergeDraftResult, NetChange
 from agentls_protocol.errors import AgentlsError
 
 actions = Actions()
@@ -21,13 +21,18 @@ PICK = arg("-p", "--pick", action="store_true", help="choose hunk by hunk at the
 
 @actions.add(
     "diff",
-    "Print what an agent's draft would change, as a patch",
+    "Print what an agent has changed, or its draft would change, as a patch",
     "last --hunks",
     AGENT,
     arg("--hunks", action="store_true", help="show each hunk with its number, for `merge`"),
+    arg("--turn", metavar="ID", help="only what this turn did"),
 )
 async def diff(session: Session) -> None:
-    draft = await (await session.agent()).draft_diff()
+    agent = await session.agent()
+    if session.args.turn or not (await agent.info()).draft:
+        _print_net_change(session, await agent.diff(session.args.turn))
+        return
+    draft = await agent.draft_diff()
     if session.args.json or session.args.hunks or not draft.changes:
         session.report(draft, numbered_hunks(draft.changes), UNCHANGED)
     else:
@@ -35,6 +40,16 @@ async def diff(session: Session) -> None:
     if draft.changes and not session.args.json:
         session.err.show(problem_lines("conflict", draft.conflicts))
         session.err.say((f"revision {draft.revision}", "dim"))
+
+
+def _print_net_change(session: Session, change: NetChange) -> None:
+    if session.args.json or session.args.hunks or not change.changes:
+        session.report(change, numbered_hunks(change.changes), "There are no changes to show.")
+    else:
+        session.print_exact(change.diff, diff=True)
+    if not session.args.json:
+        session.err.show(problem_lines("author unclear", change.unclear))
+        session.err.show(problem_lines("not captured", change.uncaptured))
 
 
 @actions.add(

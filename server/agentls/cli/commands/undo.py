@@ -44,7 +44,10 @@ async def _undo(session: Session) -> int:
     args = session.args
     verb = "redo" if args.redo else "undo"
     agent, turn_id = (await session.agent(), args.turn) if args.agent else await _next(session)
-    result = UndoResult.nothing(redo=args.redo)
+    nothing = f"There is nothing to {verb}."
+    result = UndoResult(
+        summary=nothing, changed=[], diff="", conflicts=[], unclear=[], uncaptured=[]
+    )
     if agent:
         result = await agent.call(
             methods.AGENT_REDO if args.redo else methods.AGENT_UNDO,
@@ -63,7 +66,9 @@ async def _undo(session: Session) -> int:
         session.print_exact(result.diff, diff=True)
     else:
         session.out.show(changed_lines(f"{verb}ne", result.changed))
-    session.err.show([*problems, [f"Preview: {result.summary}" if args.preview else result.summary]])
+    session.err.show(
+        [*problems, [f"Preview: {result.summary}" if args.preview else result.summary]]
+    )
     if not args.skip:
         session.err.show(ways_on(result, redo=args.redo))
     return int(bool(problems))

@@ -177,7 +177,8 @@ def _remark(event: events.Event) -> str | None:
         case events.HistoryMoved():
             return f"The history continues from entry {event.head}."
         case events.FilesReverted():
-            return f"{'Redone' if event.redo else 'Undone'}: {', '.join(event.changed)}"
+            files = f"{'Redone' if event.redo else 'Undone'}: {', '.join(event.changed)}"
+            return f"{files}. {event.summary}" if event.summary else files
         case events.Transferred():
             return f"{event.source} handed over to {event.target}."
         case events.MailSent():

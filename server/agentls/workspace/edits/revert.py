@@ -126,16 +126,17 @@ class Revert:
 
     async def _remove(self, trail: Trail, losses: _Losses) -> None:
         """A new file may be all that is left of another: moved, copied or packed."""
-        if trail.is_folder or trail.start[1] is None or root_of(trail.path, self.wish.include):
+        if trail.is_folder or trail.start[1] is None:
             await self._revert(trail)
             return
         held = digests(side for r in trail.records for side in (r.change.old, r.change.new))
         # Only what a model has typed is recorded with no permissions yet.
         is_typed = not stat.S_IMODE(trail.records[-1].change.new[1] or 0)
         is_explained = self.wish.redo or is_typed or not held.isdisjoint(losses.returning)
+        is_wanted = root_of(trail.path, self.wish.include)
         if not held.isdisjoint(losses.stranded):
             self._leave(trail.records, self._report.conflicts, NO_WAY_BACK)
-        elif losses.for_good and not is_explained and await self._exists(trail):
+        elif losses.for_good and not (is_explained or is_wanted) and await self._exists(trail):
             self._leave(trail.records, self._report.unclear, LAST_COPY)
         else:
             await self._revert(trail)
