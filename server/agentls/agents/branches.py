@@ -5,6 +5,7 @@ import sqlite3
 from agentls.agents.agent import Agent
 from agentls.agents.creation import require_idle
 from agentls.agents.entries import ANCESTRY
+from agentls.agents.event_store import stored_events
 from agentls.agents.rounds import NOT_STARTED
 from agentls.agents.undo import WAIT, undo_since
 from agentls.models.types import Message
@@ -12,6 +13,9 @@ from agentls_protocol.changes import UndoResult
 from agentls_protocol.control import EntryInfo, History, HistoryParams
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import HistoryMoved
+
+_ROUNDING_SECONDS = 0.0005
+"""Events tell their time to the millisecond."""
 
 
 async def list_entries(agent: Agent, wish: HistoryParams) -> History:
@@ -65,9 +69,8 @@ def _left_behind(
         set(connection.execute(select, {"agent": agent_id, "head": end, "stop": ""}))
         for end in (head, entry_id)
     )
-    parted = connection.execute(
-        "SELECT json_extract(data, '$.time') FROM events WHERE agent_id = ? AND seq <= ?"
-        " ORDER BY seq DESC LIMIT 1",
-        (agent_id, max((seq for _, _, seq in old & new), default=0)),
-    ).fetchone()
-    return {turn_id for _, turn_id, _ in old - new if turn_id}, parted[0] if parted else 0
+    turns = {turn_id for _, turn_id, _ in old - new if turn_id}
+    if not (parted := max((seq for _, _, seq in old & new), default=0)):
+        return turns, 0
+    times = (e["time"] for row, _ in stored_events(connection, agent_id, parted - 1) for e in row)
+    return turns, next(times, 0) + _ROUNDING_SECONDS

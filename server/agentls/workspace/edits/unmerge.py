@@ -1,5 +1,6 @@
 """Undo across a merge, which leaves a draft's work in two places. Blocking."""
 
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -41,6 +42,9 @@ def tell_draft(draft: Draft, step: Carried, now: Content | None, *, redo: bool) 
     """What an undo takes out of the merged file is the draft's again, until a redo."""
     path = step.leg.records[0].change.path
     if drafted := draft.find(path):
-        draft.rebase(path, carry(step.before, drafted.old, step.after)[0])
+        base = carry(step.before, drafted.old, step.after)[0]
+        if base and drafted.new and not stat.S_IMODE(base.mode):  # A new file has no mode yet.
+            base = base._replace(mode=drafted.new.mode)
+        draft.rebase(path, base)
     elif not redo:
         draft.put([Drafted(path, now, carry(step.after, now, step.before)[0])])
