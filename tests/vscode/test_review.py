@@ -1,5 +1,7 @@
 """Edits: review in the diff editor, undo, inline edit and drafts."""
 
+import pytest
+
 from tests.support.model_server import Held, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
@@ -116,3 +118,141 @@ async def test_a_draft_is_reviewed_across_files_and_merged_in_part(window):
     await expect(window.tab).to_have_count(0)
     assert (window.ws / "x.txt").read_text() == "x\n"
     assert not (window.ws / "y.txt").exists()
+
+
+THREE = "a\n-\nb\n-\nc\n"
+
+
+def shout(name):
+    return ToolCalls.one("edit_file", path=name, old=THREE, new=THREE.upper())
+
+
+def toast(window, text):
+    return window.page.locator(".notification-toast").filter(has_text=text)
+
+
+async def draft(window, *calls):
+    await window.send("/draft")
+    await expect(window.chat.locator(".welcome")).to_contain_text("private copy")
+    await window.ask("Draft it", ToolCalls(list(calls)), "Drafted.")
+    await window.ends()
+
+
+async def decide(window, title, left):
+    """On the first hunk that waits."""
+    await expect(lens(window, title)).to_have_count(left)
+    await lens(window, title).first.click()
+
+
+async def test_a_change_without_lines_is_shown_and_lands_only_if_accepted(window):
+    text, logo, empty = (
+        window.write(*f) for f in (("v.txt", "a\n"), ("w.png", "\0"), ("x.py", ""))
+    )
+    deletions = [("delete_file", {"path": path.name}) for path in (logo, empty)]
+    await draft(window, ("edit_file", {"path": text.name, "old": "a", "new": "b"}), *deletions)
+    await window.button("Review").click()
+    await decide(window, "Refuse", 1)
+    await expect(window.proposal).to_contain_text("Deletes a binary file")
+    await decide(window, "Refuse", 1)
+    await expect(window.proposal).to_contain_text("Deletes an empty file")
+    await decide(window, "Accept", 1)
+    await expect(window.tab).to_have_count(0)
+    assert (text.read_text(), logo.exists(), empty.exists()) == ("a\n", True, False)
+
+
+@pytest.mark.parametrize("where", ["hunk", "title", "card"])
+async def test_accepted_hunks_land_beside_a_refusal_with_a_comment(window, where):
+    path = window.write("three.txt", THREE)
+    await window.ask("Shout", shout(path.name), "Done.")
+    await window.button("Review").click()
+    await decide(window, "Accept", 3)
+    await decide(window, "Accept", 2)
+    await expect(lens(window, "Accept")).to_have_count(1)
+    if where == "hunk":
+        await decide(window, "Comment", 1)
+        await window.answer("Refuse this hunk", "not the last")
+    elif where == "title":
+        await window.page.get_by_role("button", name="Refuse with Comment").click()
+        await window.answer("Refuse the changes", "not the last")
+    else:
+        await window.chat.get_by_label("Refuse, and say").fill("not the last")
+        await window.keyboard.press("Enter")
+    await window.ends()
+    assert path.read_text() == "A\n-\nB\n-\nc\n"
+    assert "not the last" in window.model.requests[-1].results[0]
+
+
+async def test_decisions_outlast_a_reload_and_a_closed_tab(window):
+    path = window.write("kept.txt", THREE)
+    await window.ask("Shout", shout(path.name), "Done.")
+    await window.button("Review").click()
+    await decide(window, "Refuse", 3)
+    await expect(lens(window, "Refuse")).to_have_count(2)
+    await window.command("Reload Window", "Developer")
+    await window.page.wait_for_event("load")
+    await decide(window, "Refuse", 2)
+    await expect(lens(window, "Refuse")).to_have_count(1)
+    await window.close_editors()
+    await window.button("Accept").click()
+    await window.ends()
+    assert path.read_text() == "a\n-\nb\n-\nC\n"
+
+
+async def test_a_drafts_conflicts_are_resolved_by_hand_or_by_its_agent(window):
+    path = window.write("both.txt", THREE)
+    await draft(window, *shout(path.name).calls)
+    path.write_text("x\n-\ny\n-\nz\n")
+    await window.command("Merge Draft")
+    await expect(window.page.locator(".monaco-diff-editor")).to_contain_text("y")
+    await decide(window, "Keep Mine", 3)
+    await decide(window, "Keep Both", 2)
+    await decide(window, "Take the Draft's", 1)
+    await expect(window.tab).to_have_count(0)
+    assert path.read_text() == "x\n-\ny\nB\n-\nC\n"
+
+    await window.ask("More", ToolCalls.one("edit_file", path=path.name, old="C", new="D"), "OK.")
+    await window.ends()
+    path.write_text("mine\n")
+    window.model.play([ToolCalls.one("view_file", path=path.name), "Resolved."])
+    await window.command("Merge Draft")
+    await lens(window, "Let the Agent Resolve").click()
+    await expect(window.turn).to_contain_text("Resolved.")
+    assert "<<<<<<<" in window.model.requests[-1].results[-1]
+
+
+async def test_an_inline_edit_shows_each_outcome_and_gives_the_focus_back(window):
+    path = window.write("inline.txt", "hello\n")
+    first, second, third = (
+        ToolCalls.one("edit_file", path=path.name, old="hello", new=new)
+        for new in ("HELLO", "Hi", "Hey")
+    )
+    held = Held(third)
+    window.model.play([first, second, held, "I give up."])
+    await window.open(path.name)
+    await window.keyboard.press("Control+Alt+k")
+    await window.answer("Edit inline.txt:1", "Shout")
+    await expect(window.proposal).to_contain_text("HELLO")
+    await window.page.get_by_role("button", name="Refuse with Comment").click()
+    await window.answer("Refuse the changes", "shorter")
+    await expect(window.proposal).to_contain_text("Hi")
+    await decide(window, "Refuse", 1)
+    await window.model.request(3)
+
+    focused = window.page.locator(".editor-instance > .monaco-editor.focused")
+    await expect(focused).to_be_visible()
+    await window.keyboard.press("End")
+    await window.keyboard.type("!")
+    await window.shows("hello!")
+    held.release()
+    await toast(window, "is ready").get_by_role("button", name="Review").click()
+    await expect(window.proposal).to_contain_text("Hey")
+    await window.page.locator(".tab", has_not_text="Proposed").click()
+    await window.keyboard.type("?")
+    await window.shows("hello!?")
+    await window.page.locator(".tab", has_text="Proposed").click()
+    await decide(window, "Accept", 1)
+    await expect(toast(window, "did not land")).to_be_visible()
+    await expect(toast(window, "I give up.")).to_be_visible()
+    await expect(focused).to_be_visible()
+    await window.shows("hello!?")
+    await window.command("Clear All Notifications", "Notifications")

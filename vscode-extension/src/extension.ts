@@ -3,6 +3,7 @@ import { Conversation } from "./chat/conversation";
 import { ChatView } from "./chat/view";
 import { changeCommands } from "./commands/changes";
 import { chatCommands, offerFixes } from "./commands/chat";
+import { answerDraft, draftCommands } from "./commands/drafts";
 import { historyCommands, importAgent } from "./commands/history";
 import { inlineEdit } from "./commands/inlineEdit";
 import { optionCommands } from "./commands/options";
@@ -43,7 +44,9 @@ export function activate(context: vscode.ExtensionContext): void {
     projects: new Projects(connection),
   };
   const conversation = new Conversation(daemon, context.workspaceState);
-  const reviews = new Reviews(daemon.approvals);
+  const reviews = new Reviews(context.globalStorageUri, daemon.approvals, (...answer) =>
+    answerDraft(services, ...answer),
+  );
   const dist = vscode.Uri.joinPath(context.extensionUri, "dist");
   const chat = new ChatView(dist, daemon, conversation, reviews);
   const services: Services = { ...daemon, conversation, chat, reviews };
@@ -76,6 +79,7 @@ export function activate(context: vscode.ExtensionContext): void {
         ...turnCommands,
         ...historyCommands,
         ...changeCommands,
+        ...draftCommands,
         ...teamCommands,
       }),
       ...reviews.commands,

@@ -32,7 +32,7 @@ export interface Draft {
   attachments: Attachment[];
 }
 
-export type ShownApproval = Omit<Approval, "changes"> & { canReview: boolean };
+export type ShownApproval = Omit<Approval, "changes"> & { canReview: boolean; notes: string[] };
 
 export interface ChatState {
   link: Link;

@@ -32,6 +32,7 @@ export function chatState(daemon: Daemon, conversation: Conversation): ChatState
     approvals: own.map(({ changes, ...rest }) => ({
       ...rest,
       canReview: Boolean(changes?.length),
+      notes: (changes ?? []).flatMap(({ path, note }) => (note ? [`${path}: ${note}`] : [])),
     })),
     waitingElsewhere: approvals.all.length - own.length,
     busyDescendants: agentId ? agents.busyDescendants(agentId).length : 0,

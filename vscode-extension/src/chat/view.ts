@@ -140,7 +140,11 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return run(message.command, message.target);
       case "respond": {
         const { answer } = message;
-        const chosen = answer.decision === "allow" && this.reviews.verdictOn(answer.approvalId);
+        const chosen = this.reviews.verdictOn(
+          answer.approvalId,
+          answer.decision,
+          answer.reason ?? undefined,
+        );
         return daemon.approvals.respond({ ...answer, ...chosen });
       }
       case "review": {

@@ -10,6 +10,9 @@ export class Approvals {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
+  /** Until then, a missing approval may still be waiting. */
+  isLoaded = false;
+
   constructor(private readonly connection: Connection) {
     connection.onReady(() => inBackground(this.reload()));
     connection.on("approval/changed", ({ approval, pending }) => {
@@ -50,6 +53,7 @@ export class Approvals {
       for (const approval of approvals) {
         if (!answered.has(approval.approvalId)) this.pending.set(approval.approvalId, approval);
       }
+      this.isLoaded = true;
     } finally {
       watching.dispose();
     }

@@ -18,6 +18,16 @@ export class MemoryFiles implements vscode.FileSystemProvider {
     return this.find(uri).text;
   }
 
+  /** Older than any unsaved text that a reloaded window brings back, so that it can be saved. */
+  create(uri: vscode.Uri, text: string): void {
+    this.files.set(uri.toString(), { text, mtime: 1 });
+  }
+
+  /** Takes over an editor's text without its noticing a change. */
+  follow(uri: vscode.Uri, text: string): void {
+    this.find(uri).text = text;
+  }
+
   set(uri: vscode.Uri, text: string): void {
     this.files.set(uri.toString(), { text, mtime: ++this.clock });
     this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);

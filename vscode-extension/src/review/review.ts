@@ -1,27 +1,31 @@
-import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { openDocument } from "../editor/places";
 import type { Decision, FileChange } from "../protocol.gen";
-import { type Block, blocksBetween, hunksIn, replaceLines } from "./hunks";
 import type { MemoryFiles } from "./memoryFiles";
-
-export const BASE_SCHEME = "agentls-base";
-export const PROPOSAL_SCHEME = "agentls-proposal";
+import { PROPOSAL_SCHEME, ReviewedFile, type Sides } from "./reviewedFile";
 
 export interface Verdict {
   decision: Decision;
+  /** Absent from a refusal that did not go hunk by hunk. */
   hunks?: number[];
   amended?: Record<string, string>;
   reason?: string;
 }
 
 export interface Proposal {
-  /** An approval's id, or for a draft its agent's. */
+  /** An approval's id, or for a draft and its conflicts the agent's. */
   id: string;
-  kind: "approval" | "draft";
+  kind: "approval" | "draft" | "conflict";
   changes: FileChange[];
-  answer(verdict: Verdict): Promise<void>;
+  revision?: string;
+}
+
+/** A review, as it outlasts the window. */
+export interface Progress {
+  proposal: Proposal;
+  sides: (Sides | undefined)[];
+  comments: string[];
 }
 
 export function proposalOf(tab: vscode.Tab | undefined): vscode.Uri | undefined {
@@ -30,94 +34,66 @@ export function proposalOf(tab: vscode.Tab | undefined): vscode.Uri | undefined 
   return uri?.scheme === PROPOSAL_SCHEME ? uri : undefined;
 }
 
+export function activeProposal(): vscode.Uri | undefined {
+  return proposalOf(vscode.window.tabGroups.activeTabGroup.activeTab);
+}
+
 export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
 }
 
-export class ReviewedFile {
-  readonly left: vscode.Uri;
-  readonly right: vscode.Uri;
-
-  constructor(
-    readonly change: FileChange,
-    private readonly files: MemoryFiles,
-  ) {
-    const path = posix.join("/", change.newPath ?? change.path);
-    this.left = vscode.Uri.from({ scheme: BASE_SCHEME, path, query: randomUUID() });
-    this.right = this.left.with({ scheme: PROPOSAL_SCHEME });
-    files.set(this.left, change.oldText ?? "");
-    files.set(this.right, change.newText ?? "");
-  }
-
-  /** Whether choosing among its hunks says all there is to say about the change. */
-  get isPlain(): boolean {
-    return this.change.kind !== "move" && this.change.hunks.length > 0;
-  }
-
-  get text(): string {
-    const document = openDocument(this.right);
-    const text = document?.isDirty ? document.getText() : this.files.text(this.right);
-    return text === this.change.newText ? text : text.replaceAll("\r\n", "\n");
-  }
-
-  get blocks(): Block[] {
-    return blocksBetween(this.change, this.files.text(this.left), this.text);
-  }
-
-  accept({ leftStart, left, right }: Block): void {
-    this.files.set(this.left, replaceLines(this.files.text(this.left), leftStart, left, right));
-  }
-
-  async refuse({ rightStart, left, right }: Block): Promise<void> {
-    const edit = new vscode.WorkspaceEdit();
-    const lines = new vscode.Range(rightStart, 0, rightStart + right.length, 0);
-    edit.replace(this.right, lines, left.join(""));
-    await vscode.workspace.applyEdit(edit);
-  }
-}
-
 /** One proposal in the diff editor, a file at a time. */
 export class Review {
+  readonly proposal: Proposal;
   readonly files: ReviewedFile[];
+  /** On single hunks. They go with the answer. */
+  readonly comments: string[];
+  /** The user is answering here, and not in the chat or another client. */
+  isAnswering = false;
 
   constructor(
-    readonly proposal: Proposal,
+    { proposal, sides, comments }: Progress,
     private readonly memory: MemoryFiles,
   ) {
-    this.files = proposal.changes.map((change) => new ReviewedFile(change, memory));
+    this.proposal = proposal;
+    this.comments = comments;
+    this.files = proposal.changes.map((change, i) => new ReviewedFile(change, memory, sides[i]));
+  }
+
+  get progress(): Progress {
+    const { proposal, comments } = this;
+    return { proposal, comments, sides: this.files.map((file) => file.sides) };
   }
 
   fileAt(uri: vscode.Uri | undefined): ReviewedFile | undefined {
     return this.files.find((file) => file.right.toString() === uri?.toString());
   }
 
-  async show(file = this.files[0]): Promise<void> {
+  async show(file = this.files.find((each) => each.blocks.length) ?? this.files[0]): Promise<void> {
     if (!file) return;
     const { kind, path, newPath } = file.change;
     const note = { edit: "Proposed", create: "New", delete: "Delete", move: `Move to ${newPath}` };
-    const title = `${posix.basename(path)} (${note[kind]})`;
+    const about = this.proposal.kind === "conflict" ? "Yours ↔ Draft" : note[kind];
+    const title = `${posix.basename(path)} (${about})`;
     const line = file.blocks[0]?.rightStart ?? 0;
     const options = { preview: false, selection: new vscode.Range(line, 0, line, 0) };
     await vscode.commands.executeCommand("vscode.diff", file.left, file.right, title, options);
   }
 
-  /** What the right sides now say. */
-  verdict(): Verdict {
-    const hunks: number[] = [];
-    const amended: [string, string][] = [];
-    for (const { change, text } of this.files) {
-      const taken = text === change.newText ? change.hunks : hunksIn(change, text);
-      if (!taken) amended.push([change.path, text]);
-      for (const hunk of taken ?? change.hunks) hunks.push(hunk.id);
-    }
-    if (!hunks.length && !amended.length && this.files.every((file) => file.isPlain)) {
-      return { decision: "deny" };
-    }
+  /** What was decided so far, with every other hunk accepted or refused. */
+  verdict(rest: Decision, comment?: string): Verdict {
+    const side = rest === "allow" ? "right" : "left";
+    const choices = this.files.map((file) => ({ path: file.change.path, ...file.choice(side) }));
+    const hunks = choices.flatMap((choice) => choice.hunks);
+    const amended = choices.flatMap(({ path, amended }) =>
+      amended === undefined ? [] : [[path, amended] as const],
+    );
     const total = this.files.reduce((sum, file) => sum + file.change.hunks.length, 0);
     return {
-      decision: "allow",
+      decision: hunks.length ? "allow" : "deny",
       hunks: hunks.length < total ? hunks : undefined,
       amended: amended.length ? Object.fromEntries(amended) : undefined,
+      reason: [...this.comments, comment?.trim()].filter(Boolean).join("\n") || undefined,
     };
   }
 
@@ -128,7 +104,7 @@ export class Review {
       if (document?.isDirty) await document.save();
     }
     const tabs = allTabs().filter((tab) => this.fileAt(proposalOf(tab)));
-    await vscode.window.tabGroups.close(tabs, true);
+    await vscode.window.tabGroups.close(tabs, !this.isAnswering);
     for (const { left, right } of this.files) {
       this.memory.delete(left);
       this.memory.delete(right);

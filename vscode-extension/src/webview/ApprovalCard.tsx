@@ -67,6 +67,9 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
         </div>
       )}
       <Diff files={files} />
+      {approval.notes.map((note) => (
+        <div class="note">{visible(note)}</div>
+      ))}
       {amended !== undefined ? (
         <textarea
           class="box"
@@ -75,7 +78,7 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
           onInput={(event) => amend(event.currentTarget.value)}
         />
       ) : (
-        !files.length && (
+        !canReview && (
           <div class="code">
             <pre class="box" tabIndex={0}>
               {visible(command ?? JSON.stringify(args, null, 2))}
