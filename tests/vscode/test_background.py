@@ -1,7 +1,7 @@
 """Work that this window did not start: triggers, sub-agents and other editors' turns."""
 
 from tests.neovim.driver import Neovim
-from tests.support.model_server import Held, ToolCalls
+from tests.support.model_server import Held, HttpError, ToolCalls
 from tests.vscode.launch import STOP_LOST_ROW
 from tests.vscode.window import IN_THE_WINDOW, expect
 
@@ -40,6 +40,19 @@ async def test_a_save_yields_a_finding_and_its_quick_fix(window):
     await expect(window.page.locator(".squiggly-warning")).to_have_count(0)
 
     await expect(trigger).to_contain_text("40 tokens today")
+
+    # A review that failed, or never ran, must not pass for a clean one.
+    window.model.play([], default=HttpError(401))
+    toasts = window.page.locator(".notification-toast")
+    for warning in ("refused the API key", "daemon is stopped"):
+        if "stopped" in warning:
+            await window.user.run("daemon", "stop")
+        await window.editor.click()
+        await window.keyboard.type("x")
+        await window.keyboard.press("Control+s")
+        await expect(toasts.filter(has_text=warning)).to_have_count(1)
+        await window.command("Clear All Notifications", "Notifications")
+
     await trigger.hover()
     await trigger.get_by_role("button", name="Pause Trigger").click()
     await expect(trigger).to_contain_text("paused")

@@ -18,7 +18,10 @@ function dollars(cost: number): string {
 
 /** The cost where it is known, or else the tokens. */
 export function spent(usage: Usage): string {
-  if (usage.cost !== undefined) return dollars(usage.cost);
+  if (usage.cost !== undefined) {
+    const { unpricedRequests: rest } = usage;
+    return dollars(usage.cost) + (rest ? ` + ${count(rest, "unpriced request")}` : "");
+  }
   const total = usage.inputTokens + usage.outputTokens;
   return total ? tokens(total) : "";
 }

@@ -126,6 +126,19 @@ class Agent:
     async def edit_queued(self, item_id: str, content: Content) -> None:
         await self.call(methods.QUEUE_EDIT, item_id=item_id, content=content)
 
+    async def hold_queued(self, item_id: str) -> control.Composed:
+        """No turn takes it until it is edited or released."""
+        return await self.call(methods.QUEUE_HOLD, item_id=item_id)
+
+    async def release_queued(self, item_id: str) -> None:
+        await self.call(methods.QUEUE_RELEASE, item_id=item_id)
+
+    async def take_queued(self) -> list[control.Composed]:
+        return (await self.call(methods.QUEUE_TAKE)).messages
+
+    async def recall(self, turn_id: str) -> control.Composed:
+        return await self.call(methods.AGENT_RECALL, turn_id=turn_id)
+
     async def remove_queued(self, item_id: str) -> None:
         await self.call(methods.QUEUE_REMOVE, item_id=item_id)
 

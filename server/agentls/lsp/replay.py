@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
 _TURN_METHODS = ("agent/prompt", "agent/resume", "agent/retry")
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_ABSENT = (
+    "The agentls daemon is stopped, so a save starts no review or other trigger. "
+    "Any agentls command in this editor starts it again."
+)
 _AUTOMATIC = 2  # A code action's `triggerKind`.
 
 
@@ -28,6 +32,7 @@ class LspReplay(Replay):
         self._progress: set[int | str] = set()
         self._registrations: dict[str, str] = {}
         self._marked: set[str] = set()
+        self._told_of_absence = False
 
     def note_sent(self, method: str, params: Json) -> None:
         if method.startswith("textDocument/did"):
@@ -95,6 +100,7 @@ class LspReplay(Replay):
         return messages
 
     def resend(self) -> list[Json]:
+        self._told_of_absence = False
         messages = [notification("initialized", {})]
         if self._settings is not None:
             messages.append(notification("workspace/didChangeConfiguration", self._settings))
@@ -118,6 +124,14 @@ class LspReplay(Replay):
 
     def announce(self, error: AgentlsError) -> list[Json]:
         return [notification("window/showMessage", {"type": 1, "message": error.message})]
+
+    def answer_alone(self, message: Json) -> list[Json]:
+        replies = super().answer_alone(message)
+        if message.get("method") == "textDocument/didSave" and not self._told_of_absence:
+            # A review on save that never runs looks like one that found nothing.
+            self._told_of_absence = True
+            replies.append(notification("window/showMessage", {"type": 2, "message": _ABSENT}))
+        return replies
 
     def is_passive(self, method: str, params: Json) -> bool:
         """Editors send these by themselves, as the cursor moves."""

@@ -6,6 +6,7 @@ import { errorInfo } from "../errors";
 import type { AgentEvent, AgentInfo, Content, Options, Queued } from "../protocol.gen";
 import { setting } from "../settings";
 import { batched, inBackground } from "../ui";
+import { contentOf, draftOf } from "./composing";
 import type { Draft, ToWebview } from "./messages";
 
 const TURNS_AT_A_TIME = 50;
@@ -19,12 +20,6 @@ export interface Choices {
   draft?: boolean;
 }
 
-function contentOf({ text, attachments }: Draft): Content {
-  const blocks = attachments.map(({ block }) => block);
-  if (!blocks.length) return text;
-  return text.trim() ? [{ type: "text", text }, ...blocks] : blocks;
-}
-
 /** The agent that the chat shows, and the stream of its events. */
 export class Conversation {
   agentId?: string;
@@ -33,11 +28,15 @@ export class Conversation {
   queue: Queued[] = [];
   undelivered = 0;
   private seq = 0;
+  /** The last change to the queue. */
+  private listed = 0;
   private turns = TURNS_AT_A_TIME;
   private loads = 0;
   /** While a snapshot is on its way, events wait in `unsent`. */
   private loading = false;
   private unsent: AgentEvent[] = [];
+  /** By queued message that is being edited, its agent. */
+  private readonly held = new Map<string, string>();
   private sending: Promise<unknown> = Promise.resolve();
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly posted = new vscode.EventEmitter<ToWebview>();
@@ -162,6 +161,37 @@ export class Conversation {
       });
   }
 
+  /** No turn takes the message while it is being edited. */
+  async hold(itemId: string): Promise<void> {
+    const { agentId } = this;
+    if (!agentId) return;
+    const message = await this.daemon.connection.call("queue/hold", { agentId, itemId });
+    this.held.set(itemId, agentId);
+    if (agentId !== this.agentId) return this.release(itemId);
+    this.posted.fire({ type: "held", itemId, draft: draftOf(message) });
+  }
+
+  /** An edit that the daemon does not take goes to the input box. */
+  async release(itemId: string, edited?: Draft): Promise<void> {
+    const { connection } = this.daemon;
+    const agentId = this.held.get(itemId);
+    if (!agentId) return;
+    this.held.delete(itemId);
+    if (edited) {
+      try {
+        await connection.call("queue/edit", { agentId, itemId, content: contentOf(edited) });
+        return;
+      } catch (error) {
+        this.posted.fire({ type: "restore", draft: edited, error: errorInfo(error) });
+      }
+    }
+    inBackground(connection.call("queue/release", { agentId, itemId }));
+  }
+
+  releaseAll(): void {
+    for (const itemId of this.held.keys()) void this.release(itemId);
+  }
+
   /** Returns once a turn has started or the message is queued. Events tell the rest. */
   private async deliver(content: Content, whileBusy: "steer" | "followUp"): Promise<void> {
     const { connection } = this.daemon;
@@ -198,6 +228,15 @@ export class Conversation {
     inBackground(this.memento.update("agentId", agentId));
   }
 
+  /** An event holds only the start of a long queue. */
+  private async listQueue({ agentId, seq }: AgentEvent): Promise<void> {
+    this.listed = seq;
+    const { items } = await this.daemon.connection.call("queue/list", { agentId });
+    if (agentId !== this.agentId || seq !== this.listed) return;
+    this.queue = items;
+    this.changed.fire();
+  }
+
   private flush(): void {
     if (this.loading) return;
     const events: AgentEvent[] = [];
@@ -205,7 +244,8 @@ export class Conversation {
       if (event.seq <= this.seq) continue;
       this.seq = event.seq;
       events.push(event);
-      if (event.type === "queue.changed") this.queue = event.items;
+      if (event.type === "queue.changed" && event.more) inBackground(this.listQueue(event));
+      else if (event.type === "queue.changed") [this.queue, this.listed] = [event.items, event.seq];
       else if (event.type === "agent.configured") this.options = event.options;
       else continue;
       this.changed.fire();

@@ -65,6 +65,7 @@ export type ToWebview =
   | { type: "events"; events: AgentEvent[] }
   | { type: "attach"; attachments: Attachment[] }
   | { type: "restore"; draft: Draft; error?: ErrorInfo }
+  | { type: "held"; itemId: string; draft: Draft }
   | { type: "files"; query: string; files: Attachment[] }
   | { type: "focus"; approvalId?: string };
 
@@ -80,6 +81,8 @@ export interface Target {
 export type FromWebview =
   | { type: "ready" }
   | { type: "send"; draft: Draft; whileBusy: "steer" | "followUp" }
+  | { type: "hold"; itemId: string }
+  | { type: "release"; itemId: string; edited?: Draft }
   | { type: "command"; command: string; target?: Target }
   | { type: "respond"; answer: RespondParams }
   | { type: "review"; approvalId: string }

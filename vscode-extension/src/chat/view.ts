@@ -93,6 +93,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       if (this.view !== view) return;
       this.view = undefined;
       this.isListening = false;
+      this.conversation.releaseAll();
     });
   }
 
@@ -131,11 +132,16 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     switch (message.type) {
       case "ready":
         this.isListening = true;
+        conversation.releaseAll();
         this.refresh();
         for (const each of this.early.splice(0)) this.post(each);
         return conversation.reload();
       case "send":
         return conversation.send(message.draft, message.whileBusy);
+      case "hold":
+        return conversation.hold(message.itemId);
+      case "release":
+        return conversation.release(message.itemId, message.edited);
       case "command":
         return run(message.command, message.target);
       case "respond": {

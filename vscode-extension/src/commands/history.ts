@@ -1,6 +1,7 @@
 // Branches, copies and the agent's own record.
 
 import * as vscode from "vscode";
+import { draftOf } from "../chat/composing";
 import { pickFolder } from "../editor/places";
 import { joined, shorten, titleOf, tokens } from "../format";
 import type { EntryInfo, EntryKind, History } from "../protocol.gen";
@@ -48,6 +49,13 @@ async function pickEntry({ connection }: Services, agentId: string): Promise<num
   return chosen?.entryId;
 }
 
+/** Into the input box, to be changed and sent again. */
+async function restorePrompt(services: Services, agentId: string, turnId?: string): Promise<void> {
+  if (!turnId) return;
+  const prompt = await services.connection.call("agent/recall", { agentId, turnId });
+  services.chat.post({ type: "restore", draft: draftOf(prompt) });
+}
+
 export const historyCommands: Record<string, AgentCommand> = {
   async rewind(services, agentId, target) {
     const entryId = target.entryId ?? (await pickEntry(services, agentId));
@@ -63,16 +71,14 @@ export const historyCommands: Record<string, AgentCommand> = {
     const params = { agentId, entryId, undoFiles: chosen.undoFiles };
     const { undone } = await services.connection.call("agent/rewind", params);
     undone.forEach(reportUndo);
-    if (target.text) {
-      services.chat.post({ type: "restore", draft: { text: target.text, attachments: [] } });
-    }
+    await restorePrompt(services, agentId, target.turnId);
     await showAgent(services, agentId);
   },
 
-  async fork(services, agentId, { entryId, text }) {
+  async fork(services, agentId, { entryId, turnId }) {
     const created = await services.connection.call("agent/fork", { agentId, entryId });
     await showAgent(services, created.agentId);
-    if (text) services.chat.post({ type: "restore", draft: { text, attachments: [] } });
+    await restorePrompt(services, agentId, turnId);
   },
 
   async compact({ connection }, agentId) {

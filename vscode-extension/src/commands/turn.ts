@@ -1,8 +1,9 @@
 // Steering, stopping and continuing a turn.
 
 import * as vscode from "vscode";
+import { draftOf } from "../chat/composing";
 import { errorInfo } from "../errors";
-import type { AgentCommand, Services } from "./services";
+import { type AgentCommand, type Services, showAgent } from "./services";
 
 async function goOn(
   { connection }: Services,
@@ -17,10 +18,18 @@ async function goOn(
   }
 }
 
+/** What was queued for the turn returns to the input box, or it would run after the next prompt. */
+async function stop(services: Services, agentId: string, graceful: boolean): Promise<void> {
+  await services.connection.call("agent/cancel", { agentId, graceful });
+  const { messages } = await services.connection.call("queue/take", { agentId });
+  if (!messages.length) return;
+  services.chat.post({ type: "restore", draft: draftOf(...messages) });
+  await showAgent(services, agentId);
+}
+
 export const turnCommands: Record<string, AgentCommand> = {
-  stop: ({ connection }, agentId) => connection.call("agent/cancel", { agentId }),
-  stopAfterRound: ({ connection }, agentId) =>
-    connection.call("agent/cancel", { agentId, graceful: true }),
+  stop: (services, agentId) => stop(services, agentId, false),
+  stopAfterRound: (services, agentId) => stop(services, agentId, true),
   resume: (services, agentId) => goOn(services, "agent/resume", agentId),
   retry: (services, agentId) => goOn(services, "agent/retry", agentId),
 
@@ -30,10 +39,6 @@ export const turnCommands: Record<string, AgentCommand> = {
       prompt: "The message enters after the current round of tool calls.",
     });
     if (content?.trim()) await connection.call("agent/steer", { agentId, content });
-  },
-
-  async editQueued({ connection }, agentId, { itemId, text }) {
-    if (itemId && text) await connection.call("queue/edit", { agentId, itemId, content: text });
   },
 
   async removeQueued({ connection }, agentId, { itemId }) {

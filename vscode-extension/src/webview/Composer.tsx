@@ -8,6 +8,7 @@ import { command, host, useMessages } from "./host";
 import { attachPasted } from "./pasted";
 import { mentionAt, suggestCommands, suggestFile, type Suggestion } from "./suggestions";
 
+const SAVE_DELAY_MS = 200;
 const OTHER = { steer: "followUp", followUp: "steer" } as const;
 const BUSY_HINTS = {
   steer: "Enter steers, Alt+Enter queues a follow-up",
@@ -33,7 +34,7 @@ interface Props {
 export function Composer({ state, isBusy, history, onSend }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(host.getState()?.text ?? "");
-  const [attachments, setAttachments] = useState<Attachment[]>([]);
+  const [attachments, setAttachments] = useState<Attachment[]>(host.getState()?.attachments ?? []);
   const [error, setError] = useState<ErrorInfo | undefined>(undefined);
   const [dismissed, dismiss] = useState("");
   const [mention, setMention] = useState<string | undefined>(undefined);
@@ -49,7 +50,12 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const suggestions = choice < 0 ? [] : offered;
   const attach = (...more: Attachment[]): void => setAttachments((now) => merged(...now, ...more));
 
-  useEffect(() => host.setState({ text }), [text]);
+  useEffect(() => {
+    // An image is too much to save at every key.
+    const delay = attachments.some(({ block }) => "data" in block) ? SAVE_DELAY_MS : 0;
+    const timer = setTimeout(() => host.setState({ text, attachments }), delay);
+    return () => clearTimeout(timer);
+  }, [text, attachments]);
   useEffect(() => setError(undefined), [state.link.state, state.model, state.wantsTrust]);
   useEffect(() => {
     if (mention === undefined) setFiles([]);

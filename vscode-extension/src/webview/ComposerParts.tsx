@@ -1,7 +1,7 @@
 import type { Attachment, ChatState } from "../chat/messages";
 import type { Block } from "../protocol.gen";
 import { Icon, IconButton } from "./controls";
-import { command } from "./host";
+import { command, follow } from "./host";
 
 const ICONS: Record<Block["type"], string> = {
   text: "note",
@@ -15,7 +15,7 @@ const ICONS: Record<Block["type"], string> = {
 export function Chips(props: {
   attached: Attachment[];
   offered?: Attachment;
-  onAdd: (attachment: Attachment) => void;
+  onAdd?: (attachment: Attachment) => void;
   onRemove: (attachment: Attachment) => void;
 }) {
   const { attached, offered, onAdd, onRemove } = props;
@@ -33,12 +33,26 @@ export function Chips(props: {
         <button
           class="chip offered"
           aria-label={`Attach ${offered.label}`}
-          onClick={() => onAdd(offered)}
+          onClick={() => onAdd?.(offered)}
         >
           <Icon name="add" />
           <span class="title">{offered.label}</span>
         </button>
       )}
+    </div>
+  );
+}
+
+/** What is attached to a message that has left the input box. */
+export function SentChips({ names = [] }: { names?: string[] }) {
+  if (!names.length) return null;
+  return (
+    <div class="chips">
+      {names.map((name) => (
+        <button class="chip" title={name} onClick={() => follow(name)}>
+          <span class="title">{name}</span>
+        </button>
+      ))}
     </div>
   );
 }

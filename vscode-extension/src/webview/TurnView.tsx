@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { count, joined, shorten, spent, usageDetail } from "../format";
 import type { Finding, Mail, TurnEnded, TurnStarted } from "../protocol.gen";
+import { SentChips } from "./ComposerParts";
 import { Button, Fold, Icon, IconButton, Link, Problem } from "./controls";
 import { Diff, DiffSize, parseDiff } from "./Diff";
 import { command, follow, host } from "./host";
@@ -9,32 +10,24 @@ import { ToolCall } from "./ToolCall";
 import type { Item, Turn } from "./transcript";
 
 function Prompt({ start, isIdle }: { start: TurnStarted; isIdle: boolean }) {
-  const { text, attachments = [], parentEntryId: entryId, trigger } = start;
+  const { text, attachments = [], parentEntryId: entryId, turnId, trigger } = start;
   if (!text && !attachments.length) return null;
   return (
     <div class="prompt">
       {trigger && <div class="caption">Trigger {trigger}</div>}
       <div class="words">{text}</div>
-      {attachments.length > 0 && (
-        <div class="chips">
-          {attachments.map((name) => (
-            <button class="chip" title={name} onClick={() => follow(name)}>
-              <span class="title">{name}</span>
-            </button>
-          ))}
-        </div>
-      )}
+      <SentChips names={attachments} />
       {isIdle && (
         <div class="toolbar">
           <IconButton
             icon="discard"
             label="Rewind to Here"
-            onClick={() => command("rewind", { entryId, text })}
+            onClick={() => command("rewind", { entryId, turnId })}
           />
           <IconButton
             icon="repo-forked"
             label="Fork from Here"
-            onClick={() => command("fork", { entryId, text })}
+            onClick={() => command("fork", { entryId, turnId })}
           />
         </div>
       )}
@@ -121,6 +114,7 @@ function drawItem(item: Item, isLive: boolean) {
         <div class="prompt">
           <div class="caption">{item.role === "steer" ? "Steer" : "Follow-up"}</div>
           <div class="words">{item.text}</div>
+          <SentChips names={item.attachments} />
         </div>
       );
     case "note": {

@@ -1,12 +1,12 @@
 // The webview's only way out.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { FromWebview, Target, ToWebview } from "../chat/messages";
+import type { Draft, FromWebview, Target, ToWebview } from "../chat/messages";
 
 declare function acquireVsCodeApi(): {
   postMessage(message: FromWebview): void;
-  getState(): { text?: string } | undefined;
-  setState(state: { text: string }): void;
+  getState(): Partial<Draft> | undefined;
+  setState(state: Draft): void;
 };
 
 export const host = acquireVsCodeApi();

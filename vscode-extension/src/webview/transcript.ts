@@ -32,7 +32,7 @@ export interface Call {
 export type Item =
   | Prose
   | Call
-  | { kind: "message"; role: MessageAdded["kind"]; text: string }
+  | { kind: "message"; role: MessageAdded["kind"]; text: string; attachments?: string[] }
   | { kind: "note"; icon: string; text: string; agentId?: string }
   | { kind: "findings"; findings: Finding[] }
   | { kind: "mail"; mail: Mail; answered?: boolean };
@@ -59,7 +59,12 @@ function itemFor(event: AgentEvent): Item | undefined {
     case "tool.started":
       return { kind: "call", start: event, live: "" };
     case "message.added":
-      return { kind: "message", role: event.kind, text: event.text };
+      return {
+        kind: "message",
+        role: event.kind,
+        text: event.text,
+        attachments: event.attachments,
+      };
     case "notice":
       return note(event.level, event.message);
     case "history.compacted":

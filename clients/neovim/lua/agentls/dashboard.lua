@@ -183,7 +183,7 @@ end
 local function bind()
   local control = require("agentls.commands.project").control_trigger
   local function stop(agent_id)
-    connection.call("agent/cancel", { agentId = agent_id })
+    require("agentls.chat.prompt").stop(agent_id)
   end
   local function steer(agent_id)
     connection.call("agent/steer", { agentId = agent_id, content = ui.input("Steer") })

@@ -60,17 +60,19 @@ function M.amount(number)
   return number >= 1000 and ("%.1fk"):format(number / 1000) or tostring(number)
 end
 
----@param dollars? number
+---@param usage agentls.Usage
 ---@return string?
-function M.cost(dollars)
-  return dollars and (dollars < 0.1 and "$%.4f" or "$%.2f"):format(dollars)
+function M.cost(usage)
+  local dollars, rest = usage.cost, usage.unpricedRequests
+  local unpriced = rest and " + " .. M.count(rest, "unpriced request") or ""
+  return dollars and (dollars < 0.1 and "$%.4f" or "$%.2f"):format(dollars) .. unpriced
 end
 
 ---@param usage agentls.Usage
 ---@return string
 function M.usage(usage)
   local tokens = usage.inputTokens + usage.outputTokens
-  return M.joined(tokens > 0 and M.amount(tokens) .. " tokens", M.cost(usage.cost))
+  return M.joined(tokens > 0 and M.amount(tokens) .. " tokens", M.cost(usage))
 end
 
 ---@param time number

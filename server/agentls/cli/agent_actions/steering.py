@@ -7,8 +7,10 @@ from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
 from agentls.cli.turn.driver import Driver
 from agentls.cli.turn.flags import add_progress_flags
+from agentls.cli.turn.unsent import hand_back_queue
 from agentls_client import Agent
 from agentls_protocol import methods
+from agentls_protocol.content import TextBlock
 from agentls_protocol.control import Queued
 from agentls_protocol.errors import AgentlsError
 
@@ -49,15 +51,21 @@ async def _queued(session: Session, agent: Agent, item: Queued) -> None:
 async def queue(session: Session) -> None:
     agent, args = await session.agent(), session.args
     if args.edit:
-        await agent.edit_queued(args.edit[0], message(args.edit[1]))
+        item_id, text = args.edit[0], message(args.edit[1])
+        attached = [one.block for one in (await agent.hold_queued(item_id)).attachments]
+        await agent.edit_queued(item_id, [TextBlock(text=text), *attached])
     for item_id in args.remove:
         await agent.remove_queued(item_id)
     waiting = await agent.call(methods.QUEUE_LIST)
     rows: list[Line] = [
-        [(item.item_id, "cyan"), item.kind.replace("_", "-"), one_line(item.text)]
+        [(item.item_id, "cyan"), item.kind.replace("_", "-"), _summary(item)]
         for item in waiting.items
     ]
     session.report_table(waiting, ("ITEM", "KIND", "TEXT"), rows, "Nothing is queued.")
+
+
+def _summary(item: Queued) -> str:
+    return " + ".join([one_line(item.text), *map(one_line, item.attachments or ())])
 
 
 @actions.add(
@@ -70,6 +78,7 @@ async def queue(session: Session) -> None:
 async def cancel(session: Session) -> None:
     agent = await session.agent()
     session.report(await agent.call(methods.AGENT_CANCEL, graceful=session.args.graceful))
+    await hand_back_queue(agent, session.err)
 
 
 @actions.add(

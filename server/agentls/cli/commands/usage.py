@@ -50,7 +50,7 @@ def _row(key: str, usage: Usage, style: str) -> Line:
         usage.cache_read_tokens,
         usage.output_tokens,
     )
-    return [(text, style) for text in (key, *(f"{n:,}" for n in counts), money(usage.cost))]
+    return [(text, style) for text in (key, *(f"{n:,}" for n in counts), money(usage))]
 
 
 def _moment(typed: str) -> float:

@@ -29,18 +29,22 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def money(cost: float | None) -> str:
-    return "-" if cost is None else f"${cost:,.{4 if 0 < cost < 1 else 2}f}"
+def money(usage: Usage) -> str:
+    if (cost := usage.cost) is None:
+        return "-"
+    rest = usage.unpriced_requests
+    unpriced = f" + {counted(rest, 'unpriced request')}" if rest else ""
+    return f"${cost:,.{4 if 0 < cost < 1 else 2}f}{unpriced}"
 
 
 def price(usage: Usage) -> str:
     """The cost, or the tokens of a model with no known price."""
-    return f"{usage.tokens:,} tok" if usage.cost is None and usage.tokens else money(usage.cost)
+    return f"{usage.tokens:,} tok" if usage.cost is None and usage.tokens else money(usage)
 
 
 def spent(usage: Usage) -> str:
     parts = [counted(usage.requests, "request"), counted(usage.tokens, "token")]
-    return ", ".join(parts if usage.cost is None else [*parts, money(usage.cost)])
+    return ", ".join(parts if usage.cost is None else [*parts, money(usage)])
 
 
 def ago(moment: float) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from agentls.cli.main import FAILED, INTERRUPTED, LIMITED, exit_status
 from agentls.cli.session import Session
@@ -12,9 +12,11 @@ from agentls.cli.terminal.text import counted, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, finding_lines
 from agentls.cli.turn.answering import Answering
 from agentls.cli.turn.findings import print_findings, reaches
+from agentls.cli.turn.unsent import hand_back_queue
 from agentls_client import Agent, Turn
 from agentls_protocol import events, methods
 from agentls_protocol.agents import AgentChanged, TurnResult
+from agentls_protocol.errors import AgentlsError
 from agentls_protocol.findings import Finding
 from agentls_protocol.usage import Usage
 
@@ -166,6 +168,9 @@ class Driver:
             screen.say(("agentls: ", "red"), result.error.message)
         if result.status == "cancelled" or self._signal:
             screen.say("agentls: The turn was cancelled.")
+            if self._signal:
+                with suppress(AgentlsError):
+                    await hand_back_queue(self._agent, screen)
             return 128 + self._signal if self._signal else INTERRUPTED
         if result.status == "limited":
             screen.say((f"Go on with: agentls agents retry {self._agent.id}", "dim"))

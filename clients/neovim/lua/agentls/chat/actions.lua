@@ -117,7 +117,7 @@ function M.bind(buf)
     conversation.call("queue/remove", { itemId = (target().queued or async.abort()).itemId })
   end
   local function stop()
-    conversation.call("agent/cancel")
+    require("agentls.chat.prompt").stop(conversation.required())
   end
   local function undo(turn)
     changes.revert("undo", turn.turnId)

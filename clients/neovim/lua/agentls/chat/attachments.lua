@@ -120,6 +120,14 @@ function M.paths(lead)
   return found
 end
 
+---@param message agentls.Composed
+---@return agentls.Attachment[]
+function M.of(message)
+  return vim.tbl_map(function(each)
+    return { label = each.name, block = each.block }
+  end, message.attachments)
+end
+
 --- A message with its attachments, and with the files that it names after "@".
 ---@param message string
 ---@param chosen agentls.Attachment[]

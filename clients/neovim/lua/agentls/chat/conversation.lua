@@ -79,6 +79,24 @@ function M.model_options()
   return { model = M.options.model, effort = M.options.effort }
 end
 
+---@type table? The last change to the queue.
+local queue_change
+
+--- An event holds only the start of a long queue.
+---@param event table
+local function take_queue(event)
+  queue_change, M.queue = event, event.items
+  if event.more then
+    async.background(function()
+      local items = M.call("queue/list").items
+      if queue_change == event and event.agentId == M.agent_id then
+        M.queue = items
+        connection.emit("chat")
+      end
+    end)
+  end
+end
+
 ---@param event table
 local function take(event)
   if held then
@@ -89,7 +107,7 @@ local function take(event)
   seq = event.seq
   M.transcript:apply(event)
   if event.type == "queue.changed" then
-    M.queue = event.items
+    take_queue(event)
   elseif event.type == "agent.configured" then
     M.options = event.options
   elseif event.type == "history.moved" then
@@ -146,7 +164,9 @@ function M.reload()
     M.transcript:apply(event)
   end
   for _, event in ipairs(meanwhile) do
-    M.queue = event.type == "queue.changed" and event.items or M.queue
+    if event.type == "queue.changed" then
+      take_queue(event)
+    end
     take(event)
   end
   connection.emit("chat")

@@ -114,6 +114,7 @@ function M.footer()
       return {
         { QUEUE_KINDS[item.kind] .. ", queued: ", "Muted" },
         { format.shorten(item.text, 200) },
+        { item.attachments and " + " .. table.concat(item.attachments, ", ") or "", "Path" },
         target = { queued = item },
       }
     end, conversation.queue)

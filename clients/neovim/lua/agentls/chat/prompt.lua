@@ -64,6 +64,27 @@ function M.attach(attachment)
   draw()
 end
 
+--- Puts back a message that the daemon has kept, with what was attached.
+---@param message agentls.Composed
+function M.take_back(message)
+  vim.list_extend(attached, attachments.of(message))
+  M.restore(message.text)
+end
+
+--- What was queued for the turn returns here, or it would run after the next prompt.
+---@async
+---@param agent_id string
+---@param graceful? boolean
+function M.stop(agent_id, graceful)
+  connection.call("agent/cancel", { agentId = agent_id, graceful = graceful })
+  local messages = connection.call("queue/take", { agentId = agent_id }).messages
+  vim.iter(messages):rev():each(M.take_back)
+  if #messages > 0 then
+    conversation.open(agent_id)
+    require("agentls.ui").info("The queued messages are back in the prompt.")
+  end
+end
+
 function M.detach()
   attached = {}
   draw()
@@ -143,7 +164,7 @@ function M.buffer()
   end
   buf = rows.scratch("prompt")
   local function stop()
-    conversation.call("agent/cancel")
+    M.stop(conversation.required())
   end
   keys.bind(buf, {
     { "send", "Send; while the agent works, steer it", submit("agent/steer") },

@@ -69,7 +69,7 @@ function KINDS.prompt(_, event)
 end
 
 function KINDS.message(item, event)
-  return SPEAKERS[event.kind] and said(SPEAKERS[event.kind], event.text)
+  return SPEAKERS[event.kind] and said(SPEAKERS[event.kind], event.text, event.attachments)
     or folded(item, "Note: " .. format.shorten(event.text, 40), event.text)
 end
 

@@ -53,19 +53,31 @@ local function fork(entry_id)
   ui.info("This is now a fork.")
 end
 
+---@async
+---@param turn table
+---@return agentls.Composed
+local function prompt_of(turn)
+  if turn.text == "" and not turn.attachments then -- It went on from another turn.
+    return { text = "", attachments = {} }
+  end
+  return conversation.call("agent/recall", { turnId = turn.turnId })
+end
+
 --- The turn's prompt returns, to be changed and sent again.
 ---@async
 ---@param turn table
 function M.rewind_before(turn)
+  local said = prompt_of(turn)
   rewind(turn.parentEntryId)
-  prompt.restore(turn.text)
+  prompt.take_back(said)
 end
 
 ---@async
 ---@param turn table
 function M.fork_before(turn)
+  local said = prompt_of(turn)
   fork(turn.parentEntryId)
-  prompt.restore(turn.text)
+  prompt.take_back(said)
 end
 
 ---@param call agentls.Call

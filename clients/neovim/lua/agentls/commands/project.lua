@@ -125,7 +125,7 @@ local function usage(call)
   local report = call_here("usage/report", { by = by })
   local function line(label, ...)
     label = format.shorten(label, 30)
-    return label .. (" "):rep(30 - vim.api.nvim_strwidth(label)) .. ("%9s%9s%9s%9s%10s"):format(...)
+    return label .. (" "):rep(30 - vim.api.nvim_strwidth(label)) .. ("%9s%9s%9s%9s %9s"):format(...)
   end
   local function spent(label, used)
     local tokens =
@@ -136,7 +136,7 @@ local function usage(call)
       tokens[1],
       tokens[2],
       tokens[3],
-      format.cost(used.cost) or "–"
+      format.cost(used) or "–"
     )
   end
   local content = { { { line(by, "requests", "input", "cached", "output", "cost"), "Muted" } } }

@@ -1,18 +1,33 @@
 -- Steering, stopping and continuing a turn.
 
+local attachments = require("agentls.chat.attachments")
 local conversation = require("agentls.chat.conversation")
 local format = require("agentls.format")
 local ui = require("agentls.ui")
 
 local M = {}
 
+local MAX_INPUT_BYTES = 1000
+
+--- No turn takes it meanwhile. One that is too much for an input line moves to the prompt.
 ---@async
 ---@param item agentls.Queued
 function M.edit_queued(item)
-  conversation.call(
-    "queue/edit",
-    { itemId = item.itemId, content = ui.input("Message", item.text) }
-  )
+  local ref = { agentId = conversation.required(), itemId = item.itemId }
+  local message = conversation.call("queue/hold", ref)
+  if #message.text > MAX_INPUT_BYTES or message.text:find("\n") then
+    require("agentls.chat.prompt").take_back(message)
+    conversation.call("queue/remove", ref)
+    return require("agentls.chat.window").write()
+  end
+  local ok, problem = pcall(function()
+    local content = attachments.content(ui.input("Message", message.text), attachments.of(message))
+    conversation.call("queue/edit", vim.tbl_extend("error", ref, { content = content }))
+  end)
+  if not ok then
+    pcall(conversation.call, "queue/release", ref)
+    error(problem)
+  end
 end
 
 ---@param method "agent/steer"|"agent/followUp"
@@ -62,7 +77,7 @@ M.commands = {
   stop = {
     run = function(call)
       if not require("agentls.inline").stop() then
-        conversation.call("agent/cancel", { graceful = call.text == "gently" })
+        require("agentls.chat.prompt").stop(conversation.required(), call.text == "gently")
       end
     end,
     complete = { "gently" },

@@ -1,0 +1,19 @@
+// A message as the input box holds it, and as the daemon does.
+
+import type { Composed, Content } from "../protocol.gen";
+import type { Draft } from "./messages";
+
+export function contentOf({ text, attachments }: Draft): Content {
+  const blocks = attachments.map(({ block }) => block);
+  if (!blocks.length) return text;
+  return text.trim() ? [{ type: "text", text }, ...blocks] : blocks;
+}
+
+export function draftOf(...messages: Composed[]): Draft {
+  return {
+    text: messages.flatMap(({ text }) => text || []).join("\n\n"),
+    attachments: messages.flatMap(({ attachments }) =>
+      attachments.map(({ name, block }) => ({ label: name, block })),
+    ),
+  };
+}
