@@ -48,7 +48,6 @@ async def test_a_queued_message_is_held_and_whole_while_it_is_edited(window):
     await window.ends()
     assert len(window.model.requests) == 1
     await box.fill(f"NEW {long}")
-    await window.page.screenshot(path="/tmp/turns_queue.png")
     await box.press("Enter")
 
     await expect(window.turn).to_contain_text("Second.")
