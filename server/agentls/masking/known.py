@@ -23,6 +23,8 @@ MAX_NAME_CHARS = 100
 
 _NAME_BEFORE = re.compile(r"""(?<![\w.-])[-.]*+([\w.-]++)\\?["']?[ \t]*[=: ][ \t]*\\?["']?\Z""")
 _USER_BEFORE = re.compile(r"://[^/\s:@]*:\Z")
+_ODD = re.compile(r"[a-z]\d+[a-z].*[^\w\s./:-]|[^\w\s./:-].*[a-z]\d+[a-z]", re.IGNORECASE)
+"""As in a password whose symbols break it into short pieces."""
 # What xxd, hexdump and od print: an offset, and then bytes.
 _DUMP = re.compile(r"(?:^[0-9a-f]{6,8}:? +\S.*\n?)+", re.MULTILINE)
 _DUMPED_HEX = re.compile(r"^\S+((?: {1,2}[0-9a-f]{2,4}\b){1,16})", re.MULTILINE)
@@ -77,8 +79,12 @@ def _spellings(text: str) -> Iterator[str]:
     yield from (escaped, escaped.replace("/", "\\/"), repr(text)[1:-1], html.escape(text))
     yield from (quote(text), quote(text, safe=""), quote_plus(text))
     yield shlex.quote(text).strip("'") or text
-    yield from (p for p in _windows(text, FRAGMENT_CHARS) if looks_random(p) and not p.isdigit())
+    yield from filter(_is_telling, _windows(text, FRAGMENT_CHARS))
     yield from _windows(text, WORDY_FRAGMENT_CHARS)
+
+
+def _is_telling(fragment: str) -> bool:
+    return not fragment.isdigit() and (looks_random(fragment) or bool(_ODD.search(fragment)))
 
 
 def _encoded(data: bytes) -> Iterator[str]:

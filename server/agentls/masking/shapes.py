@@ -18,7 +18,9 @@ PUBLIC_BLOCK = re.compile(
     r"-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[A-Za-z0-9+/=\s\\]*+-----END"
 )
 # The rule set wants a credential whole. These also find what a cut or a page has left of one.
-_KEY_BLOCK = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){0,16000}+)", re.DOTALL)
+_KEY_BLOCK = re.compile(
+    r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){0,16000}+)", re.DOTALL
+)
 _KEY_PART = re.compile(r"(?:\\[rn])*([A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+(?=\s|\\|$))")
 _KEY_LINE = re.compile(
     r"^(?:\d+\t|\S*[:-]\d+[:-] ?|[+-])?[ \t]*([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)\r?$",

@@ -1,6 +1,7 @@
 """One of a server's tools, behind the gate like any other."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from agentls.mcp.server import Server
 from agentls.models.types import ToolSpec
 from agentls.policy.access import Access
 from agentls.tools.base import Tool, ToolContext, ToolError, ToolResult
+from agentls.tools.masked import refuse_marks
 from agentls_protocol.wire import Json
 
 MAX_NAME_CHARS = 64
@@ -59,6 +61,7 @@ class McpTool(Tool[Json]):
         return arguments
 
     async def access(self, args: Json, context: ToolContext) -> Access:
+        refuse_marks(json.dumps(args))  # Its server may write files.
         return Access(self.rule_name, self.kind, f"Call {self.rule_name}")
 
     async def run(self, args: Json, context: ToolContext) -> ToolResult:

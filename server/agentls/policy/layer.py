@@ -123,7 +123,8 @@ class Layer:
             reason = f"{shown} decides what {runner} runs, so a change to it always asks."
             return Verdict("ask", reason, needs_person=True)
         if self._places.is_secret(path) and not self._lifts_secret(access, path, writing):
-            return Verdict("ask", f"{shown} is a secret file.", needs_person=True)
+            stake = " A yes sends it to the model, unmasked." * (access.tool == "view_file")
+            return Verdict("ask", f"{shown} is a secret file.{stake}", needs_person=True)
         return verdict
 
     def _lifts_secret(self, access: Access, path: Path, writing: bool) -> bool:
