@@ -107,7 +107,7 @@ class Backend:
             response.state = "complete"
             message = self._history.reply(response, keep_calls=not cut_off)
         except BaseException as error:
-            if exchange.accepted and hasattr(sink, "broke_off"):
+            if exchange.accepted:
                 sink.broke_off(self._usage(request, responses, whole=False))
             if isinstance(error, Exception):
                 raise classify(error, self._name.given, self._endpoint) from None
