@@ -83,11 +83,13 @@ class Session:
         except AgentlsError as error:
             if error.kind != "unknown_agent":
                 raise
-        known = await self.client.agents()
+        found = []
         if given == "last":
-            found = [a for a in known if not a.parent_id and not a.trigger][:1]
+            async for info in self.client.each_agent():
+                if not info.parent_id and not info.trigger:
+                    return self.client.agent(info.agent_id)
         else:
-            known += await self.client.agents(archived=True)
+            known = [*await self.client.agents(), *await self.client.agents(archived=True)]
             found = [a for a in known if a.name.casefold() == given.casefold()]
             found = found or [a for a in known if abbreviates(given, a.agent_id)]
         if len(found) == 1:

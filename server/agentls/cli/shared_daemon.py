@@ -1,4 +1,4 @@
-"""The shared daemon's process, as `agentls_protocol.launch` starts it."""
+"""The shared daemon's process, as `agentls_protocol.local` starts it."""
 
 import fcntl
 import json

@@ -20,7 +20,7 @@ from agentls.transport.opening import Opening, checked, read_hello
 from agentls_protocol import __version__
 from agentls_protocol.address import is_same_user
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.local import HELLO
+from agentls_protocol.local import HELLO, build
 from agentls_protocol.wire import Json
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class Listener:
         serve: Callable[[str, Connection], Awaitable[int]],
     ) -> None:
         self._daemon, self._locations, self._serve = daemon, locations, serve
+        self._build = build(__version__)
         self._socket = socket.socket(socket.AF_UNIX)
         self._websocket: WebSocketListener | None = None
         self._changing_websocket = asyncio.Lock()
@@ -158,7 +159,7 @@ class Listener:
     def _accepts_version(self, params: Json) -> bool:
         """False once we have made way for the client's version. Raises if we cannot."""
         theirs = params.get("version")
-        if theirs == __version__:
+        if theirs in (__version__, self._build):
             return True
         turns = self._daemon.status().running_turns
         if turns or self._clients or self._websocket:

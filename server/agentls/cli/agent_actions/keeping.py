@@ -1,10 +1,13 @@
 """Making, naming, configuring and removing agents."""
 
+import os
+from pathlib import Path
+
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import json_or_text, words
 from agentls.cli.session import Session
 from agentls.cli.terminal.screen import Line
-from agentls.cli.terminal.text import compact_json
+from agentls.cli.terminal.text import compact_json, counted
 from agentls.cli.turn.flags import (
     add_option_flags,
     add_recipe_flags,
@@ -58,6 +61,17 @@ async def archive(session: Session) -> None:
 )
 async def delete(session: Session) -> None:
     session.report(await session.call(methods.AGENT_DELETE, agent_id=session.args.agent.strip()))
+
+
+@actions.add(
+    "adopt",
+    "Bring here the agents of a folder that was renamed or moved",
+    "~/old-name",
+    arg("folder", metavar="FOLDER", type=os.path.realpath, help="its old path"),
+)
+async def adopt(session: Session) -> None:
+    adopted = await session.call(methods.WORKSPACE_ADOPT, source=Path(session.args.folder).as_uri())
+    session.report(adopted, [[f"Adopted {counted(adopted.agents, 'agent')}."]])
 
 
 @actions.add(

@@ -1,6 +1,7 @@
 """Finding agents and reading what they did."""
 
 import asyncio
+import shlex
 
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import words
@@ -9,6 +10,7 @@ from agentls.cli.terminal.agent_tree import HEAD, NUMBERS, agent_rows
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import counted, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, status_span
+from agentls.workspace.disk.paths import uri_to_path
 from agentls_client.events import parse_event
 from agentls_protocol import methods
 from agentls_protocol.agents import AgentChanged, Agents, Snapshot
@@ -42,6 +44,10 @@ async def list_agents(session: Session) -> None:
     session.report_table(found, HEAD, agent_rows(found.agents), "No agents.", NUMBERS)
     if found.more and not args.json:
         session.err.say((f"There are more: --offset {args.offset + args.limit}", "dim"))
+    for gone in [] if args.json else found.left_behind or []:
+        old, agents = str(uri_to_path(gone.workspace)), counted(gone.agents, "agent")
+        session.err.say(f"{old} is gone, and has {agents}. If that folder is now this one:")
+        session.err.say(("  " + shlex.join(["agentls", "agents", "adopt", old]), "cyan"))
 
 
 @actions.add("tree", "Show an agent with its sub-agents and teammates", "last", AGENT)

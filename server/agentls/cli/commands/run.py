@@ -9,6 +9,7 @@ from agentls.cli.session import Session
 from agentls.cli.turn import flags
 from agentls.cli.turn.driver import Driver
 from agentls.cli.turn.findings import print_findings
+from agentls.cli.turn.piped import piped_input
 from agentls_client import Agent
 from agentls_protocol.agents import Options
 from agentls_protocol.content import Content, TextBlock
@@ -87,6 +88,10 @@ def _content(session: Session) -> Content | None:
     parts = [] if args.prompt == ["-"] else [" ".join(args.prompt)]
     if args.stdin or args.prompt == ["-"]:
         parts.append(read_text("-"))
+    elif "-" not in (args.output_schema, *args.attach):
+        piped = piped_input()
+        if piped == "waiting" or (piped and not args.quiet):
+            session.err.warn("Piped text is not read. Add --stdin to send it with the prompt.")
     parts = [part for part in parts if part.strip()]
     bare_review = flags.choice(args.profile or "") == "review" and not (parts or args.attach)
     if args.changes or args.base or (bare_review and not args.resume):

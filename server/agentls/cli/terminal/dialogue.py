@@ -127,7 +127,7 @@ class Dialogue:
     async def _line(self, question: str) -> str:
         self.screen.ask(question)
         try:
-            return await self.keyboard.read()
+            return (await self.keyboard.read()).strip()
         except BaseException:
             self.screen.say()
             raise

@@ -1,6 +1,7 @@
 """Reads from the terminal without blocking the event loop."""
 
 import asyncio
+import codecs
 import os
 import termios
 import tty
@@ -8,31 +9,53 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 MAX_LINE_BYTES = 65536
+BACKGROUND_SECONDS = 0.25
 
 
 class Keyboard:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
+        self._decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+
+    @property
+    def _ours(self) -> bool:
+        """A background job that touched its terminal would be stopped."""
+        try:
+            return os.tcgetpgrp(self._descriptor) == os.getpgrp()
+        except OSError:  # It is not our controlling terminal, or it has hung up.
+            return True
+
+    async def in_foreground(self) -> None:
+        while not self._ours:  # noqa: ASYNC110  No signal says that a running job was brought up.
+            await asyncio.sleep(BACKGROUND_SECONDS)
 
     def discard_typeahead(self) -> None:
         """What was typed before a question was shown is no answer to it."""
-        with suppress(termios.error):
-            termios.tcflush(self._descriptor, termios.TCIFLUSH)
+        if self._ours:
+            with suppress(termios.error):
+                termios.tcflush(self._descriptor, termios.TCIFLUSH)
 
     async def read(self) -> str:
-        """A line, or in `single_keys` a key. Raises `EOFError` on Ctrl-D or a hang-up."""
+        """A line, or in `single_keys` what was typed. Raises `EOFError` on Ctrl-D or a hang-up."""
+        try:
+            await self._readable()
+            while not self._ours:
+                await self.in_foreground()
+                await self._readable()
+            data = os.read(self._descriptor, MAX_LINE_BYTES)
+        except OSError:
+            data = b""
+        if not data:
+            raise EOFError
+        return self._decode(data)
+
+    async def _readable(self) -> None:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._descriptor, ready.set)
         try:
             await ready.wait()
-            data = os.read(self._descriptor, MAX_LINE_BYTES)
-        except OSError:
-            data = b""
         finally:
             loop.remove_reader(self._descriptor)
-        if not data:
-            raise EOFError
-        return data.decode(errors="replace").strip()
 
     @contextmanager
     def single_keys(self) -> Iterator[None]:
@@ -41,8 +64,9 @@ class Keyboard:
         try:
             yield
         finally:
-            with suppress(termios.error):
-                termios.tcsetattr(self._descriptor, termios.TCSANOW, before)
+            if self._ours:
+                with suppress(termios.error):
+                    termios.tcsetattr(self._descriptor, termios.TCSANOW, before)
 
 
 def open_keyboard(*, stdin_taken: bool = False) -> Keyboard | None:

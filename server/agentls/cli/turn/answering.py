@@ -7,6 +7,7 @@ from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.keyboard import Keyboard
 from agentls.cli.terminal.text import one_line
 from agentls.cli.terminal.transcript import Transcript
+from agentls.cli.turn.steering import Steering
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.errors import AgentlsError
 
@@ -15,12 +16,18 @@ NOBODY = "Nobody is there to answer. Go on without it, and say what is left undo
 
 class Answering:
     def __init__(
-        self, session: Session, main: str, keyboard: Keyboard | None, transcript: Transcript
+        self,
+        session: Session,
+        main: str,
+        keyboard: Keyboard | None,
+        transcript: Transcript,
+        steering: Steering,
     ) -> None:
         self._session = session
         self._main = main
         self._keyboard = keyboard
         self._transcript = transcript
+        self._steering = steering
         self._terminal = asyncio.Lock()
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self.refused = False
@@ -62,10 +69,8 @@ class Answering:
             if self._keyboard is not None:
                 self._transcript.saw_diff(approval.agent_id, approval.call_id, approval.diff)
                 try:
-                    with self._session.err.dialogue() as screen:
-                        dialogue = Dialogue(screen, self._keyboard)
-                        if answer := await dialogue.decide(approval, named=named, can_skip=False):
-                            return answer
+                    if answer := await self._ask(self._keyboard, approval, named=named):
+                        return answer
                 except EOFError:
                     self._keyboard = None
         self.refused = True
@@ -75,3 +80,10 @@ class Answering:
             f"Refused, with nobody to ask: {who}{one_line(approval.title)} ({hint})"
         )
         return Answer(decision="deny", reason=NOBODY)
+
+    async def _ask(self, keyboard: Keyboard, approval: Approval, *, named: bool) -> Answer | None:
+        async with self._steering.paused():
+            with self._session.err.dialogue() as screen:
+                return await Dialogue(screen, keyboard).decide(
+                    approval, named=named, can_skip=False
+                )

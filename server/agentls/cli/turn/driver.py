@@ -1,7 +1,9 @@
 """Follows a turn to its end, and turns its outcome into output and an exit status."""
 
 import asyncio
+import os
 import signal
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,6 +14,7 @@ from agentls.cli.terminal.text import counted, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, finding_lines
 from agentls.cli.turn.answering import Answering
 from agentls.cli.turn.findings import print_findings, reaches
+from agentls.cli.turn.steering import Steering
 from agentls.cli.turn.unsent import hand_back_queue
 from agentls_client import Agent, Turn
 from agentls_protocol import events, methods
@@ -40,8 +43,13 @@ class Driver:
             self._shows_progress and not (structured or args.format) and session.out is session.err
         )
         self._transcript = Transcript(self._screen, agent.id, text=self._streams_text, whole=False)
-        keyboard = open_keyboard(stdin_taken=stdin_taken)
-        self._answering = Answering(session, agent.id, keyboard, self._transcript)
+        keyboard = self._keyboard = open_keyboard(stdin_taken=stdin_taken)
+        # A pager at the end of a pipe sets the terminal's modes too.
+        piped = stat.S_ISFIFO(os.fstat(session.stdout.fileno()).st_mode)
+        has_footer = self._shows_progress and self._screen.is_terminal and not piped
+        redraw = self._draw_footer if has_footer else None
+        self._steering = Steering(agent, self._screen, keyboard, redraw)
+        self._answering = Answering(session, agent.id, keyboard, self._transcript, self._steering)
         self._steps: dict[str, tuple[str, str]] = {}
         self._streamed = ""
         self._usage = Usage()
@@ -59,7 +67,18 @@ class Driver:
     async def follow(self, turn: Turn, *, joined: bool = False) -> int:
         self._session.client.on(methods.AGENT_CHANGED, self._changed)
         self._draw_footer()
-        with self._cancelling_on_signals(), self._screen.live():
+        try:
+            with self._cancelling_on_signals(), self._screen.live():
+                await self._watch(turn, joined=joined)
+            result = await turn
+            await self._steering.report()
+            return await self._conclude(result)
+        finally:
+            if self._keyboard:
+                self._keyboard.discard_typeahead()  # It was meant for the agent, not the shell.
+
+    async def _watch(self, turn: Turn, *, joined: bool) -> None:
+        async with self._steering.listening():
             try:
                 await turn.started()
                 if joined:
@@ -71,7 +90,6 @@ class Driver:
             finally:
                 await self._answering.close()
                 self._transcript.flush()
-        return await self._conclude(await turn)
 
     @contextmanager
     def _cancelling_on_signals(self) -> Iterator[None]:
@@ -151,7 +169,7 @@ class Driver:
         step = self._steps.get(self._agent.id, ("", "Working"))[1]
         if self._signal:
             step = "Cancelling. Press Ctrl-C again to leave at once."
-        self._screen.set_footer([*self._transcript.output, *others], step)
+        self._screen.set_footer([*self._transcript.output, *others, *self._steering.footer], step)
 
     async def _conclude(self, result: TurnResult) -> int:
         args, screen = self._args, self._screen
