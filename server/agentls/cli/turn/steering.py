@@ -45,8 +45,8 @@ class Steering:
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
         """Leave the keyboard to a question. A line that was begun goes on afterwards."""
-        await self._stop()
         try:
+            await self._stop()
             yield
         finally:
             self._start()
