@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from agentls.masking.shapes import Span
 from agentls.masking.values import MIN_SECRET_CHARS, UNNAMED, Value
@@ -17,8 +17,9 @@ from agentls.masking.words import is_secret_name, looks_random
 FRAGMENT_CHARS = 10
 """So much of a value is recognised alone, where output was cut, wrapped or paged."""
 WORDY_FRAGMENT_CHARS = 20
-MAX_PATTERNS = 300_000
+MAX_PATTERNS = 100_000
 """Further values are found only whole and as they are spelt."""
+MAX_SPELT_CHARS = 16_000
 MAX_NAME_CHARS = 100
 
 _NAME_BEFORE = re.compile(r"""(?<![\w.-])[-.]*+([\w.-]++)\\?["']?[ \t]*[=: ][ \t]*\\?["']?\Z""")
@@ -43,11 +44,13 @@ class Known:
                 anywhere.add(text)
             else:
                 self._names.setdefault(text, set()).add(beside)
-            if len(anywhere) < MAX_PATTERNS:
+            if len(anywhere) < MAX_PATTERNS and len(text) <= MAX_SPELT_CHARS:
                 anywhere.update(_encoded(text.encode()), () if beside else _spellings(text))
         for text in anywhere.intersection(self._names):
             del self._names[text]
-        self._finder = AhoCorasick([*anywhere, *self._names]) if anywhere or self._names else None
+        self._finder = None
+        if patterns := [*anywhere, *self._names]:
+            self._finder = AhoCorasick(patterns, implementation=Implementation.ContiguousNFA)
 
     def spans(self, text: str) -> Iterator[Span]:
         yield from self._found(text)

@@ -25,7 +25,8 @@ class Vault:
     def __init__(self, locations: Locations) -> None:
         self._locations = locations
         self._lock = threading.RLock()
-        self._values: dict[Value, None] = {}
+        self._values: dict[Value, int] = {}
+        """With how many others each came, so that a huge file is the one to run out of room."""
         self._known: Known | None = None
         self._places: dict[object, Place] = {}
         self.full = False
@@ -33,7 +34,7 @@ class Vault:
     @property
     def known(self) -> Known:
         with self._lock:
-            self._known = self._known or Known(self._values)
+            self._known = self._known or Known(sorted(self._values, key=self._values.__getitem__))
             return self._known
 
     def add_variables(self, variables: Mapping[str, str]) -> None:
@@ -65,7 +66,7 @@ class Vault:
             room = MAX_VALUES - len(self._values)
             self.full |= len(new) > room
             if new[:room]:
-                self._values.update(dict.fromkeys(new[:room]))
+                self._values.update(dict.fromkeys(new[:room], len(new)))
                 self._known = None
 
 

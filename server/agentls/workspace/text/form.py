@@ -4,6 +4,10 @@ from agentls.workspace.text.diff import spans, split_lines
 from agentls.workspace.text.encoding import characters, encode_as, encoding_of, is_utf8
 
 BOM = "\ufeff"
+_EDITORS_ENCODINGS = (
+    *("utf-8", "latin-1", "cp1252", "cp1250", "cp1251", "iso-8859-2", "iso-8859-15"),
+    *("cp932", "shift_jis", "euc-jp", "gb18030", "big5", "cp949"),
+)
 
 
 def plain(raw: str) -> str:
@@ -34,8 +38,8 @@ def is_binary(data: bytes) -> bool:
 
 
 def is_misreading(text: str, data: bytes) -> bool:
-    """Whether an editor shows `data` in its default encoding, which is not the file's."""
-    readings = (plain(data.decode(codec, "replace")) for codec in ("utf-8", "latin-1", "cp1252"))
+    """Whether an editor shows `data` as it is saved, but in another encoding than ours."""
+    readings = (plain(data.decode(codec, "replace")) for codec in _EDITORS_ENCODINGS)
     return not is_utf8(data) and text != decode(data) and text in readings
 
 
