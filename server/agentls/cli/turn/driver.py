@@ -71,7 +71,7 @@ class Driver:
             with self._cancelling_on_signals(), self._screen.live():
                 await self._watch(turn, joined=joined)
             result = await turn
-            await self._steering.report()
+            await self._steering.report(queued_too=not self._signal)  # Those are handed back.
             return await self._conclude(result)
         finally:
             if self._keyboard:

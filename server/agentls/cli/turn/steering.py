@@ -51,12 +51,12 @@ class Steering:
         finally:
             self._start()
 
-    async def report(self) -> None:
+    async def report(self, *, queued_too: bool) -> None:
         """Once the turn has ended, say what did not reach it."""
         if unsent := self._input.unsent.strip():
             self._screen.warn(f"The turn ended before you sent: {one_line(unsent, 1000)}")
         sent = await asyncio.gather(*self._sending)
-        for item in await self._agent.queue() if any(sent) else ():
+        for item in await self._agent.queue() if queued_too and any(sent) else ():
             if item.item_id in sent:
                 self._screen.warn(
                     f"The turn ended before it read: {one_line(item.text)}\n"
