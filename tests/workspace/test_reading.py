@@ -122,7 +122,7 @@ async def test_search_takes_patterns_and_names_as_text(agent, ws):
     assert dashes == "-x:1:--help"
     assert literal == "-x-1---help\n-x:2:f(x)\n-x-3-end"
     assert lines == "-x:2:f(x)\n-x:3:end"
-    assert odd == "caf?:1:odd \ufffd\né:1:\n.txt:1:odd"
+    assert odd == "caf?:1:odd é\né:1:\n.txt:1:odd"
 
 
 async def test_p7_a_secret_reaches_the_model_only_when_approved(agent, editor, ws, model):

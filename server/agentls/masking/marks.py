@@ -34,7 +34,8 @@ class Marks:
                 merged[-1][1] = max(merged[-1][1], end)
             else:
                 merged.append([start, end])
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in merged:
             pieces += text[done:start], _LINE.sub(self._mark, text[start:end])
             done = end

@@ -27,7 +27,7 @@ MAX_CACHED_TEXTS = 512
 HISTORY_PATIENCE_SECONDS = 1
 """For a request. A tool's result, which is how git's history gets in, waits for all of it."""
 
-DISCLOSED = "[The user lets you see this secret file. Anywhere else its values are masked.]\n"
+_DISCLOSED = "[The user lets you see this secret file. Anywhere else its values are masked.]\n"
 """Starts a result of view_file that is sent as it is. A file's own lines start with a number."""
 _EXPLANATION = (
     "\n[Each [masked:…] hides a secret from you; the real text is intact. In edit_file, quote "
@@ -80,6 +80,7 @@ class Mask:
     ) -> None:
         self._masker, self._vault, self._begin, self._warn = masker, vault, begin, warn
         self._places: list[Place] = []
+        self._disclosed: list[str] = []
 
     async def request(self, request: Request) -> Request:
         masked = await asyncio.to_thread(
@@ -89,10 +90,15 @@ class Mask:
             self._warn(_INCOMPLETE)
         return masked
 
+    def disclose(self, page: str) -> None:
+        """The user has allowed this result of view_file, so it goes to the model as it is."""
+        self._disclosed.append(page)
+
     async def result(self, tool: str, text: str) -> str:
         """For the history, where it must stay masked after the secret's own file has gone."""
-        if _is_disclosed(tool, text):
-            return text
+        if tool == "view_file" and (page := next(filter(text.startswith, self._disclosed), None)):
+            self._disclosed.remove(page)
+            return _DISCLOSED + text
         return await asyncio.to_thread(lambda: self._masker.text(self._known(None), text))
 
     async def originals(self, quoted: str, text: str) -> dict[str, str | None]:
@@ -144,8 +150,8 @@ class _Masker:
         if cached and cached[0] is known.edition:
             return cached[1]
         masked = replace(message)
-        if not _is_disclosed(message.tool, message.text):
-            masked = replace(message, parts=[self._part(known, part) for part in message.parts])
+        if not (message.tool == "view_file" and message.text.startswith(_DISCLOSED)):
+            masked = replace(message, parts=tuple(self._part(known, p) for p in message.parts))
         if masked.role != "assistant" and MARK.search(masked.text):
             masked = masked.with_text(masked.text + _EXPLANATION)
         message.cache[_Masker] = known.edition, masked
@@ -161,10 +167,6 @@ class _Masker:
         if isinstance(part, Attachment) and not part.media_type.startswith(("image/", "audio/")):
             return replace(part, data=_in_base64(mask, part.data))
         return part
-
-
-def _is_disclosed(tool: str | None, text: str) -> bool:
-    return tool == "view_file" and text.startswith(DISCLOSED)
 
 
 def _in_json(mask: Callable[[str], str], written: str) -> str:

@@ -53,7 +53,7 @@ class Value(NamedTuple):
 
 
 def values_of_file(name: str, text: str) -> Iterator[Value]:
-    text = PUBLIC_BLOCK.sub("", text)
+    text = PUBLIC_BLOCK.sub("", text.replace("\r", "\n"))
     for credential in credentials(text):
         yield from values_of(UNNAMED, credential)
     if is_settings(name):

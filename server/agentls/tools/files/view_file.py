@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agentls.masking.mask import DISCLOSED
 from agentls.models.types import Attachment
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.files.file_tool import FileArgs, FileTool
@@ -63,8 +62,9 @@ class ViewFile(FileTool[ViewArgs]):
         result, shown = page(len(lines), numbered, args.offset, args.limit, "lines")
         await files.note_shown(path, text, shown)
         # Only a person's yes, or a rule of theirs for secret files, lets such a call run.
-        disclosed = context.policy.preset != "allow_all" and files.is_secret(path)
-        return ToolResult(DISCLOSED * disclosed + result)
+        if context.policy.preset != "allow_all" and files.is_secret(path):
+            context.mask.disclose(result)
+        return ToolResult(result)
 
 
 def _image_type(data: bytes) -> str | None:

@@ -35,7 +35,7 @@ async def prepare_unsaved(run: Run, live: LiveFiles, notes: list[str]) -> list[D
     for buffer in await live.buffers.modified(run.roots):
         with suppress(FileError):
             document = await live.read(buffer.path)
-            # A file that is not UTF-8 always seems to differ from its buffer.
+            # A file that is not valid text always seems to differ from its buffer.
             if not document.unsaved or not (
                 buffer.agents or reviewable(document.saved) is not None
             ):

@@ -48,8 +48,8 @@ class LiveFiles:
         self._check_current(document)
         like = document.content.data if document.content else b""
         text = exact_text(new.data, like) if new and new.is_file else None
-        editable = buffer and buffer.editor.can_edit and document.content
-        editable = editable and buffer and (buffer.modified or not buffer.misread)
+        faithful = buffer and (buffer.modified or not buffer.misread)
+        editable = buffer and faithful and buffer.editor.can_edit and document.content
         if buffer and editable and new and text is not None:
             await self._edit(document, buffer, text, agent_id)
             if (saved := document.saved) and stat.S_IMODE(new.mode) and new.mode != saved.mode:
