@@ -43,7 +43,10 @@ async def test_a_queued_message_is_refused_and_the_turn_goes_on(editor, model, w
 
 async def test_the_users_mail_to_a_working_member_is_refused_too(editor, model):
     model.play([held := Held(ToolCalls.one("list_dir", path="."))], default="done")
-    lead = await hooked(editor, "before_turn", REFUSE)
+    hooks = [{"event": "before_turn", "command": REFUSE}]
+    lead = await editor.create(
+        profile={"extends": "ask", "hooks": hooks, "team": {"profiles": ["ask"]}}
+    )
     await editor.call("team/spawn", agentId=lead, name="ann", profile="ask")
     turn = editor.start("agent/prompt", agentId=lead, content="Start")
     await model.request()

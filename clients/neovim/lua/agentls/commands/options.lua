@@ -73,8 +73,11 @@ local function limit(call)
   local limits = vim.deepcopy(conversation.options.limits or {})
   limits[scope] = limits[scope] or vim.empty_dict()
   limits[scope][cap] = number
-  limits[scope] = next(limits[scope]) and limits[scope] or nil
-  set("limits", next(limits) and limits or DEFAULT)
+  limits[scope] = next(limits[scope]) and limits[scope] or vim.empty_dict()
+  if not number then -- Limits are merged, so one goes only with all the others.
+    set("limits", DEFAULT)
+  end
+  set("limits", limits)
 end
 
 ---@async

@@ -130,14 +130,7 @@ local function usage(call)
   local function spent(label, used)
     local tokens =
       vim.tbl_map(format.amount, { used.inputTokens, used.cacheReadTokens, used.outputTokens })
-    return line(
-      label,
-      used.requests,
-      tokens[1],
-      tokens[2],
-      tokens[3],
-      format.cost(used) or "–"
-    )
+    return line(label, used.requests, tokens[1], tokens[2], tokens[3], format.cost(used) or "–")
   end
   local content = { { { line(by, "requests", "input", "cached", "output", "cost"), "Muted" } } }
   for _, each in ipairs(report.rows) do
