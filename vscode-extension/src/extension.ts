@@ -1,16 +1,17 @@
 import * as vscode from "vscode";
 import { Conversation } from "./chat/conversation";
 import { ChatView } from "./chat/view";
-import { changeCommands } from "./commands/changes";
 import { chatCommands, offerFixes } from "./commands/chat";
 import { answerDraft, draftCommands } from "./commands/drafts";
 import { historyCommands, importAgent } from "./commands/history";
 import { inlineEdit } from "./commands/inlineEdit";
+import { netChangeCommands, provideChanges } from "./commands/netChange";
 import { optionCommands } from "./commands/options";
 import { recordCommands } from "./commands/records";
 import { onAgent, type Services } from "./commands/services";
 import { teamCommands } from "./commands/team";
 import { turnCommands } from "./commands/turn";
+import { undoCommands } from "./commands/undo";
 import { Agents } from "./daemon/agents";
 import { Approvals } from "./daemon/approvals";
 import { Connection } from "./daemon/connection";
@@ -60,6 +61,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatus(daemon),
     offerTrust(daemon),
     offerFixes(services),
+    provideChanges(),
     forwardDiagnostics(connection),
     ...helpInProfiles(context),
     vscode.window.registerTreeDataProvider("agentls.agents", new AgentTree(daemon.agents)),
@@ -78,7 +80,8 @@ export function activate(context: vscode.ExtensionContext): void {
       ...onAgent(services, {
         ...turnCommands,
         ...historyCommands,
-        ...changeCommands,
+        ...undoCommands,
+        ...netChangeCommands,
         ...draftCommands,
         ...teamCommands,
       }),

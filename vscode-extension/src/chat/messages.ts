@@ -8,6 +8,7 @@ import type {
   Block,
   Effort,
   ErrorInfo,
+  NetChange,
   Queued,
   RespondParams,
 } from "../protocol.gen";
@@ -63,6 +64,7 @@ export type ToWebview =
   | { type: "state"; state: ChatState }
   | { type: "reset"; agentId?: string; events: AgentEvent[]; earlierTurns: number }
   | { type: "events"; events: AgentEvent[] }
+  | { type: "changes"; turnId: string; change: NetChange }
   | { type: "attach"; attachments: Attachment[] }
   | { type: "restore"; draft: Draft; error?: ErrorInfo }
   | { type: "held"; itemId: string; draft: Draft }

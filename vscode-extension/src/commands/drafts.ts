@@ -6,7 +6,7 @@ import { count } from "../format";
 import type { MergeDraftResult } from "../protocol.gen";
 import type { Proposal, Verdict } from "../review/review";
 import { confirm, inform, warn } from "../ui";
-import { reportProblems } from "./changes";
+import { reportProblems } from "./problems";
 import { type AgentCommand, type Services, showAgent } from "./services";
 
 /** False if there is nothing to review. */

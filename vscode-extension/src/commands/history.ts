@@ -6,8 +6,8 @@ import { pickFolder } from "../editor/places";
 import { joined, shorten, titleOf, tokens } from "../format";
 import type { EntryInfo, EntryKind, History } from "../protocol.gen";
 import { confirm } from "../ui";
-import { reportUndo } from "./changes";
 import { type AgentCommand, type Services, showAgent } from "./services";
+import { reportUndo } from "./undo";
 
 const MAX_IMPORT_BYTES = 32 * 1024 * 1024;
 const ENTRY_ICONS: Record<EntryKind, string> = {
@@ -70,7 +70,7 @@ export const historyCommands: Record<string, AgentCommand> = {
     if (!chosen) return;
     const params = { agentId, entryId, undoFiles: chosen.undoFiles };
     const { undone } = await services.connection.call("agent/rewind", params);
-    undone.forEach(reportUndo);
+    for (const result of undone) reportUndo(services, agentId, result);
     await restorePrompt(services, agentId, target.turnId);
     await showAgent(services, agentId);
   },

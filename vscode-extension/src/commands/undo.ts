@@ -1,23 +1,14 @@
 // Undoing a turn's changes to files, and dealing with what that had to leave.
 
 import * as vscode from "vscode";
-import { sendChanges } from "./netChange";
 import type { FileProblem, UndoParams, UndoResult } from "../protocol.gen";
 import { inform, log, showError, warn } from "../ui";
+import { listProblems } from "./problems";
+import { sendChanges } from "./netChange";
 import type { AgentCommand, Services } from "./services";
 
-const NAMED_PROBLEMS = 3;
 const [AGAIN, SKIP, CHOOSE, LOG] = ["Try Again", "Skip", "Choose Files to Revert…", "Show Log"];
 type Action = "undo" | "redo";
-
-/** The first few, for a notification. The log gets them all. */
-export function listProblems(heading: string, problems: FileProblem[]): string {
-  const lines = problems.map(({ path, reason }) => `${path} (${reason})`);
-  log.warn([heading, ...lines].join("\n"));
-  const unnamed = lines.length - NAMED_PROBLEMS;
-  const more = unnamed > 0 ? `, and ${unnamed} more` : "";
-  return `${heading} ${lines.slice(0, NAMED_PROBLEMS).join(", ")}${more}`;
-}
 
 async function chooseFiles(unclear: FileProblem[]): Promise<string[]> {
   const items = unclear.map(({ path, reason }) => ({ label: path, detail: reason }));

@@ -2,8 +2,8 @@ import { useMemo } from "preact/hooks";
 import { count, joined, shorten, spent, usageDetail } from "../format";
 import type { Finding, Mail, TurnEnded, TurnStarted } from "../protocol.gen";
 import { SentChips } from "./ComposerParts";
+import { Changes } from "./Changes";
 import { Button, Fold, Icon, IconButton, Link, Problem } from "./controls";
-import { Diff, DiffSize, parseDiff } from "./Diff";
 import { command, follow, host } from "./host";
 import { Markdown } from "./Markdown";
 import { ToolCall } from "./ToolCall";
@@ -141,38 +141,6 @@ function ItemView({ item, isLive }: { item: Item; isLive: boolean }) {
   return useMemo(() => drawItem(item, isLive), [item, isLive]);
 }
 
-function Changes({ turn, end, isIdle }: { turn: Turn; end: TurnEnded; isIdle: boolean }) {
-  const calls = turn.items.filter((item) => item.kind === "call");
-  const files = calls.flatMap((call) => parseDiff(call.end?.diff ?? ""));
-  // Commands and sub-agents can change files without a diff to show.
-  const mayHaveChanged =
-    calls.some(({ start, end }) => start.kind === "command" && end?.status !== "denied") ||
-    turn.items.some((item) => item.kind === "note" && item.agentId);
-  if (!files.length && !mayHaveChanged) return null;
-  const action = turn.undone ? "redo" : "undo";
-  const button = isIdle && (
-    <Link onClick={() => command(action, { turnId: end.turnId })}>
-      {turn.undone ? "Redo" : "Undo"}
-    </Link>
-  );
-  if (!files.length) return <span>{button}</span>;
-  const changed = count(new Set(files.map(({ path }) => path)).size, "file");
-  const summary = (
-    <>
-      <Icon name="diff-multiple" />
-      <span class="title">{`${changed} ${turn.undone ? "restored" : "changed"}`}</span>
-      {!turn.undone && <DiffSize files={files} />}
-    </>
-  );
-  return (
-    <div class="changes">
-      <Fold summary={summary} actions={button}>
-        <Diff files={files} />
-      </Fold>
-    </div>
-  );
-}
-
 function Ending(props: { turn: Turn; end: TurnEnded; isLast: boolean; isIdle: boolean }) {
   const { turn, end, isLast, isIdle } = props;
   const { status, error, usage, unsaved = [], text } = end;
@@ -193,7 +161,7 @@ function Ending(props: { turn: Turn; end: TurnEnded; isLast: boolean; isIdle: bo
       )}
       <footer>
         <Changes {...props} />
-        {isLast && unsaved.length > 0 && !turn.undone && (
+        {isLast && unsaved.length > 0 && !turn.reverts && (
           <Link
             title={unsaved.join("\n")}
             onClick={() => host.postMessage({ type: "save", paths: unsaved })}

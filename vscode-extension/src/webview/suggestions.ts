@@ -18,6 +18,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["profile", "chooseProfile", "Choose the profile"],
   ["limits", "setLimits", "Cap money, tokens or time"],
   ["options", "configure", "Instructions, tools and features"],
+  ["changes", "showChanges", "Show all that this agent changed", true],
   ["undo", "undo", "Undo the last turn's changes", true],
   ["redo", "redo", "Apply them again", true],
   ["retry", "retry", "Retry or continue the last turn", true],

@@ -42,7 +42,8 @@ export interface Turn {
   start?: TurnStarted;
   items: Item[];
   end?: TurnEnded;
-  undone?: boolean;
+  /** How often its files were undone or redone. */
+  reverts?: number;
 }
 
 function isOpen(item: Item): item is Prose {
@@ -150,7 +151,7 @@ export function apply(turns: Turn[], event: AgentEvent): Turn[] {
   if (event.type === "turn.started") return [...turns, { key: event.seq, start: event, items: [] }];
   if (event.type === "files.reverted") {
     return turns.map((turn) =>
-      turn.start?.turnId === event.revertedTurnId ? { ...turn, undone: !event.redo } : turn,
+      turn.start?.turnId === event.revertedTurnId ? { ...turn, reverts: (turn.reverts ?? 0) + 1 } : turn,
     );
   }
   if (event.type === "mail.sent" && event.mail.replyTo) {
