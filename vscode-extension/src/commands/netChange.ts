@@ -17,7 +17,11 @@ export function provideChanges(): vscode.Disposable {
   });
 }
 
-export function sendChanges({ connection, chat }: Services, agentId: string, turnId?: string): void {
+export function sendChanges(
+  { connection, chat }: Services,
+  agentId: string,
+  turnId?: string | null,
+): void {
   if (!turnId) return;
   const asked = connection.call("agent/diff", { agentId, turnId, brief: true });
   inBackground(asked.then((change) => chat.post({ type: "changes", turnId, change })));

@@ -56,7 +56,9 @@ export function Changes({ turn, end, isIdle }: { turn: Turn; end: TurnEnded; isI
   const files = parseDiff(change.diff);
   const withLines = new Set(files.map(({ path }) => path));
   const named = [
-    ...changes.flatMap(({ path, kind }) => (withLines.has(path) ? [] : { path, reason: KINDS[kind] })),
+    ...changes.flatMap(({ path, kind }) =>
+      withLines.has(path) ? [] : { path, reason: KINDS[kind] },
+    ),
     ...unclear,
     ...uncaptured,
   ];

@@ -151,7 +151,9 @@ export function apply(turns: Turn[], event: AgentEvent): Turn[] {
   if (event.type === "turn.started") return [...turns, { key: event.seq, start: event, items: [] }];
   if (event.type === "files.reverted") {
     return turns.map((turn) =>
-      turn.start?.turnId === event.revertedTurnId ? { ...turn, reverts: (turn.reverts ?? 0) + 1 } : turn,
+      turn.start?.turnId === event.revertedTurnId
+        ? { ...turn, reverts: (turn.reverts ?? 0) + 1 }
+        : turn,
     );
   }
   if (event.type === "mail.sent" && event.mail.replyTo) {
