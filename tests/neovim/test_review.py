@@ -229,3 +229,94 @@ async def test_buffers_that_are_stale_empty_new_or_renamed_lose_nothing(nvim, mo
     assert ("on disk" in old, "mine" in renamed) == (True, True)
     written = [(ws / name).read_text() for name in ("stale", "empty", "new")]
     assert written == ["b\ntheirs\n", "x\n", "x\n"]
+
+
+THREE = "a\n-\nb\n-\nc\n"
+SHOUT = edit(THREE, THREE.upper())
+
+
+async def drafted(nvim, model, *calls):
+    model.play([*calls, "Done."])
+    await nvim.launch()
+    nvim.command("Agent draft")
+    nvim.keys("Go<C-s>")
+    await nvim.shows("── done")
+
+
+async def test_decisions_outlast_the_review_and_land_beside_a_comment(nvim, model, ws):
+    (ws / "a.txt").write_text(THREE)
+    model.play([SHOUT, "Done.", edit("-\nb\n-\nc", "-\nB\n-\nC"), "Done again."])
+    await nvim.launch("a.txt")
+    nvim.command("Agent chat Go")
+    await review(nvim)
+    nvim.keys("dpq")
+    await nvim.hides("keep hunk")
+    await review(nvim)
+    await nvim.shows("2 hunks left")
+    nvim.keys("gR")
+    await nvim.answer("Comment", "Only the first")
+    await nvim.saved("a.txt", "A\n-\nb\n-\nc\n")
+    assert "Only the first" in (await model.request(2)).results[0]
+
+    await nvim.shows("── done")
+    nvim.command("Agent chat More")
+    await review(nvim)
+    nvim.keys("do:tabclose<CR>")
+    await nvim.hides("keep hunk")
+    nvim.keys("<C-w>tw<C-w>wga")
+    await nvim.saved("a.txt", "A\n-\nb\n-\nC\n")
+
+
+async def test_a_change_without_lines_is_shown_and_can_be_refused(nvim, model, ws):
+    (ws / "a.txt").write_text("a\n")
+    (ws / "logo.png").write_text("\0")
+    await drafted(nvim, model, edit("a", "b"), ToolCalls.one("delete_file", path="logo.png"))
+    nvim.command("Agent merge")
+    await nvim.shows("file 1/2")
+    nvim.keys("dp")
+    await nvim.shows("Deletes a binary file")
+    nvim.keys("do")
+    await nvim.shows("Merged 1 file")
+    assert ((ws / "a.txt").read_text(), (ws / "logo.png").exists()) == ("b\n", True)
+
+
+async def test_a_drafts_conflicts_are_resolved_by_hand_or_by_its_agent(nvim, model, ws):
+    (ws / "a.txt").write_text(THREE)
+    await drafted(nvim, model, SHOUT)
+    (ws / "a.txt").write_text("x\n-\ny\n-\nz\n")
+    nvim.command("Agent! merge")
+    await nvim.shows("do mine")
+    nvim.keys("dod+dp")
+    await nvim.saved("a.txt", "x\n-\ny\nB\n-\nC\n")
+
+    model.play([edit("C", "D"), "Second.", VIEW, "Resolved."])
+    await nvim.hides("do mine")
+    nvim.command("Agent chat More")
+    await nvim.shows(r"(?s)Second\..*── done")
+    (ws / "a.txt").write_text("mine\n")
+    nvim.command("Agent! merge")
+    await nvim.shows("do mine")
+    nvim.keys("gH")
+    await nvim.shows("Resolved.")
+    assert "<<<<<<<" in model.requests[-1].results[-1]
+
+
+async def test_an_inline_edit_shows_each_outcome(nvim, model, ws):
+    (ws / "a.txt").write_text("a\n")
+    held = Held("I give up.")
+    model.play([edit("a", "first"), edit("a", "second"), held])
+    await nvim.launch("a.txt")
+    nvim.command("Agent edit Shout")
+    await nvim.shows("first")
+    nvim.keys("gR")
+    await nvim.answer("Comment", "Again")
+    await nvim.shows("second")
+    nvim.keys("qAx<Esc>")
+    await nvim.has_lines("a.txt", ["ax"])
+    nvim.command("Agent next")
+    await nvim.shows("keep hunk")
+    nvim.keys("ga")
+    await nvim.shows("did not land")
+    held.release()
+    await nvim.shows("I give up")
+    assert (nvim.buffer, nvim.lines()) == ("a.txt", ["ax"])

@@ -17,7 +17,7 @@ local INSTRUCTIONS =
 
 local namespace = vim.api.nvim_create_namespace("agentls.inline")
 
----@type table<string, fun(approval: agentls.Approval)> By agent, the edits under way.
+---@type table<string, { offer: fun(approval: agentls.Approval), follow: fun(event: table) }> By agent, the edits under way.
 local running = {}
 
 --- Returns whether there was an edit to stop.
@@ -41,7 +41,9 @@ function M.edit(call)
   local workspace = connection.workspace(project.root_of(file))
   local lines = attachments.buffer(buf, first, last)
   local wish = ui.given_or_input(call.text, "Edit " .. lines.label)
-  local tick, proposed = vim.b[buf].changedtick, false
+  local tick, is_answered, was_commented = vim.b[buf].changedtick, false, false
+  -- The latest proposal landed and the user said nothing, so the agent's reply is no news.
+  local is_settled = false
 
   local options = conversation.model_options()
   options.tools, options.extraInstructions = TOOLS, INSTRUCTIONS
@@ -60,21 +62,35 @@ function M.edit(call)
   local function unmark()
     pcall(vim.api.nvim_buf_del_extmark, buf, namespace, mark)
   end
-  running[agent_id] = function(approval)
+  local function offer(approval)
     unmark()
-    -- A user who has moved on, or has typed meanwhile, gets only the usual indicator.
+    local change = vim.tbl_get(approval, "changes", 1) or {}
+    local shown = vim.api.nvim_get_current_buf()
+    -- A review must not open under the fingers of a user who has moved on or is typing.
     local is_waiting = vim.api.nvim_get_current_win() == win
-      and vim.api.nvim_get_current_buf() == buf
+      and shown == buf
       and vim.b[buf].changedtick == tick
       and vim.fn.mode(true) == "n"
-    if is_waiting and not proposed and vim.tbl_get(approval, "changes", 1, "kind") == "edit" then
-      local is_here = require("agentls.text").loaded_buffer(approval.changes[1].uri) == buf
-      if is_here then
-        async.run(request.open, approval, win)
+    local is_here = change.kind == "edit"
+      and require("agentls.text").loaded_buffer(change.uri) == buf
+    if is_waiting and is_here then
+      async.run(request.open, approval, win)
+    else
+      ui.info(("The edit of %s waits for you: :Agent next"):format(lines.label))
+    end
+  end
+  local function follow(event)
+    if event.type == "approval.resolved" then
+      is_answered, was_commented = true, event.reason ~= nil
+    elseif event.type == "tool.ended" and event.tool == "edit_file" then
+      is_settled = event.status == "ok" and not was_commented
+      tick = is_answered and vim.api.nvim_buf_is_valid(buf) and vim.b[buf].changedtick or tick
+      if event.status == "error" then
+        ui.warn("The edit did not land. " .. event.output)
       end
     end
-    proposed = true
   end
+  running[agent_id] = { offer = offer, follow = follow }
 
   local content = { { type = "text", text = wish }, lines.block }
   local ok, result =
@@ -87,15 +103,21 @@ function M.edit(call)
     error(result)
   elseif result.error then
     ui.warn("The edit failed; :Agent open has more. " .. result.error.message)
-  elseif not proposed and result.status == "completed" then
+  elseif not is_settled and result.status == "completed" then
     ui.info(result.text ~= "" and result.text or "Nothing was changed.")
   end
 end
 
 connection.on("approval/changed", function(change)
-  local on_proposal = change.pending and running[change.approval.agentId]
-  if on_proposal then
-    on_proposal(change.approval)
+  local edit = change.pending and running[change.approval.agentId]
+  if edit then
+    edit.offer(change.approval)
+  end
+end)
+
+connection.on("agent/event", function(event)
+  if running[event.agentId] then
+    running[event.agentId].follow(event)
   end
 end)
 

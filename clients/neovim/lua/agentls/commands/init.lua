@@ -22,6 +22,7 @@ local function subcommands()
     "chat",
     "turn",
     "changes",
+    "drafts",
     "history",
     "options",
     "team",

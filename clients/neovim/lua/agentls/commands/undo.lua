@@ -35,7 +35,8 @@ function M.report(results, action, agent_id)
   for _, result in ipairs(results) do
     for _, kind in ipairs(KINDS) do
       for _, each in ipairs(result[kind[1]]) do
-        local row = { { kind[2] .. "  ", "Warning" }, { each.path .. "  ", "Path" }, { each.reason } }
+        local row =
+          { { kind[2] .. "  ", "Warning" }, { each.path .. "  ", "Path" }, { each.reason } }
         table.insert(rows, row)
         table.insert(targets, { turn_id = result.turnId, path = each.path, kind = kind[1] })
         has[kind[1]] = true
@@ -67,14 +68,23 @@ function M.report(results, action, agent_id)
   local function skip()
     return { skip = true }
   end
-  close = require("agentls.ui.float").open("Left as they are", rows, {
-    { "undo", "Revert this unclear file too", on_row("unclear", include) },
-    { "skip", "Leave this turn's conflicts, and go on to other turns", on_row("conflicts", skip) },
-  }, keys.hints({
-    has.unclear and { "undo", "revert it too" } or false,
-    has.conflicts and { "skip", "skip the conflicts" } or false,
-    { "close", has.conflicts and ("close, mend, %s again"):format(action) or "close" },
-  }))
+  close = require("agentls.ui.float").open(
+    "Left as they are",
+    rows,
+    {
+      { "undo", "Revert this unclear file too", on_row("unclear", include) },
+      {
+        "skip",
+        "Leave this turn's conflicts, and go on to other turns",
+        on_row("conflicts", skip),
+      },
+    },
+    keys.hints({
+      has.unclear and { "undo", "revert it too" } or false,
+      has.conflicts and { "skip", "skip the conflicts" } or false,
+      { "close", has.conflicts and ("close, mend, %s again"):format(action) or "close" },
+    })
+  )
 end
 
 ---@async

@@ -17,17 +17,23 @@ File.__index = File
 local KINDS = { create = "Create ", edit = "Edit ", delete = "Delete ", move = "Move " }
 
 ---@param change agentls.FileChange
+---@param sides agentls.Sides
 ---@return agentls.ReviewedFile
-function File.new(change)
+function File.new(change, sides)
+  local note = change.note and not change.opaque and " · " .. change.note or ""
+  change = require("agentls.review.decisions").with_lines(change)
   local self = setmetatable({ change = change, ending = "\n", blank = {} }, File)
-  local texts = { original = change.oldText or "", proposed = change.newText or "" }
-  for _, whole in pairs(texts) do
+  local texts = { original = sides.left, proposed = sides.right }
+  for _, whole in ipairs({ change.oldText or "", change.newText or "" }) do
     if whole:find("[^\n]$") then
       self.ending = ""
     end
   end
   local name = change.newPath or change.path
-  self.title = KINDS[change.kind] .. change.path .. (change.newPath and " → " .. name or "")
+  self.title = KINDS[change.kind]
+    .. change.path
+    .. (change.newPath and " → " .. name or "")
+    .. note
   local open = text.loaded_buffer(change.uri)
   local filetype = open and vim.bo[open].filetype or vim.filetype.match({ filename = name }) or ""
   local function side(label)
@@ -81,6 +87,14 @@ function File:block_at(buf, line)
   return vim.iter(self:blocks()):fold(nil, function(best, block)
     return distance(block) < (best and distance(best) or math.huge) and block or best
   end)
+end
+
+--- Puts the left side's lines above the right one's, and accepts that.
+---@param block integer[]
+function File:keep_both(block)
+  local mine = vim.list_slice(text.lines(self.left), block[1] + 1, block[1] + block[2])
+  vim.api.nvim_buf_set_lines(self.right, block[3], block[3], false, mine)
+  self:settle({ block[1], block[2], block[3], block[4] + #mine }, true)
 end
 
 --- Makes both sides agree: on the right one's lines to accept, and on the left one's to refuse.

@@ -2,8 +2,7 @@
 
 local File = require("agentls.review.file")
 local async = require("agentls.async")
-local format = require("agentls.format")
-local hunks = require("agentls.review.hunks")
+local decisions = require("agentls.review.decisions")
 local keys = require("agentls.ui.keys")
 local layouts = require("agentls.review.layouts")
 local rows = require("agentls.ui.rows")
@@ -20,6 +19,7 @@ local ui = require("agentls.ui")
 ---@field id string An approval's, or for a draft its agent's.
 ---@field changes agentls.FileChange[]
 ---@field answer fun(verdict: agentls.Verdict)
+---@field is_conflict? boolean The left side is the user's version, and the right one the draft's.
 ---@field choose_scope? fun(): agentls.Scope If the answer can be remembered.
 
 ---@class agentls.Review
@@ -35,10 +35,15 @@ local M = {}
 ---@type agentls.Review?
 local current
 
---- Leaves the proposal unanswered.
----@param id? string Only if this proposal is the one under review.
+--- Puts the review aside, with its decisions.
+---@param id? string Instead, this proposal has been answered, and is closed if it is under review.
 function M.close(id)
   local review = current
+  if id then
+    decisions.drop(id)
+  elseif review then
+    review:remember()
+  end
   if not review or id and id ~= review.proposal.id then
     return
   end
@@ -64,29 +69,26 @@ function Review:dispose()
   end
 end
 
---- What the right sides now say.
+---@return agentls.Sides[]
+function Review:sides()
+  return vim.tbl_map(function(file)
+    return { left = file:text(file.left), right = file:text(file.right) }
+  end, self.files)
+end
+
+function Review:remember()
+  local is_whole = vim.iter(self.files):all(function(file)
+    return vim.api.nvim_buf_is_loaded(file.left) and vim.api.nvim_buf_is_loaded(file.right)
+  end)
+  if current == self and is_whole then
+    decisions.keep(self.proposal.id, self.proposal.changes, self:sides())
+  end
+end
+
+---@param rest agentls.Decision For the hunks that are not decided yet.
 ---@return agentls.Verdict
-function Review:verdict()
-  local ids, amended, total, is_plain = {}, {}, 0, true
-  for _, file in ipairs(self.files) do
-    local change, now = file.change, file:text(file.right)
-    local is_whole = now == (change.newText or "")
-    local chosen = not is_whole and hunks.chosen(change, now)
-    amended[change.path] = not (is_whole or chosen) and now or nil
-    for _, hunk in ipairs(change.hunks) do
-      ids[#ids + 1] = (not chosen or chosen[hunk.id]) and hunk.id or nil
-    end
-    total = total + #change.hunks
-    is_plain = is_plain and change.kind ~= "move" and #change.hunks > 0
-  end
-  if #ids == 0 and not next(amended) and is_plain then
-    return { decision = "deny" }
-  end
-  return {
-    decision = "allow",
-    hunks = #ids < total and ids or nil,
-    amended = next(amended) and amended,
-  }
+function Review:verdict(rest)
+  return decisions.verdict(self.proposal.changes, self:sides(), rest)
 end
 
 --- The review stays open if the answer is not taken, so that no amendment is lost.
@@ -94,7 +96,9 @@ end
 ---@param verdict agentls.Verdict
 function Review:answer(verdict)
   self.proposal.answer(verdict)
-  M.close(self.proposal.id)
+  if current == self then -- Else the answer has led on to another review.
+    M.close(self.proposal.id)
+  end
 end
 
 function Review:decorate()
@@ -103,11 +107,14 @@ function Review:decorate()
     return
   end
   self.layout.decorate(file, file:blocks())
+  local is_conflict = self.proposal.is_conflict or false
   local hints = keys.hints({
-    { "accept", "accept" },
-    { "refuse", "refuse" },
-    { "accept_hunk", "keep hunk" },
-    { "refuse_hunk", "drop hunk" },
+    not is_conflict and { "accept", "accept" },
+    not is_conflict and { "refuse", "refuse" },
+    { "accept_hunk", is_conflict and "draft's" or "keep hunk" },
+    { "refuse_hunk", is_conflict and "mine" or "drop hunk" },
+    is_conflict and { "keep_both", "both" },
+    is_conflict and { "hand_over", "agent" },
     #self.files > 1 and { "next_file", ("file %d/%d"):format(self.index, #self.files) },
     { "help", "keys" },
   })
@@ -145,11 +152,17 @@ end
 
 --- After the last hunk, the answer is sent.
 ---@async
----@param accept boolean
+---@param accept boolean|"both"
 function Review:settle(accept)
   local file = self.files[self.index]
   local block = file:block_at(vim.api.nvim_get_current_buf(), vim.fn.line("."))
-  file:settle(block or async.fail("The cursor is not on a hunk."), accept)
+  block = block or async.fail("The cursor is not on a hunk.")
+  if accept == "both" then
+    file:keep_both(block)
+  else
+    file:settle(block, accept == true)
+  end
+  self:remember()
   self:decorate()
   if self:go_to_hunk(1, vim.fn.line(".") - 1) then
     return
@@ -159,7 +172,7 @@ function Review:settle(accept)
       return self:show(index)
     end
   end
-  self:answer(self:verdict())
+  self:answer(self:verdict("allow"))
 end
 
 ---@return agentls.Binding[]
@@ -170,25 +183,27 @@ function Review:bindings()
     end
   end
   local function accept()
-    self:answer(self:verdict())
+    self:answer(self:verdict("allow"))
   end
   local function always()
     local choose = self.proposal.choose_scope or async.fail("This answer cannot be remembered.")
-    local remember, verdict = choose(), self:verdict()
+    local remember, verdict = choose(), self:verdict("allow")
     verdict.remember = verdict.decision == "allow" and remember or nil
     self:answer(verdict)
   end
   local function comment()
-    self:answer({ decision = "deny", reason = ui.input("Comment") })
+    local reason, verdict = ui.input("Comment"), self:verdict("deny")
+    verdict.reason = reason
+    self:answer(verdict)
   end
   local function turn(_, step)
     self:show(self.index + step)
   end
-  return {
+  local bindings = {
     { "accept", "Accept all that is not refused, as amended", accept },
     { "always", "Accept, and allow edits like it from now on", always },
     { "refuse", "Refuse it all", bound(self.answer, { decision = "deny" }) },
-    { "comment", "Refuse it all, with a comment", comment },
+    { "comment", "Refuse what is not accepted, with a comment", comment },
     { "accept_hunk", "Accept this hunk", bound(self.settle, true) },
     { "refuse_hunk", "Refuse this hunk; `u` brings it back", bound(self.settle, false) },
     { "next_hunk", "Next hunk", bound(self.go_to_hunk, 1) },
@@ -197,6 +212,24 @@ function Review:bindings()
     { "previous_file", "Previous file", bound(turn, -1) },
     { "close", "Decide later", M.close },
   }
+  local hand_over = bound(self.answer, { decision = "deny", reason = "" })
+  return vim.list_extend(bindings, self.proposal.is_conflict and {
+    { "keep_both", "Keep your lines and the draft's", bound(self.settle, "both") },
+    { "hand_over", "Have the agent resolve the conflicts", hand_over },
+  } or {})
+end
+
+--- For an answer given outside the review, which must respect what was decided in it.
+---@param id string
+---@param changes agentls.FileChange[]
+---@param rest agentls.Decision
+---@return agentls.Verdict
+function M.verdict_on(id, changes, rest)
+  if current then
+    current:remember()
+  end
+  local sides, was_reviewed = decisions.recall(id, changes)
+  return was_reviewed and decisions.verdict(changes, sides, rest) or { decision = rest }
 end
 
 ---@param proposal agentls.Proposal
@@ -206,19 +239,22 @@ function M.open(proposal, win)
   if
     current
     and current.proposal.id == proposal.id
+    and vim.deep_equal(current.proposal.changes, proposal.changes)
     and vim.fn.winbufnr(current.layout.win) == shown
   then
     return vim.api.nvim_set_current_win(current.layout.win)
-  elseif current and current:verdict().amended then
-    local name = format.one_line(current.files[1].change.path)
-    async.fail(("First answer or close the review of %s, which you have amended."):format(name))
   end
   M.close()
-  local self =
-    setmetatable({ proposal = proposal, files = vim.tbl_map(File.new, proposal.changes) }, Review)
+  local self = setmetatable({ proposal = proposal, files = {} }, Review)
+  local first
+  for index, sides in ipairs((decisions.recall(proposal.id, proposal.changes))) do
+    self.files[index] = File.new(proposal.changes[index], sides)
+    first = first or sides.left ~= sides.right and index
+  end
   self.layout = win and layouts.in_place(win) or layouts.side_by_side()
   current = self
   local decorate_soon = async.batched(100, function()
+    self:remember()
     self:decorate()
   end)
   local function close_if_left()
@@ -239,7 +275,7 @@ function M.open(proposal, win)
       callback = vim.schedule_wrap(close_if_left),
     })
   end
-  self:show(1)
+  self:show(first or 1)
 end
 
 return M

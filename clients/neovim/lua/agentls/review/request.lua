@@ -24,6 +24,17 @@ local closers = {}
 local function respond(approval, answer)
   local params = vim.tbl_extend("error", answer, { approvalId = approval.approvalId })
   connection.call("approval/respond", params)
+  review.close(approval.approvalId)
+end
+
+--- The hunks that a review has decided stay so; `decision` is about the others.
+---@async
+---@param approval agentls.Approval
+---@param decision agentls.Decision
+---@param more table
+local function respond_to_rest(approval, decision, more)
+  local verdict = review.verdict_on(approval.approvalId, approval.changes or {}, decision)
+  respond(approval, vim.tbl_extend("error", verdict, more))
 end
 
 ---@async
@@ -39,7 +50,7 @@ end
 ---@param approval agentls.Approval
 function M.accept(approval)
   local answer = approval.kind == "question" and ui.input("Answer") or nil
-  respond(approval, { decision = "allow", answer = answer })
+  respond_to_rest(approval, "allow", { answer = answer })
 end
 
 ---@async
@@ -55,7 +66,7 @@ function M.always(approval)
   if not approval.canRemember then
     async.fail("This answer cannot be remembered.")
   end
-  respond(approval, { decision = "allow", remember = choose_scope() })
+  respond_to_rest(approval, "allow", { remember = choose_scope() })
 end
 
 ---@async
@@ -67,7 +78,7 @@ end
 ---@async
 ---@param approval agentls.Approval
 function M.comment(approval)
-  respond(approval, { decision = "deny", reason = ui.input("Comment") })
+  respond_to_rest(approval, "deny", { reason = ui.input("Comment") })
 end
 
 ---@async
@@ -110,6 +121,11 @@ function M.describe(approval, diff_lines)
         "",
         name .. ": " .. (type(value) == "string" and value or vim.json.encode(value))
       )
+    end
+  end
+  for _, change in ipairs(approval.changes or {}) do
+    if change.note then
+      rows.add_text(result, "", change.path .. ": " .. change.note, "Title")
     end
   end
   for index, option in ipairs(approval.options or {}) do

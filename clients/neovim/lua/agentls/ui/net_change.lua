@@ -45,11 +45,17 @@ function M.rows(change, indent)
     table.insert(rows, { { indent .. SIGNS[each.kind], "Muted" }, { each.path, "Path" } })
   end
   for _, each in ipairs(vim.list_extend(vim.list_slice(change.unclear), change.uncaptured)) do
-    table.insert(rows, { { indent .. "? ", "Warning" }, { each.path, "Path" }, { "  " .. each.reason } })
+    table.insert(
+      rows,
+      { { indent .. "? ", "Warning" }, { each.path, "Path" }, { "  " .. each.reason } }
+    )
   end
   if #rows > MAX_FILES then
     local rest = format.count(#rows - MAX_FILES, "more file")
-    rows = vim.list_extend(vim.list_slice(rows, 1, MAX_FILES), { { { indent .. "… " .. rest, "Muted" } } })
+    rows = vim.list_extend(
+      vim.list_slice(rows, 1, MAX_FILES),
+      { { { indent .. "… " .. rest, "Muted" } } }
+    )
   end
   table.insert(rows, {})
   diff.add(rows, indent, change.diff, MAX_LINES)
