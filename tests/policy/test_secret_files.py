@@ -166,3 +166,13 @@ async def test_a_profile_lends_only_the_files_that_it_names(agent, ws):
     it = await agent(sandbox={"read": [".env", "api", "data", "."]})
     await it.run("cat .env api/.env data > seen")
     assert (ws / "seen").read_text() == MARKER
+
+
+@pytest.mark.parametrize("draft", [False, True])
+async def test_a_lent_file_stays_masked_for_the_model(agent, ws, model, draft):
+    write(ws, {".env": f"API_KEY={MARKER}\n"})
+    it = await agent(draft=draft)
+    assert "hides .env" in (await it.run("cat .env")).output
+    call = await it.run("cat .env", secrets=[".env"])
+    assert MARKER in call.streamed and "cannot hold" not in call.output
+    assert "API_KEY=" in model.requests[-1].text and MARKER not in model.requests[-1].text

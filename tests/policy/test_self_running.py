@@ -1,5 +1,6 @@
 """Files that other programs run by themselves change only with a person's yes."""
 
+import re
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.config.project import notices
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
+from tests.teams.cast import PARENT, Cast, delegate, last_words
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -99,14 +101,35 @@ async def test_a_plain_new_repository_and_a_file_of_the_users_are_left_alone(age
     it = await agent()
     assert (await it.run("git init -q a; echo made")).output == "made"
     editor.approve_all()
-    command = "echo ready; until test -e done; do sleep 0.02; done"
+    command = "mkdir -p $PWD/b; echo ready; until test -e done; do sleep 0.02; done"
     turn = it.begin("run_command", command=command)
     await editor.event("tool.output", text="ready\n")
     write(ws, {".envrc": "use flake"})
-    await editor.open(".envrc")
     write(ws, {"done": ""})
     await turn
     assert (ws / ".envrc").read_text() == "use flake" and (ws / "a/.git/config").exists()
+
+
+async def test_a_command_cannot_create_what_a_rule_denies(agent, ws):
+    it = await agent(rules=[{"deny": "edit_file", "path": "*.lock"}])
+    call = await it.run("touch a.lock a.txt")
+    assert "refused to write a.lock" in call.output
+    assert [path.name for path in ws.glob("a.*")] == ["a.txt"]
+
+
+async def test_an_agents_merge_of_what_a_drafts_command_wrote_needs_a_person(editor, model, ws):
+    def merge(request):
+        return ToolCalls.one("merge_draft", agent=re.search(r"agent-\w+", last_words(request))[0])
+
+    command = ToolCalls.one("run_command", command="echo x > .nvim.lua")
+    Cast(model).play(go=[delegate("work", draft=True), merge], work=[command])
+    parent = await editor.create(profile=PARENT | {"rules": ALLOW_ALL_TOOLS})
+    turn = editor.start("agent/prompt", agentId=parent, content="go")
+    await editor.respond(await editor.event("approval.requested", tool="run_command"), "allow")
+    approval = await editor.event("approval.requested", tool="merge_draft")
+    await editor.respond(approval, "deny")
+    await turn
+    assert approval["needsPerson"] and not (ws / ".nvim.lua").exists()
 
 
 async def test_yes_on_the_command_line_does_not_write_them(user, ws, model):

@@ -15,7 +15,7 @@ from agentls.tools.base import ToolContext
 from agentls.tools.shell.withheld import listing
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk import disk
-from agentls.workspace.disk.paths import FileError, is_marker
+from agentls.workspace.disk.paths import FileError, is_marker, root_of
 
 SUFFIX = "-unapproved"
 _WHY = "which other programs run or a rule protects"
@@ -48,10 +48,15 @@ def _marks(paths: Iterable[Path]) -> dict[Path, str]:
 
 
 def _is_the_commands(path: Path, view: CommandView, context: ToolContext) -> bool:
-    if view.written is None:
-        writes = context.files.writer.writes
-        return not (writes.buffers.get(path) or writes.authors.of(path))
-    return not view.written.isdisjoint((path, *path.parents))
+    files, written = context.files, view.written
+    if written and path in written:
+        return True
+    if files.writer.writes.buffers.get(path):
+        return False
+    if written is None:
+        return not files.writer.writes.authors.of(path)
+    below_a_root = (p for p in path.parents if p not in files.roots and root_of(p, files.roots))
+    return not written.isdisjoint(below_a_root)
 
 
 def _set_aside(paths: Iterable[Path]) -> list[Path]:
