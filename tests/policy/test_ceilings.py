@@ -45,7 +45,13 @@ def random_profile(rng, like=None):
 @pytest.fixture
 def policy_of(ws):
     config = ConfigLoader(locate({"HOME": str(ws.parent / "home")}), []).load(ws)
-    files = SimpleNamespace(roots=[ws], draft=None, show=str, is_secret=lambda p: p.name == ".env")
+    files = SimpleNamespace(
+        roots=[ws],
+        draft=None,
+        show=str,
+        is_secret=lambda p: p.name == ".env",
+        names=lambda p: {p.name},
+    )
     sandbox = SimpleNamespace(program=None, problem=None)
     return lambda *profiles: Policy(profiles, config, files, sandbox, "auto")
 

@@ -47,10 +47,12 @@ NEVER = (
 
 # Only for speed: every name of a workspace is tried, and the globs cost thirty times more.
 _LIKELY = re.compile(
-    r"\.(?:env|dev\.|pem|key|p8|p12|pfx|jks|ppk|kdbx|pypirc|pgpass|git[-/cm]|ssh|gnupg|htpass"
-    r"|s3cfg|boto|vault|tf|terraformrc|docker|kube|flaskenv|npmrc|yarnrc|conda|conf|cnf|ini|lfs"
-    r"|bundle/|propert|sentry|m2/|mvn/|settings)"
-    r"|id_|netrc|secret|credentials|kubeconfig|bunfig|mcp\.|auth\.j|account|-adminsdk"
+    r"\.(?:env|dev\.v|pem|key|p8|p12|pfx|jks|ppk|kdbx|pypirc|pgpass|git[-/cm]|ssh|gnupg|htpass"
+    r"|s3cfg|boto|vault|tfs|tfv|terraformrc|docker[/c]|kube/|flaskenv|npmrc|yarnrc|condarc|my\.c"
+    r"|lfsc|bundle/c|sentrycl|m2/s|mvn/s|secrets|config/gh)"
+    r"|id_(?:[rd]sa|e[cd])|netrc|secrets\.|_secret[^/]*\.json|credentials(?![\w/])|kubeconfig"
+    r"|bunfig|mcp\.j|auth\.j|account[^/]*\.json|-adminsdk|pip\.|nuget\.c|rclone\.|local\.sett"
+    r"|(?:gradle|local|key|keystore|sentry)\.prop"
 )
 # What editors and people make of a name when they keep a copy.
 _BACKUP = re.compile(

@@ -1,7 +1,8 @@
 """Files that another program acts on unasked, outside any sandbox. A change needs a person."""
 
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from agentls.workspace.disk.globs import compile_globs
 from agentls.workspace.disk.ignore import ALWAYS_IGNORED
@@ -43,7 +44,9 @@ TABLE: dict[str, tuple[str, ...]] = {
 
 _DEPENDENCIES = frozenset((*ALWAYS_IGNORED, "site-packages", "vendor", "Pods", ".terraform"))
 # Only for speed: every name of a workspace is tried.
-_LIKELY = re.compile(r"/\.|\.code-w|\.sublime-p|mise\.|hook|husky|prek\.|lint-st|opencode")
+_LIKELY = re.compile(
+    r"/\.|\.code-w|\.sublime-p|mise\.|lefthook|git-hooks|husky|prek\.|lint-st|opencode"
+)
 
 
 def runner_of(relative: str) -> str | None:
@@ -53,8 +56,11 @@ def runner_of(relative: str) -> str | None:
         return None
     # Some file systems ignore case, and trailing dots and spaces.
     parts = [part.rstrip(". ") for part in name.split("/")]
-    found = None if is_dependency(relative) else _expression().match("/".join(parts))
-    return list(TABLE)[found.lastindex - 1] if found and found.lastindex else None
+    for depth, part in enumerate(parts):
+        for runner, globs in _rows_starting_with(part) if _LIKELY.search(f"/{part}") else ():
+            if globs.match("/".join(parts[depth:])) and not is_dependency(relative):
+                return runner
+    return None
 
 
 def is_settings_folder(relative: str) -> bool:
@@ -69,13 +75,21 @@ def is_dependency(relative: str) -> bool:
     return not _DEPENDENCIES.isdisjoint(relative.split("/"))
 
 
-@cache
-def _expression() -> re.Pattern[str]:
-    rows = (compile_globs(tuple(f"**/{glob}" for glob in globs)) for globs in TABLE.values())
-    return re.compile("|".join(f"({row.pattern})" for row in rows), re.IGNORECASE)
+@lru_cache(maxsize=4096)
+def _rows_starting_with(name: str) -> list[tuple[str, re.Pattern[str]]]:
+    return [
+        (runner, compile_globs(tuple(f"./{glob}" for glob in globs), True))
+        for runner, globs in (TABLE.items() if _first_names(TABLE).match(name) else ())
+        if _first_names([runner]).match(name)
+    ]
+
+
+def _first_names(runners: Iterable[str]) -> re.Pattern[str]:
+    globs = (glob for runner in runners for glob in TABLE[runner])
+    return compile_globs(tuple("./" + glob.partition("/")[0] for glob in globs), True)
 
 
 @cache
 def _folder_names() -> re.Pattern[str]:
     globs = (glob for row in TABLE.values() for glob in row if "/" in glob)
-    return compile_globs(tuple(glob.partition("/")[0] for glob in globs), True)
+    return compile_globs(tuple("./" + glob.partition("/")[0] for glob in globs), True)

@@ -61,10 +61,18 @@ def git_changes(
     tracked = git(*DIFF, "--name-only", "-z", start, "--").split("\0")[:-1]
     new = git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
 
-    is_secret = Secrets.of(secrets).match
-    secret = [
-        n for n in [*tracked, *new] if is_secret(n) or is_secret(prefix + n) or closed(root / n)
-    ]
+    match = Secrets.of(secrets).match
+
+    def is_secret(name: str) -> bool:
+        """A diff shows the old text too."""
+        if not (names := [known for known in (name, prefix + name) if match(known)]):
+            return False
+        if any(match(known, root / name) for known in names if os.path.lexists(root / name)):
+            return True
+        old = output("cat-file", "blob", f"{start}:{prefix}{name}", check=False)
+        return bool(old) and any(match(known, old) for known in names)
+
+    secret = [n for n in [*tracked, *new] if is_secret(n) or closed(root / n)]
     hidden = set(secret)
     tracked, new = ([name for name in names if name not in hidden] for names in (tracked, new))
     patches = _by_file(output(*DIFF, start, "--", *tracked[:MAX_FILES])) if tracked else {}
