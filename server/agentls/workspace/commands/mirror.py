@@ -16,6 +16,7 @@ from agentls.workspace.commands.mirror_sync import MirrorSync
 from agentls.workspace.commands.run import Run
 from agentls.workspace.commands.snapshot import GENERATED, IGNORED
 from agentls.workspace.commands.tracker import Tracker, Trackers
+from agentls.workspace.disk.disk import status_of
 from agentls.workspace.disk.paths import MARKERS, FileError
 from agentls.workspace.store.drafts import Drafted
 from agentls.workspace.store.retention import MIRRORS_FOLDER
@@ -124,7 +125,10 @@ def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[st
         journal.add(run.writer.author, kept)
     except FileError as error:
         notes.append(f"The command's changes are not in the draft. {error}")
-    if left := sorted({change.path for change in changes} - {change.path for change in kept}):
+    dropped = {change.path for change in changes} - {change.path for change in kept}
+    # A secret file that commands may read leaves an empty mount point in the mirror.
+    statuses = {path: status_of(mirror.root / path.relative_to(root)) for path in dropped}
+    if left := sorted(path for path, status in statuses.items() if not status or status.st_size):
         notes.append(f"The draft cannot hold {run.names(left)}: too large, secret or protected.")
 
 
