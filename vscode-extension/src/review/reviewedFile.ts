@@ -35,7 +35,9 @@ export class ReviewedFile {
     earlier?: Sides,
   ) {
     this.change = withLines(change);
-    const path = posix.join("/", change.newPath ?? change.path);
+    const name = posix.join("/", change.newPath ?? change.path);
+    // By its own name, VS Code would open it in a viewer that has no hunks.
+    const path = change.opaque || /\.(ipynb|svg)$/i.test(name) ? `${name}.txt` : name;
     this.left = vscode.Uri.from({ scheme: BASE_SCHEME, path, query: earlier?.key ?? randomUUID() });
     this.right = this.left.with({ scheme: PROPOSAL_SCHEME });
     files.create(this.left, earlier?.left ?? this.change.oldText ?? "");
