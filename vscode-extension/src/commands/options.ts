@@ -88,6 +88,8 @@ async function setLimits(conversation: Conversation): Promise<void> {
   });
   if (typed === undefined) return;
   const caps = { ...limits[scope], [cap]: typed.trim() ? Number(typed) : undefined };
+  // Limits are merged, so one goes only with all the others.
+  if (!typed.trim()) await conversation.configure({ limits: null });
   await conversation.configure({ limits: { ...limits, [scope]: caps } });
 }
 
