@@ -2,6 +2,8 @@
 
 Capture is what a sandboxed command that changes ten files takes longer there than in a workspace
 of a hundred files. A search is timed from `tool.started` to `tool.ended`, against ripgrep alone.
+The first command is the first in that workspace, of a daemon that has run one elsewhere. A command
+that writes many files is compared with the same one in bubblewrap alone.
 """
 
 import argparse
@@ -21,6 +23,10 @@ from tests.workspace.driver import Driver
 ROUNDS = 9
 MAX_CAPTURE_MS = 100
 MAX_SEARCH_RATIO = 1.5
+MAX_FIRST_RATIO = 20
+MAX_WRITES_RATIO = 2.5
+WRITES_ROUNDS = 5
+WRITES = "mkdir {0}; for n in $(seq 10000); do echo $n > {0}/$n; done"
 COMMAND = "for f in p0/m0/f?.py; do echo '# more' >> $f; done"
 
 
@@ -57,6 +63,27 @@ def ripgrep_ms(root: Path) -> float:
     return (time.perf_counter() - start) * 1000
 
 
+def bare_sandbox_ms(root: Path, command: str) -> float:
+    mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", str(root), str(root)]
+    argv = ["bwrap", "--unshare-all", *mounts, "bash", "-c", command]
+    start = time.perf_counter()
+    subprocess.run(argv, cwd=root, env=clean_env(root), check=True)
+    return (time.perf_counter() - start) * 1000
+
+
+async def measure_writes(user: User, model: ModelServer, top: Path) -> bool:
+    rounds = []
+    for number in range(WRITES_ROUNDS):
+        root = make_workspace(top / f"writes{number}", 100)
+        agent = await Driver.create(await user.editor(root), model)
+        ours = await call_ms(agent, "run_command", command=WRITES.format("ours"))
+        rounds.append([bare_sandbox_ms(root, WRITES.format("bare")), ours])
+    bare, ours = map(statistics.median, zip(*rounds, strict=True))
+    print(f"10,000 writes, bubblewrap alone        {bare:8.0f} ms")
+    print(f"10,000 writes, recorded                {ours:8.0f} ms, {ours / bare:.2f} times")
+    return ours / bare <= MAX_WRITES_RATIO
+
+
 async def measure(user: User, model: ModelServer, small: Path, large: Path) -> bool:
     agents = [await Driver.create(await user.editor(root), model) for root in (small, large)]
     first = [await call_ms(agent, "run_command", command=COMMAND) for agent in agents]
@@ -70,13 +97,15 @@ async def measure(user: User, model: ModelServer, small: Path, large: Path) -> b
         )
     in_small, in_large = map(statistics.median, zip(*commands, strict=True))
     bare, ours = map(statistics.median, zip(*searches, strict=True))
-    print(f"first command, which copies the files  {first[1]:8.0f} ms")
+    times = first[1] / in_large
+    print(f"first command, large workspace         {first[1]:8.0f} ms, {times:.1f} times")
     print(f"command, 100 files                     {in_small:8.0f} ms")
     print(f"command, large workspace               {in_large:8.0f} ms")
     print(f"  added by its size                    {in_large - in_small:8.0f} ms")
     print(f"ripgrep alone                          {bare:8.0f} ms")
     print(f"search_dir                             {ours:8.0f} ms, {ours / bare:.2f} times")
-    return in_large - in_small < MAX_CAPTURE_MS and ours / bare <= MAX_SEARCH_RATIO
+    quick = in_large - in_small < MAX_CAPTURE_MS and times <= MAX_FIRST_RATIO
+    return quick and ours / bare <= MAX_SEARCH_RATIO
 
 
 async def main(files: int) -> bool:
@@ -85,7 +114,8 @@ async def main(files: int) -> bool:
         small, large = make_workspace(top / "small", 100), make_workspace(top / "large", files)
         user = User(top / "home", top, model.url)
         try:
-            return await measure(user, model, small, large)
+            sizes = await measure(user, model, small, large)
+            return await measure_writes(user, model, top) and sizes
         finally:
             await user.close()
             stop_daemon(user.home)

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import subprocess
 from types import SimpleNamespace
 
 from agentls.config.locations import locate
@@ -60,8 +61,17 @@ class InProcess:
     def command(self, can_mount=False):
         return self.files.command(writes=True, can_mount=can_mount, background=False)
 
-    async def revert(self, turn=None, redo=False):
-        return await self.service.revert([turn or self.turn], [self.ws], Wish(redo=redo))
+    def spawn(self, view, *argv, stdin=b""):
+        """Run a program as the command of `view`, which starts only one."""
+        argv, fds = (view.tap.wrap(argv), view.tap.fds) if view.tap else (argv, ())
+        subprocess.run(argv, cwd=self.ws, input=stdin, pass_fds=fds, check=True)
+
+    async def shell(self, line, stdin=b""):
+        async with self.command() as view:
+            self.spawn(view, "/bin/sh", "-c", line, stdin=stdin)
+
+    async def revert(self, turn=None, **wish):
+        return await self.service.revert([turn or self.turn], [self.ws], Wish(**wish))
 
 
 class MemoryEditor:

@@ -87,7 +87,7 @@ async def test_no_paths_and_links_take_a_tool_outside_the_roots(local, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_undo_restores_the_bytes_and_redo_the_edit(local, seed, tracking):
+async def test_undo_restores_the_bytes_and_redo_the_edit(local, seed):
     rng, names = random.Random(seed), ["a", "b", "d/c", "d/e/f"]
     for _ in range(25):
         shutil.rmtree(local.ws)
@@ -111,8 +111,8 @@ async def test_undo_restores_the_bytes_and_redo_the_edit(local, seed, tracking):
                 elif choice == 4:
                     await local.call("delete_file", path=path)
                 else:
-                    async with local.command():
-                        write(local.ws, {path: rng.randbytes(rng.randrange(9))})
+                    line = f"mkdir -p $(dirname {path}); cat > {path}"
+                    await local.shell(line, rng.randbytes(rng.randrange(9)))
         after = tree(local.ws)
         assert (await local.revert()).conflicts == []
         assert tree(local.ws) == before
@@ -143,7 +143,8 @@ async def test_typing_among_agent_edits_loses_no_character(local, seed, quirk):
         async with local.command(can_mount=rng.random() < 0.5) as view:
             user()
             target = view.overlays.get(path, path)
-            target.write_bytes(target.read_bytes().replace(old.encode(), new.encode()))
+            data = target.read_bytes().replace(old.encode(), new.encode())
+            local.spawn(view, "/bin/sh", "-c", 'cat > "$0"', target, stdin=data)
             user()
 
     async def tool(name, expected, **args):

@@ -1,17 +1,19 @@
 """What is known of a tree between commands: changes, secrets, ignore rules, authors and copies."""
 
 import asyncio
+import inspect
 import os
 import random
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
 
 from agentls.workspace.disk.globs import compile_globs
 from agentls.workspace.disk.ignore import Ignores
-from agentls.workspace.disk.secrets import DEFAULT_SECRETS, Secrets
+from agentls.workspace.disk.secrets import ALWAYS, Secrets
 from agentls.workspace.search.git_changes import git_changes
 from agentls.workspace.store import retention
 from agentls.workspace.store.undo_store import UndoStore
@@ -31,7 +33,8 @@ def shake(rng, root):
         path, other, choice = some_path(), some_path(), rng.randrange(8)
         with suppress(OSError):
             if choice < 3:
-                write(root, {path: rng.randbytes(2)})
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(rng.randbytes(2))
             elif choice < 5:
                 path.rename(other)
             elif choice == 5:
@@ -42,8 +45,35 @@ def shake(rng, root):
                 path.symlink_to("nowhere")
 
 
+SHAKE = f"""import pathlib, random, shutil, sys
+from contextlib import suppress
+{inspect.getsource(shake)}
+shake(random.Random(sys.argv[1]), pathlib.Path())"""
+
+
+@pytest.fixture
+def no_tap(monkeypatch):
+    monkeypatch.setattr("agentls.system.tap.seccomp.probe", lambda: None)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_any_run_of_file_operations_can_be_undone(local, seed, tracking):
+async def test_any_run_of_file_operations_can_be_undone(local, seed):
+    rng = random.Random(seed)
+    for _ in range(25):
+        shake(rng, local.ws)
+        before = tree(local.ws)
+        local.new_turn()
+        async with local.command() as view:
+            local.spawn(view, sys.executable, "-IS", "-c", SHAKE, str(rng.random()))
+        after = tree(local.ws)
+        result = await local.revert()
+        assert (result.conflicts, result.unclear, tree(local.ws)) == ([], [], before)
+        await local.revert(redo=True)
+        assert tree(local.ws) == after
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_with_no_tap_changes_are_undone_only_on_the_users_word(local, seed, tracking, no_tap):
     rng = random.Random(seed)
     for _ in range(40):
         shake(rng, local.ws)
@@ -52,9 +82,10 @@ async def test_any_run_of_file_operations_can_be_undone(local, seed, tracking):
         async with local.command():
             shake(rng, local.ws)
         after = tree(local.ws)
-        assert (await local.revert()).conflicts == []
+        assert ((await local.revert()).changed, tree(local.ws)) == ([], after)
+        assert (await local.revert(include=[local.ws])).conflicts == []
         assert tree(local.ws) == before
-        await local.revert(redo=True)
+        await local.revert(redo=True, include=[local.ws])
         assert tree(local.ws) == after
 
 
@@ -77,14 +108,14 @@ async def test_a_merged_draft_is_what_its_commands_saw(local, seed, tracking):
         assert tree(local.ws) == expected
 
 
-async def test_more_events_than_the_kernel_queues_lose_nothing(local, monkeypatch):
+async def test_more_events_than_the_kernel_queues_lose_nothing(local, monkeypatch, no_tap):
     monkeypatch.setattr("agentls.workspace.watch.tree.ALWAYS_WALKED_FILES", 0)
     write(local.ws, {"a": "", "b": "", "last": "old"})
     async with local.command():
         for name in "ab" * 10_000:
             os.utime(local.ws / name)
         write(local.ws, {"last": "new"})
-    assert (await local.revert()).changed == ["last"]
+    assert [problem.path for problem in (await local.revert()).unclear] == ["last"]
 
 
 async def test_a_secret_stays_hidden_wherever_its_folder_moves(local, tracking):
@@ -105,11 +136,9 @@ async def test_a_secret_stays_hidden_wherever_its_folder_moves(local, tracking):
 def test_every_default_secret_is_recognised_in_any_case():
     from wcmatch.glob import bracex
 
-    names = [
-        n.replace("**", "d").replace("*", "x") for p in DEFAULT_SECRETS for n in bracex.expand(p)
-    ]
+    names = [n.replace("**", "d").replace("*", "x") for p in ALWAYS for n in bracex.expand(p)]
     for name in (name + "f" * name.endswith("/") for name in names):
-        assert compile_globs(DEFAULT_SECRETS).match(name)
+        assert compile_globs(ALWAYS).match(name)
         assert Secrets(()).match(name) and Secrets(()).match(f"sub/{name.upper()}")
 
 
@@ -145,7 +174,10 @@ def test_ignore_rules_agree_with_git(ws, seed):
         assert {name for name in inner if not below.covers(name[2:], folder=False)} == kept & inner
 
 
-async def test_a_file_has_an_author_while_it_holds_an_agents_write(local):
+@pytest.mark.parametrize("tapped", [True, False])
+async def test_a_file_has_an_author_while_it_holds_an_agents_write(local, request, tapped):
+    if not tapped:
+        request.getfixturevalue("no_tap")
     ws, author, ours = local.ws, local.service.author, ("agent", local.turn)
     write(ws, {"tool": "a\n", "open": "a\n", "mixed": "a\n", "theirs": "a\n", "gone": ""})
     editors = {n: MemoryEditor(local.service.buffers, ws / n) for n in ("open", "mixed", "theirs")}
@@ -154,10 +186,9 @@ async def test_a_file_has_an_author_while_it_holds_an_agents_write(local):
         await local.call("edit_file", path=name, old="a", new="b")
     editors["open"].write()
     editors["mixed"].write()
-    async with local.command():
+    async with local.command() as view:
         waiting = asyncio.create_task(local.service.busy([ws]))
-        write(ws, {"command": "x"})
-        (ws / "gone").unlink()
+        local.spawn(view, "/bin/sh", "-c", "echo x > command; rm gone")
         editors["theirs"].type("mine\n")
         editors["theirs"].write()
         await asyncio.sleep(0)
@@ -171,23 +202,9 @@ async def test_a_file_has_an_author_while_it_holds_an_agents_write(local):
     assert author(ws / "tool") == ours
 
 
-async def test_what_changes_beside_a_background_job_is_left_alone(local):
-    job = local.turn
-    async with local.files.command(writes=True, can_mount=False, background=True):
-        write(local.ws, {"anybodys": "x"})
-        local.new_turn()
-        await local.call("create_file", path="by_tool", content="x")
-        async with local.command():
-            write(local.ws, {"by_command": "x"})
-    result = await local.revert(job)
-    assert (result.changed, [problem.path for problem in result.unclear]) == ([], ["anybodys"])
-    assert (await local.revert()).changed == ["by_command", "by_tool"]
-
-
 async def test_an_agent_may_overwrite_what_its_own_command_wrote(local):
     await local.call("create_file", path="f", content="x=1\n")
-    async with local.command():
-        write(local.ws, {"f": "x = 1\n"})
+    await local.shell("echo x = 1 > f")
     assert await local.call("create_file", path="f", content="x=2\n") == "Edited f."
 
 

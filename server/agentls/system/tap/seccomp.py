@@ -166,7 +166,7 @@ def _decode(pid: int, syscall: Syscall, arguments: Sequence[int]) -> Call | None
 
 def _resolve(pid: int, descriptor: int, name: str, follow: bool) -> str:
     """Through /proc, so that the process's own mounts count."""
-    base = f"/proc/{pid}/cwd" if descriptor == _AT_FDCWD else f"/proc/{pid}/fd/{descriptor}"
+    start = base = f"/proc/{pid}/cwd" if descriptor == _AT_FDCWD else f"/proc/{pid}/fd/{descriptor}"
     if not name:
         return os.readlink(base)
     for _ in range(MAX_LINKS):
@@ -180,8 +180,10 @@ def _resolve(pid: int, descriptor: int, name: str, follow: bool) -> str:
         if last in (".", ".."):
             return _real(reached)
         if not (follow and os.path.islink(reached)):
-            return f"{(_real(folder) if folder != base else os.readlink(base)).rstrip('/')}/{last}"
-        base, name = f"{folder}/.", os.readlink(reached)
+            return (
+                f"{(os.readlink(start) if folder == start else _real(folder)).rstrip('/')}/{last}"
+            )
+        base, name = folder, os.readlink(reached)
     raise OSError(errno.ELOOP, name)
 
 

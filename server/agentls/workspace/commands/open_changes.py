@@ -73,6 +73,8 @@ class OpenChanges:
             try:
                 self._queue = self._queue or INotify()
                 self._watches[folder] = self._queue.add_watch(os.fsencode(folder), _WATCHED)
+            except (FileNotFoundError, NotADirectoryError):
+                return  # The call will fail too.
             except OSError:
                 change.doubt = UNWATCHED
                 return

@@ -3,11 +3,13 @@
 import asyncio
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentls.workspace.disk.disk import Changed, Content
 from agentls.workspace.disk.paths import FileError, root_of
+from agentls.workspace.edits.moved_lines import last_holders
 from agentls.workspace.edits.proposal import Proposal
 from agentls.workspace.edits.trail import Carried, Trail, digests, is_of_folder, trails
 from agentls.workspace.edits.undo_report import UndoReport
@@ -21,6 +23,7 @@ from agentls.workspace.views.view import Document, View
 from agentls_protocol.changes import UndoResult
 
 NO_WAY_BACK = "It was moved here, and cannot go back to where it was."
+TEXT_MOVED = "It holds text that was moved here, and cannot go back to where it was."
 LAST_COPY = "It may be the last copy of a file that cannot be restored."
 
 
@@ -54,6 +57,8 @@ class Revert:
     wish: Wish
     _report: UndoReport = field(default_factory=UndoReport)
     _marks: list[Mark] = field(default_factory=list)
+    _unclear: list[Record] = field(default_factory=list)
+    _holders: set[Path] = field(default_factory=set)
 
     async def run(self, turn_ids: Sequence[str]) -> UndoResult:
         wish = self.wish
@@ -63,6 +68,7 @@ class Revert:
         removed = sorted((t for t in found if t.removes), key=_path, reverse=True)
         written = sorted((t for t in found if not t.removes), key=_path)
         losses = await self._losses(written, records) if removed else _Losses()
+        self._holders = await self._last_holders(found)
         try:
             for trail in removed:
                 await self._remove(trail, losses)
@@ -94,6 +100,7 @@ class Revert:
                 self._leave([record], self._report.uncaptured, change.reason)
             elif change.state == "unclear" and not self._is_included(record):
                 self._leave([record], self._report.unclear, change.reason)
+                self._unclear.append(record)
             else:
                 chosen.append(record)
         return chosen + landed(self.writes.journal, chosen, preview=self.wish.preview)
@@ -123,6 +130,16 @@ class Revert:
             except FileError:
                 losses.stranded |= digests(gone)
         return losses
+
+    async def _last_holders(self, found: Sequence[Trail]) -> set[Path]:
+        journal, plans = self.writes.journal, {}
+        for trail in found if len(found) + len(self._unclear) > 1 else ():
+            with suppress(FileError):
+                now = (await (await self._view(trail)).read(trail.path)).content
+                plans[trail.path] = await asyncio.to_thread(trail.follow, journal, now)
+        left = [leg for trail in trails(self._unclear) for leg in trail.legs]
+        holders = await asyncio.to_thread(last_holders, journal, plans, left)
+        return {path for path in holders if not root_of(path, self.wish.include)}
 
     async def _remove(self, trail: Trail, losses: _Losses) -> None:
         """A new file may be all that is left of another: moved, copied or packed."""
@@ -155,6 +172,9 @@ class Revert:
         return view
 
     async def _revert(self, trail: Trail) -> None:
+        if trail.path in self._holders:
+            self._leave(trail.records, self._report.conflicts, TEXT_MOVED)
+            return
         carried: list[Carried] = []
 
         def decide(document: Document) -> Content | None:
