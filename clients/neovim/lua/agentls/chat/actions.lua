@@ -112,7 +112,7 @@ end
 
 ---@param buf integer
 function M.bind(buf)
-  local changes = require("agentls.commands.changes")
+  local changes = require("agentls.commands.undo")
   local function remove()
     conversation.call("queue/remove", { itemId = (target().queued or async.abort()).itemId })
   end

@@ -2,6 +2,7 @@
 
 local diff = require("agentls.ui.diff")
 local format = require("agentls.format")
+local net_change = require("agentls.ui.net_change")
 local rows = require("agentls.ui.rows")
 
 local M = {}
@@ -162,11 +163,14 @@ KINDS["end"] = function(item, event)
   if next(event.unsaved or {}) then
     rows.add_text(result, "", "Not saved yet: " .. table.concat(event.unsaved, ", "), "Warning")
   end
-  local summary = format.joined(
-    ENDINGS[event.status] or "done",
-    format.usage(event.usage),
-    item.undone and "undone"
-  )
+  local change = item.change
+  if change and not net_change.is_empty(change) then
+    local head = { { net_change.label(change) .. "  ", "Title" } }
+    local hints = { { "fold", item.flipped and "hide" or "show" } }
+    table.insert(result, vim.list_extend(head, require("agentls.ui.keys").hints(hints)))
+    vim.list_extend(result, item.flipped and net_change.rows(change, INDENT) or {})
+  end
+  local summary = format.joined(ENDINGS[event.status] or "done", format.usage(event.usage))
   return rows.add_text(result, "── ", summary, "Muted")
 end
 

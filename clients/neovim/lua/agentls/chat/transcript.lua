@@ -15,7 +15,7 @@ local MAX_LIVE_OUTPUT = 32 * 1024
 ---@field result? table A call's `tool.ended`.
 ---@field waiting? string The approval that holds a call.
 ---@field note? agentls.Chunk
----@field undone? boolean
+---@field change? agentls.NetChange At a turn's end, what it did to files.
 ---@field answered? boolean Of mail that asks for a reply.
 ---@field flipped? boolean The user folded or unfolded it.
 ---@field stale boolean It must be drawn again.
@@ -26,12 +26,14 @@ local MAX_LIVE_OUTPUT = 32 * 1024
 ---@field items agentls.Item[]
 ---@field turn? table The latest `turn.started`.
 ---@field ending? agentls.Item The end of the latest turn.
+---@field outdated table<agentls.Item, true> Ends of turns whose `change` is to be asked for.
+---@field may_write? boolean The latest turn did more than read.
 local Transcript = {}
 Transcript.__index = Transcript
 
 ---@return agentls.Transcript
 function Transcript.new()
-  return setmetatable({ items = {} }, Transcript)
+  return setmetatable({ items = {}, outdated = {} }, Transcript)
 end
 
 ---@param kind string
@@ -99,10 +101,19 @@ function Transcript:note(event, text, group)
   self:add("note", event, { note = { text, group or "Muted" } })
 end
 
+---@param turn_id? string
+function Transcript:outdate_change(turn_id)
+  self:update(function(item)
+    return item.kind == "end" and item.event.turnId == turn_id
+  end, function(ending)
+    self.outdated[ending] = true
+  end)
+end
+
 ---@type table<string, fun(self: agentls.Transcript, event: table)>
 local HANDLERS = {
   ["turn.started"] = function(self, event)
-    self.turn, self.ending = event, nil
+    self.turn, self.ending, self.may_write = event, nil, false
     self:add("prompt", event)
   end,
   ["turn.resumed"] = function(self)
@@ -112,6 +123,7 @@ local HANDLERS = {
   ["turn.ended"] = function(self, event)
     self:close_prose(false)
     self.ending = self:add("end", event)
+    self.outdated[self.ending] = self.may_write or nil
   end,
   ["text.delta"] = function(self, event)
     self:extend("text", event)
@@ -132,6 +144,7 @@ local HANDLERS = {
     )
   end,
   ["tool.started"] = function(self, event)
+    self.may_write = self.may_write or event.kind ~= "read"
     -- A call that is planned again after a restart keeps its row.
     local known = self:update_call(event, function(call)
       call.event = event
@@ -173,11 +186,7 @@ local HANDLERS = {
     self:note(event, ("Compacted from %s to %s tokens"):format(before, after))
   end,
   ["files.reverted"] = function(self, event)
-    self:update(function(item)
-      return item.kind == "end" and item.event.turnId == event.revertedTurnId
-    end, function(ending)
-      ending.undone = not event.redo
-    end)
+    self:outdate_change(event.revertedTurnId)
   end,
   ["findings.reported"] = function(self, event)
     self:add("findings", event)

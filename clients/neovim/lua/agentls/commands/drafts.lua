@@ -4,10 +4,22 @@ local conversation = require("agentls.chat.conversation")
 local decisions = require("agentls.review.decisions")
 local format = require("agentls.format")
 local review = require("agentls.review")
-local show_problems = require("agentls.commands.changes").show_problems
 local ui = require("agentls.ui")
 
 local M = {}
+
+---@param title string
+---@param problems agentls.FileProblem[]
+local function show_problems(title, problems)
+  if #problems > 0 then
+    require("agentls.ui.float").open(
+      title,
+      vim.tbl_map(function(each)
+        return { { each.path .. "  ", "Path" }, { each.reason } }
+      end, problems)
+    )
+  end
+end
 
 local review_conflicts
 

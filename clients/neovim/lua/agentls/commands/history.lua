@@ -1,13 +1,13 @@
 -- Branches, copies, and the agent's own record.
 
 local async = require("agentls.async")
-local changes = require("agentls.commands.changes")
 local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
 local format = require("agentls.format")
 local prompt = require("agentls.chat.prompt")
 local ui = require("agentls.ui")
 local window = require("agentls.chat.window")
+local undo = require("agentls.commands.undo")
 
 local M = {}
 
@@ -43,7 +43,7 @@ end
 local function rewind(entry_id)
   local with_files = ui.select("Rewind", { "The conversation only", WITH_FILES }) == WITH_FILES
   local result = conversation.call("agent/rewind", { entryId = entry_id, undoFiles = with_files })
-  changes.show_leftovers(result.undone)
+  undo.report(result.undone, "undo", conversation.required())
 end
 
 ---@async

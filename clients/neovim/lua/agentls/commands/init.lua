@@ -21,7 +21,7 @@ local function subcommands()
   for _, group in ipairs({
     "chat",
     "turn",
-    "changes",
+    "undo",
     "drafts",
     "history",
     "options",

@@ -21,6 +21,7 @@ local DEFAULTS = {
   previous_turn = "[[",
   undo = "u",
   redo = "<C-r>",
+  skip = "gs",
   rewind = "gb",
   fork = "gB",
   accept = "ga",
