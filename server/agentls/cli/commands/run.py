@@ -76,10 +76,22 @@ def run(args: Namespace) -> int:
         print_findings(session, [], args.format or "text")
         return 0
     if not content and not args.resume:
+        _mention_unread_pipe(session, even_idle=False)
         raise _misuse('The prompt is empty. Try: agentls run "What does this project do?"')
     if not content and (schema is not None or flags.options_from(args)):
         raise _misuse("Options need a prompt. `agentls agents configure` changes an agent's own.")
-    return session.run(partial(_run_turn, content=content, schema=schema))
+    status = session.run(partial(_run_turn, content=content, schema=schema))
+    # Last, since scripts take the agent's id from the first line of stderr.
+    _mention_unread_pipe(session, even_idle=not (status or args.quiet))
+    return status
+
+
+def _mention_unread_pipe(session: Session, *, even_idle: bool) -> None:
+    args = session.args
+    if args.stdin or args.prompt == ["-"] or "-" in (args.output_schema, *args.attach):
+        return
+    if (piped := piped_input()) == "waiting" or (piped and even_idle):
+        session.err.warn("Piped text was not read. Add --stdin to send it with the prompt.")
 
 
 def _content(session: Session) -> Content | None:
@@ -88,10 +100,6 @@ def _content(session: Session) -> Content | None:
     parts = [] if args.prompt == ["-"] else [" ".join(args.prompt)]
     if args.stdin or args.prompt == ["-"]:
         parts.append(read_text("-"))
-    elif "-" not in (args.output_schema, *args.attach):
-        piped = piped_input()
-        if piped == "waiting" or (piped and not args.quiet):
-            session.err.warn("Piped text is not read. Add --stdin to send it with the prompt.")
     parts = [part for part in parts if part.strip()]
     bare_review = flags.choice(args.profile or "") == "review" and not (parts or args.attach)
     if args.changes or args.base or (bare_review and not args.resume):
