@@ -32,7 +32,8 @@ def git_folders(top: Path) -> list[Path]:
 
 def config_files(git_folder: Path) -> list[Path]:
     """Its own settings and its submodules', where a remote's URL may hold a token."""
-    found, pending = [], [git_folder]
+    found: list[Path] = []
+    pending = [git_folder]
     while pending:
         folder = pending.pop()
         if os.path.isfile(folder / "HEAD"):
