@@ -235,3 +235,20 @@ def test_the_changes_for_a_review_leave_out_secrets(ws):
     changes = git_changes(ws, None, [], lambda path: False, env)
     assert ("+2" in changes.diff, "+3" in changes.diff, changes.secret) == (True, True, [".env"])
     assert "marker" not in changes.diff
+
+
+@pytest.mark.skipif(not shutil.which("su"), reason="needs a setuid program")
+async def test_a_command_that_needs_its_privileges_runs_without_a_tap(local, monkeypatch):
+    monkeypatch.setattr("agentls.system.tap.seccomp.probe", lambda: True)
+    monkeypatch.setattr("os.getuid", lambda: 1000)
+    write(local.ws, {"script": "su --version > made"})
+
+    async def run(line):
+        command = local.files.command(writes=True, can_mount=False, background=False, line=line)
+        async with command as view:
+            local.spawn(view, "/bin/sh", "-c", line)
+        return bool(view.tap), "run the same command again" in "".join(view.notes)
+
+    lines = ["su --version", "sh script", "sh script", "true"]
+    outcomes = [(False, False), (True, True), (False, False), (True, False)]
+    assert [await run(line) for line in lines] == outcomes
