@@ -22,7 +22,9 @@ PROBE_SECONDS = 20
 DYING_SECONDS = 0.5
 MAX_LINKS = 40
 PATH_MAX = 4096
-_LAUNCHER = str(Path(__file__).with_name("launcher.py"))
+# It runs outside the sandbox, and agentls may be installed in a root: no later edit must reach it.
+_PYTHON = os.path.realpath(sys.executable)
+_LAUNCHER = Path(__file__).with_name("launcher.py").read_text()
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _CONTINUE = _SYNC_WAKE_UP = _NOREPLACE = 1
@@ -51,7 +53,7 @@ class SeccompTap:
 
     def wrap(self, argv: Sequence[str]) -> Sequence[str]:
         words = [str(self._theirs.fileno()), str(self._machine.seccomp), self._code.hex()]
-        return [sys.executable, "-I", "-S", _LAUNCHER, *words, *argv]
+        return [_PYTHON, "-I", "-S", "-c", _LAUNCHER, *words, *argv]
 
     def next(self, seconds: float | None, wake: int | None = None) -> Call | None:
         if self._deadline:
