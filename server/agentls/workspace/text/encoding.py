@@ -16,7 +16,7 @@ def encoding_of(data: bytes) -> str | None:
     """A codec that leaves any BOM in the text; None for a binary file."""
     if b"\0" in data[:8192]:
         return _guess(data[:8192])
-    if is_utf8(data):
+    if is_utf8(data) or data.startswith(codecs.BOM_UTF8):
         return "utf-8"
     # ASCII lines say nothing of the encoding, and editing them must not change the guess.
     telling = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
