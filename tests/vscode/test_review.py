@@ -215,7 +215,7 @@ async def test_a_drafts_conflicts_are_resolved_by_hand_or_by_its_agent(window):
     path.write_text("mine\n")
     window.model.play([ToolCalls.one("view_file", path=path.name), "Resolved."])
     await window.command("Merge Draft")
-    await lens(window, "Let the Agent Resolve").click()
+    await lens(window, "Ask Agent").click()
     await expect(window.turn).to_contain_text("Resolved.")
     assert "<<<<<<<" in window.model.requests[-1].results[-1]
 

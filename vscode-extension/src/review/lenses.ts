@@ -32,6 +32,6 @@ export function lensesOf({ files, proposal }: Review, file: ReviewedFile): vscod
     ...file.blocks.flatMap(({ rightStart }) =>
       actions.map(([name, title]) => lens(rightStart, title, name)),
     ),
-    ...(isConflict ? [lens(0, "$(hubot) Let the Agent Resolve", "handOver")] : []),
+    ...(isConflict ? [lens(0, "$(hubot) Ask Agent", "handOver")] : []),
   ];
 }
