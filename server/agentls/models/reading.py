@@ -11,12 +11,14 @@ from agentls.models.events import EventMerger
 
 MAX_REPLY_BYTES = 128 * 2**20
 MAX_AHEAD_BYTES = 256 * 2**10
-TURN_SECONDS = 0.001
-BURST_SECONDS = 0.01
+ROUND_SECONDS = 0.1
+MIN_TURN_SECONDS = 0.001
+MAX_TURN_SECONDS = 0.003
+BURST_SECONDS = 0.02
 
 
 class Pace:
-    """The replies of one endpoint take turns, one every `TURN_SECONDS`.
+    """The replies of one endpoint take turns, all within `ROUND_SECONDS` if the bounds allow.
 
     When many stream at once, each then comes in larger pieces, and the event loop stays free to
     answer clients.
@@ -24,15 +26,21 @@ class Pace:
 
     def __init__(self) -> None:
         self._queue = asyncio.Lock()
+        self._waiting = 0
         self._next_turn = 0.0
 
     async def turn(self) -> None:
-        # One waits at a time. Were all to set timers, a stall would make them wake together.
-        async with self._queue:
-            now = time.monotonic()
-            self._next_turn = max(self._next_turn, now - BURST_SECONDS) + TURN_SECONDS
-            if self._next_turn > now:
-                await asyncio.sleep(self._next_turn - now)
+        self._waiting += 1
+        try:
+            # One waits at a time. Were all to set timers, a stall would make them wake together.
+            async with self._queue:
+                now = time.monotonic()
+                share = min(max(ROUND_SECONDS / self._waiting, MIN_TURN_SECONDS), MAX_TURN_SECONDS)
+                self._next_turn = max(self._next_turn, now - BURST_SECONDS) + share
+                if self._next_turn > now:
+                    await asyncio.sleep(self._next_turn - now)
+        finally:
+            self._waiting -= 1
 
 
 class MergedStream(httpx2.AsyncByteStream):
