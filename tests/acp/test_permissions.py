@@ -37,6 +37,13 @@ async def test_an_edit_shows_its_diff_and_can_be_undone(acp, model, ws):
     await acp.prompt(session, "/redo")
     assert (ws / "a.txt").read_text() == after
 
+    (ws / "a.txt").write_text("mine")
+    await acp.prompt(session, "/undo")
+    assert "No files reverted, 1 left alone." in acp.text()
+    await acp.prompt(session, "/undo-skip")
+    await acp.prompt(session, "/undo")
+    assert "nothing to undo" in acp.text()
+
 
 async def test_deny_changes_nothing_and_always_is_remembered(acp, model, ws):
     (ws / "a.txt").write_text("0\n")

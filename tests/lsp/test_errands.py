@@ -97,6 +97,21 @@ async def test_change_a_selection_then_undo_and_redo_it(plain, model):
     assert "second = 22" in plain.buffers["a.py"]
 
 
+async def test_a_blocked_undo_says_so_and_can_be_skipped(plain, model, ws):
+    await plain.open("a.py")
+    agent = await plain.create(policy="allow_all")
+    for name in "12":
+        model.play([ToolCalls.one("create_file", path=name, content="x\n"), "Done."])
+        await plain.prompt(agent, "Write")
+    (ws / "2").write_text("mine\n")
+    await plain.pick("Undo", "a.py")
+    assert "Undid" not in (await plain.message("No files reverted, 1 left alone"))["message"]
+    await plain.pick("Skip the conflicts", "a.py")
+    await plain.message("No files reverted")
+    await plain.pick("Undo", "a.py")
+    await plain.message("Undid changes to 1")
+
+
 async def test_another_servers_diagnostic_goes_with_the_request(plain, model):
     await plain.open("a.py")
     model.add("Nothing to fix.")

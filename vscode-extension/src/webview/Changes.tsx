@@ -33,8 +33,8 @@ function label({ changes, reverted, partlyReverted, uncaptured, unclear }: NetCh
   const files = count(total, "file");
   if (!total) return `${count(unclear.length, "file")} may have changed`;
   if (reverted.length === total) return `${files} restored`;
-  if (partlyReverted.length) return `${files} partly restored`;
-  return reverted.length ? `${reverted.length} of ${files} restored` : `${files} changed`;
+  if (partlyReverted.length) return "Partly restored";
+  return reverted.length ? `${reverted.length} of ${total} restored` : `${files} changed`;
 }
 
 function Named({ path, reason }: FileProblem) {
@@ -77,10 +77,10 @@ export function Changes({ turn, end, isIdle }: { turn: Turn; end: TurnEnded; isI
       {changes.length > 0 && (
         <IconButton icon="go-to-file" label="Open Changes" onClick={run("showChanges")} />
       )}
-      {isIdle && canUndo && <Link onClick={run("undo")}>Undo</Link>}
       {isIdle && reverted.length + partlyReverted.length > 0 && (
         <Link onClick={run("redo")}>Redo</Link>
       )}
+      {isIdle && canUndo && <Link onClick={run("undo")}>Undo</Link>}
     </>
   );
   return (
