@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import Content
-from agentls.workspace.store.journal import Change, Journal
+from agentls.workspace.store.journal import Change, Journal, State
 from agentls.workspace.store.spool import Uncopied, Version, leftovers
 from agentls.workspace.store.undo_store import reference_to
 
@@ -81,7 +81,7 @@ def change_of(path: str, old: Version, new: Version, doubt: str = "") -> Change:
     if isinstance(new, Uncopied):
         # A new file that stays is no loss.
         return Change(Path(path), state="uncaptured" if old else "generated", reason=new.reason)
-    state = "unclear" if doubt else "own"
+    state: State = "unclear" if doubt else "own"
     return Change(Path(path), reference_to(old), reference_to(new), state, doubt)
 
 

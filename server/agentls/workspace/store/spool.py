@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.store.journal import Author
@@ -62,7 +62,7 @@ class Spool:
                 os.unlink(self._path)
         os.close(self._descriptor)
 
-    def _append(self, record: object) -> None:
+    def _append(self, record: tuple[Any, ...] | list[Any]) -> None:
         data = marshal.dumps(record)
         while data:
             data = data[os.write(self._descriptor, data) :]
