@@ -120,6 +120,8 @@ async def test_undoing_the_parents_turn_covers_its_children(editor, cast, ws):
     editor.approve_all()
     parent = await Team.create(editor, PARENT)
     await editor.prompt(parent.id, "go")
+    net = await parent.call("agent/diff")
+    assert [change["path"] for change in net["changes"]] == ["a", "b", "own"]
     assert sorted((await parent.call("agent/undo"))["changed"]) == ["a", "b", "own"]
     assert [path.name for path in ws.iterdir()] == [".git"]
 
@@ -168,6 +170,7 @@ async def test_a_draft_is_merged_through_the_gate(editor, cast, ws):
     await turn
     assert (ws / "one").exists() and not (ws / "two").exists()
     assert "(two) is not merged" in (await editor.event("notice"))["message"]
+    assert [change["path"] for change in (await parent.call("agent/diff"))["changes"]] == ["one"]
     await parent.call("agent/undo")
     assert not (ws / "one").exists()
 
