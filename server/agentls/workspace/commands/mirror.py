@@ -127,8 +127,9 @@ def _take_in(run: Run, draft: Draft, mirror: Tracker, root: Path, notes: list[st
         notes.append(f"The command's changes are not in the draft. {error}")
     dropped = {change.path for change in changes} - {change.path for change in kept}
     # A secret file that commands may read leaves an empty mount point in the mirror.
-    statuses = {path: status_of(mirror.root / path.relative_to(root)) for path in dropped}
-    if left := sorted(path for path, status in statuses.items() if not status or status.st_size):
+    secrets = {p: status_of(mirror.root / p.relative_to(root)) for p in dropped if run.is_secret(p)}
+    mount_points = {path for path, status in secrets.items() if status and not status.st_size}
+    if left := sorted(dropped - mount_points):
         notes.append(f"The draft cannot hold {run.names(left)}: too large, secret or protected.")
 
 
