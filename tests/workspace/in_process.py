@@ -49,7 +49,8 @@ class InProcess:
 
     async def plan(self, name, /, **arguments):
         tool = TOOLS[name]
-        context = SimpleNamespace(files=self.files, policy=SimpleNamespace(hidden=lambda _: None))
+        policy = SimpleNamespace(hidden=lambda _: None, preset="workspace_only")
+        context = SimpleNamespace(files=self.files, policy=policy, mask=None)  # No secrets here.
         args = tool.parse(arguments)
         await tool.access(args, context)
         return await tool.plan(args, context)
