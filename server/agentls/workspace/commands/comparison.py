@@ -77,7 +77,7 @@ class Comparisons:
             if tracker.tree.full:
                 changes.append(Change(tracker.root, state="generated", reason=TOO_MANY))
             # For triggers the likely author counts, or an agent's own command would wake it.
-            for name, _, new in () if comparison.run.background else found.values():
+            for name, _, new in found.values():
                 if (path := tracker.root / name) not in comparison.saved and not authors.of(path):
                     authors.note(path, author, new and (new.digest or new.signature))
         self._writes.journal.add(author, changes, replaced=comparison.marker)
