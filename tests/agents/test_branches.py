@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from agentls.agents.exchange import from_json
+from agentls.conversation.exchange import from_json
 from agentls_protocol.errors import AgentlsError
 from tests.support.model_server import Text, ToolCalls
 

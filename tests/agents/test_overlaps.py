@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from agentls.agents.turn import Turn
+from agentls.turn.turn import Turn
 from tests.support.model_server import Held, Text, ToolCalls
 
 

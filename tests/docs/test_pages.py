@@ -1,6 +1,5 @@
 """The README and docs/: links lead somewhere, and examples of configuration load."""
 
-import asyncio
 import json
 import re
 from pathlib import Path
@@ -12,7 +11,7 @@ import yaml
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.config.profile import Profile
-from agentls.daemon.daemon import Daemon
+from agentls.daemon.wiring import Wiring
 from tests.config.project import write
 from tests.support.user import clean_env
 
@@ -55,13 +54,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.fixture(scope="module")
 def tool_names(tmp_path_factory):
-    async def of_a_daemon():
-        daemon = Daemon(locate(clean_env(tmp_path_factory.mktemp("home"))), standalone=True)
-        await daemon.start()
-        await daemon.aclose()
-        return daemon.runtime.tool_names
-
-    return asyncio.run(of_a_daemon())
+    return Wiring(locate(clean_env(tmp_path_factory.mktemp("home"))), status=None).tool_names
 
 
 @pytest.mark.parametrize("text", EXAMPLES)

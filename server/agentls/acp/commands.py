@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentls.daemon.session import Session
+from agentls.daemon.open_session import OpenSession
 from agentls.system.display import fenced
 from agentls_protocol import methods
 from agentls_protocol.changes import UndoParams, UndoResult
@@ -31,7 +31,7 @@ def command_in(blocks: Sequence[Block]) -> str | None:
     return None
 
 
-async def run_command(name: str, session: Session, agent_id: str) -> str:
+async def run_command(name: str, session: OpenSession, agent_id: str) -> str:
     """Run one that starts no turn. Returns what to tell the person."""
     if name == "compact":
         sizes = await session.call(methods.AGENT_COMPACT, AgentRef(agent_id=agent_id))

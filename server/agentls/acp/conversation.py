@@ -11,7 +11,7 @@ from agentls.acp.peer import Peer, request_error
 from agentls.acp.permissions import Permissions
 from agentls.acp.roots import Roots
 from agentls.acp.transcript import Transcript
-from agentls.daemon.session import Session
+from agentls.daemon.open_session import OpenSession
 from agentls.workspace.views.buffers import Buffers
 from agentls_protocol import agents, methods
 from agentls_protocol.approvals import ApprovalQuery
@@ -27,7 +27,7 @@ class Conversation:
     choices: Choices
 
     def __init__(
-        self, peer: Peer, session: Session, buffers: Buffers, agent_id: str, roots: Roots
+        self, peer: Peer, session: OpenSession, buffers: Buffers, agent_id: str, roots: Roots
     ) -> None:
         self.session, self.agent_id, self.roots = session, agent_id, roots
         self._peer = peer
@@ -188,8 +188,7 @@ class Conversation:
 
     async def _with_team(self, result: agents.TurnResult) -> agents.TurnResult:
         """ACP can show and cancel work only during a prompt, so that lasts until all are idle."""
-        leads = self.session.daemon.teams.leads_at_work()
-        if result.status != "completed" or all(lead.id != self.agent_id for lead in leads):
+        if result.status != "completed" or not self.session.team_at_work(self.agent_id):
             return result
         everyone = agents.WaitParams(agent_id=self.agent_id, team=True)
         await self.session.call(methods.AGENT_WAIT, everyone)

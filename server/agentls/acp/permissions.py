@@ -9,7 +9,7 @@ from agentls.acp import tool_calls
 from agentls.acp.peer import REFUSALS, Peer
 from agentls.acp.roots import Roots
 from agentls.acp.transcript import Transcript
-from agentls.daemon.session import Session
+from agentls.daemon.open_session import OpenSession
 from agentls_protocol.approvals import RespondParams
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.methods import APPROVAL_RESPOND
@@ -28,7 +28,12 @@ _ASK_IN_REPLY = _DENY | {
 
 class Permissions:
     def __init__(
-        self, peer: Peer, session: Session, session_id: str, roots: Roots, transcript: Transcript
+        self,
+        peer: Peer,
+        session: OpenSession,
+        session_id: str,
+        roots: Roots,
+        transcript: Transcript,
     ) -> None:
         self._peer, self._session, self._session_id = peer, session, session_id
         self._roots, self._transcript = roots, transcript

@@ -16,7 +16,7 @@ from agentls.acp.peer import Peer
 from agentls.acp.replay import CURSOR
 from agentls.acp.roots import MAX_ROOTS, Roots
 from agentls.daemon.daemon import Daemon
-from agentls.daemon.session import Session
+from agentls.daemon.open_session import OpenSession
 from agentls.system.bounded import drop_oldest
 from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import agents, methods
@@ -152,7 +152,7 @@ class Sessions:
         return roots
 
     @asynccontextmanager
-    async def _visit(self, folders: Sequence[str]) -> AsyncIterator[Session]:
+    async def _visit(self, folders: Sequence[str]) -> AsyncIterator[OpenSession]:
         """A daemon session on these folders, or else on all that the client has named."""
         hello = self._peer.connection.hello
         known = [folder for folder in self._folders if Roots.accepts(folder)] or [str(hello.cwd)]
@@ -166,7 +166,7 @@ class Sessions:
             await session.close()
 
 
-async def _agent_for(request: Opening, session: Session) -> str:
+async def _agent_for(request: Opening, session: OpenSession) -> str:
     if isinstance(request, schema.NewSessionRequest):
         create = agents.CreateParams(profile=FIRST_PROFILE)
         return (await session.call(methods.AGENT_CREATE, create)).agent_id

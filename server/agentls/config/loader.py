@@ -1,5 +1,6 @@
 """Loads and caches the configuration of each workspace. `load` and `set_trust` block."""
 
+import asyncio
 import os
 import threading
 from collections.abc import Collection
@@ -32,6 +33,10 @@ class ConfigLoader:
         """The last result of `load`, if no file has changed since. Costs a stat for each."""
         entry = self._cache.get((workspace, config_dir))
         return entry[1] if entry and entry[0].unchanged() else None
+
+    async def current(self, workspace: Path, config_dir: Path | None) -> Configuration:
+        cached = self.cached(workspace, config_dir)
+        return cached or await asyncio.to_thread(self.load, workspace, config_dir)
 
     def sources(self, workspace: Path, config_dir: Path | None) -> list[Path]:
         """The files and folders that the last `load` looked at. Some may not exist."""

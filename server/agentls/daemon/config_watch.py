@@ -1,28 +1,28 @@
 """Reloads the configuration of the open workspaces when any file that it came from changes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from agentls.config.loader import ConfigLoader
+from agentls.daemon.clients import Clients
+from agentls.daemon.workspaces import Workspaces
 from agentls.workspace.watch.path_watch import PathWatch
-
-if TYPE_CHECKING:
-    from agentls.daemon.daemon import Daemon
 
 
 class ConfigWatch:
-    def __init__(self, daemon: "Daemon") -> None:
-        self._daemon = daemon
+    def __init__(self, loader: ConfigLoader, clients: Clients, workspaces: Workspaces) -> None:
+        self._loader = loader
+        self._clients = clients
+        self._workspaces = workspaces
         self._sources: dict[Path, set[Path]] = {}
         self._watch = PathWatch(self._reload)
-        daemon.clients.listeners.append(self._update)
-        daemon.reload_listeners.append(self._update)
+        clients.listen(self._update)
 
     async def run(self) -> None:
         await self._watch.run()
 
     def _update(self, workspace: Path) -> None:
-        loader = self._daemon.runtime.loader
-        folders = {session.hello.config_dir for session in self._daemon.clients.attached(workspace)}
+        loader = self._loader
+        folders = {session.hello.config_dir for session in self._clients.attached(workspace)}
         self._sources[workspace] = {p for each in folders for p in loader.sources(workspace, each)}
         if not folders:
             del self._sources[workspace]
@@ -31,4 +31,4 @@ class ConfigWatch:
     async def _reload(self, changed: set[Path]) -> None:
         for workspace, paths in list(self._sources.items()):
             if not changed.isdisjoint(paths):
-                await self._daemon.reload(workspace)
+                await self._workspaces.reload(workspace)

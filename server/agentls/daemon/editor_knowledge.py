@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
-from agentls.agents.extension import Extension
-from agentls.agents.turn import Turn
 from agentls.daemon.clients import Clients
+from agentls.daemon.session import Session
 from agentls.policy.access import Access
 from agentls.system.bounded import drop_oldest
+from agentls.system.waking import Signal
 from agentls.tools.base import Tool, ToolError
 from agentls.tools.editor_tools import (
     Diagnostics,
@@ -23,12 +23,12 @@ from agentls.tools.editor_tools import (
     describe_diagnostics,
     may_show,
 )
+from agentls.turn.extension import TurnExtension
+from agentls.turn.turn import Turn
 from agentls.workspace.disk.paths import root_of, uri_to_path
+from agentls.workspace.views.buffers import Buffers
 from agentls_protocol.editor import DiagnosticsParams, EditorDiagnostic
 from agentls_protocol.wire import Json
-
-if TYPE_CHECKING:
-    from agentls.daemon.session import Session
 
 MAX_FILES = 5000
 """For each client; past this, the file that was reported longest ago is forgotten."""
@@ -58,19 +58,21 @@ def new_among(
     return fresh
 
 
-class EditorKnowledge(Extension):
+class EditorKnowledge(TurnExtension):
     tool_names = ("get_diagnostics", "find_definition", "find_references")
 
-    def __init__(self, clients: Clients) -> None:
+    def __init__(self, clients: Clients, buffers: Buffers, signal: Signal) -> None:
         self.listeners: list[Listener] = []
-        """Told a file with its diagnostics, now and before, whenever a client forwards them."""
+        """Told a file with its diagnostics and the new ones, whenever a client forwards them."""
         self._clients = clients
+        self._buffers = buffers
+        self._signal = signal
         self._reported: WeakKeyDictionary[Session, dict[Path, list[EditorDiagnostic]]] = (
             WeakKeyDictionary()
         )
         self._edits: WeakKeyDictionary[Turn, _Edits] = WeakKeyDictionary()
 
-    def take(self, session: "Session", params: DiagnosticsParams) -> None:
+    def take(self, session: Session, params: DiagnosticsParams) -> None:
         if not (path := uri_to_path(params.uri)) or not root_of(path, session.roots):
             return
         reported = self._reported.setdefault(session, {})
@@ -80,13 +82,17 @@ class EditorKnowledge(Extension):
         drop_oldest(reported, MAX_FILES)
         for edits in self._edits.values():
             edits.awaited.discard(path)
-        session.runtime.stirred()
+        self._signal.stir()
         for listener in self.listeners:
-            listener(path, params.diagnostics, before)
+            listener(path, params.diagnostics, new_among(params.diagnostics, before))
 
     def tools(self, turn: Turn) -> Sequence[Tool[Any]]:
         """None in a draft, whose files the editor does not see."""
-        editors = [] if turn.agent.spec.draft else self._clients.attached(turn.agent.workspace)
+        editors = (
+            []
+            if turn.conversation.spec.draft
+            else self._clients.attached(turn.conversation.workspace)
+        )
         tools: list[Tool[Any]] = []
         if any(editor.options.diagnostics for editor in editors):
             tools.append(GetDiagnostics(lambda _: self._current(turn)))
@@ -97,21 +103,21 @@ class EditorKnowledge(Extension):
         return tools
 
     def before_call(self, turn: Turn, access: Access) -> None:
-        editors = self._clients.attached(turn.agent.workspace)
-        if not access.writes or turn.agent.spec.draft:
+        editors = self._clients.attached(turn.conversation.workspace)
+        if not access.writes or turn.conversation.spec.draft:
             return
         if any(editor.options.diagnostics for editor in editors):
             edits, current = self._edits.setdefault(turn, _Edits()), self._current(turn)
             for path in access.writes:
                 edits.known.setdefault(path, current.get(path, ()))
-                if turn.runtime.files.buffers.get(path):
+                if self._buffers.get(path):
                     edits.awaited.add(path)
 
     async def before_request(self, turn: Turn) -> None:
         if not (edits := self._edits.get(turn)):
             return
         with suppress(TimeoutError):
-            await asyncio.wait_for(turn.runtime.until(lambda: not edits.awaited), SETTLE_SECONDS)
+            await asyncio.wait_for(self._signal.until(lambda: not edits.awaited), SETTLE_SECONDS)
         edits.awaited.clear()
         files, hidden = turn.setup.files, turn.setup.policy.hidden("get_diagnostics")
         current, news = self._current(turn), {}
@@ -122,16 +128,18 @@ class EditorKnowledge(Extension):
                     d for d in new_among(edits.known[path], known) if d.severity == "error"
                 ]
         if listed := describe_diagnostics(news, files):
-            await turn.note(f"Since your edits, the editor reports new errors:\n{listed}")
+            await turn.conversation.add_note(
+                f"Since your edits, the editor reports new errors:\n{listed}"
+            )
 
     def _current(self, turn: Turn) -> Diagnostics:
-        sessions = self._clients.attached(turn.agent.workspace)
+        sessions = self._clients.attached(turn.conversation.workspace)
         return {p: found for s in sessions for p, found in self._reported.get(s, {}).items()}
 
     async def _navigate(self, turn: Turn, method: str, path: Path, place: Json) -> Json:
         able = [
             session
-            for session in self._clients.attached(turn.agent.workspace)
+            for session in self._clients.attached(turn.conversation.workspace)
             if session.options.navigation and root_of(path, session.roots)
         ]
         if not able:

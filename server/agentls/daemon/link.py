@@ -2,7 +2,7 @@
 
 from typing import Literal, Protocol
 
-from agentls.agents.host import Hello
+from agentls.turn.client import Hello
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.configuration import TrustStatus
 from agentls_protocol.wire import Json

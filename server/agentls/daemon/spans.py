@@ -8,8 +8,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 
-from agentls.agents.turn import Turn
 from agentls.models.names import PROVIDERS, parse_name
+from agentls.turn.turn import Turn
 from agentls_protocol import __version__
 from agentls_protocol.wire import Json
 
@@ -49,12 +49,12 @@ class TurnTrace:
         self._tracer = tracer
         self._settings = turn.setup.config.settings
         self._model = turn.setup.model_name
-        self._conversation = {"gen_ai.conversation.id": turn.agent.id}
+        self._conversation = {"gen_ai.conversation.id": turn.conversation.id}
         self._asked_at: int | None = None
         self._calls: dict[str, Span] = {}
         # The profile, since an agent's own name quotes its prompt.
         name = turn.setup.profile.name
-        agent = {"gen_ai.agent.id": turn.agent.id, "gen_ai.agent.name": name}
+        agent = {"gen_ai.agent.id": turn.conversation.id, "gen_ai.agent.name": name}
         self._span: Span = self._start(
             parent._span if parent else None,
             "invoke_agent",

@@ -1,9 +1,10 @@
 """The agents that one client follows. A replay joins the live events with no gap and no repeat."""
 
 import asyncio
+from collections.abc import Sequence
 
-from agentls.agents.agent import Agent
 from agentls.daemon.link import Link
+from agentls.supervisor.agent import Agent
 from agentls.system.bounded import drop_oldest
 from agentls_protocol.wire import Json
 
@@ -32,10 +33,10 @@ class Subscriptions:
             self._replaying = agent.id
             try:
                 await agent.refresh()  # Only now, or another process's events would come twice.
-                cursor = min(after, agent.log.published)
-                while cursor < agent.log.published:
+                cursor = min(after, agent.conversation.log.published)
+                while cursor < agent.conversation.log.published:
                     await self._link.drained()
-                    if not (events := await agent.log.read(cursor)):
+                    if not (events := await agent.conversation.log.read(cursor)):
                         break
                     for event in events:
                         self._link.notify("agent/event", event)
@@ -49,8 +50,9 @@ class Subscriptions:
             self._replayed[agent.id] = cursor
             return cursor
 
-    def deliver(self, agent: Agent, event: Json, *, public: bool) -> None:
-        if agent.id == self._replaying or event["seq"] <= self._replayed.get(agent.id, 0):
+    def deliver(self, lineage: Sequence[str], event: Json, *, public: bool) -> None:
+        """`lineage` has the event's agent, then its ancestors."""
+        if lineage[0] == self._replaying or event["seq"] <= self._replayed.get(lineage[0], 0):
             return
-        if public or any(member.id in self._replayed for member in agent.lineage):
+        if public or any(member in self._replayed for member in lineage):
             self._link.notify("agent/event", event)

@@ -2,21 +2,21 @@
 
 import asyncio
 import hashlib
-import sqlite3
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentls.agents.records import stored_path
-from agentls.agents.runtime import Runtime
-from agentls.findings import records
+from agentls.findings import store
 from agentls.findings.anchor import Anchor, Place, follow
 from agentls.findings.records import Record
+from agentls.store.database import Database
+from agentls.supervisor.host import Host
+from agentls.system.tasks import Tasks
 from agentls.workspace.disk.paths import root_of
 from agentls.workspace.text.diff import text_spans
-from agentls.workspace.views.buffers import BufferEvent, saved_text
+from agentls.workspace.views.buffers import BufferEvent, Buffers, saved_text
 from agentls.workspace.watch.path_watch import PathWatch
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.findings import Finding, FindingsChanged
@@ -35,9 +35,15 @@ class _File:
 
 
 class Board:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(
+        self, db: Database, buffers: Buffers, host: Host, tasks: Tasks, state: Path
+    ) -> None:
         self.lock = asyncio.Lock()
-        self._runtime = runtime
+        self._db = db
+        self._buffers = buffers
+        self._host = host
+        self._tasks = tasks
+        self._state = state
         self._files: dict[Path, _File] = {}
         self._stale: set[Path] = set()
         self._bells: dict[Path, Path] = {}
@@ -45,11 +51,12 @@ class Board:
         self._disk = PathWatch(self._disk_changed)
 
     def start(self) -> None:
-        self._runtime.files.buffers.listen(self._buffer_changed)
-        self._runtime.spawn(self._disk.run())
+        self._buffers.listen(self._buffer_changed)
+        self._host.listen(self._clients_changed)
+        self._tasks.spawn(self._disk.run())
 
-    def clients_changed(self, workspace: Path) -> None:
-        latest = self._runtime.host.latest_client
+    def _clients_changed(self, workspace: Path) -> None:
+        latest = self._host.latest_client
         self._bells[self._bell(workspace)] = workspace
         if not latest(workspace):
             del self._bells[self._bell(workspace)]
@@ -68,7 +75,7 @@ class Board:
         if only:
             paths = {only}
         else:
-            paths = await records.files_with_findings(self._runtime.db, workspace)
+            paths = await store.files_with_findings(self._db, workspace)
             paths |= {path for path, file in self._files.items() if workspace in file.workspaces}
         found = []
         for path in sorted(paths):
@@ -77,13 +84,11 @@ class Board:
         return [record for record in found if record.workspace == workspace]
 
     async def dismiss(self, finding_id: str, workspaces: Collection[Path]) -> None:
-        db = self._runtime.db
-        rows = await db.rows("SELECT workspace, uri FROM findings WHERE id = ?", finding_id)
-        if not rows or stored_path(rows[0][0]) not in workspaces:
+        found = await store.locate(self._db, finding_id)
+        if not found or found[0] not in workspaces:
             raise AgentlsError("not_found", f"There is no finding {finding_id[:200]}.")
-        update = "UPDATE findings SET dismissed = 1 WHERE id = ?"
-        await db.write(lambda connection: connection.execute(update, (finding_id,)))
-        await self.stored([stored_path(rows[0][0])], [stored_path(rows[0][1])])
+        await self._db.write(store.dismiss(finding_id))
+        await self.stored([found[0]], [found[1]])
 
     async def refresh(self, paths: Collection[Path]) -> None:
         for path in paths:
@@ -93,11 +98,11 @@ class Board:
     async def current(self, path: Path) -> list[Record]:
         """All of a file's, also the dismissed and gone. Tells clients of news. Hold the lock."""
         self._stale.discard(path)
-        found = await records.read_file(self._runtime.db, path)
+        found = await store.read_file(self._db, path)
         live = [record for record in found if not record.dismissed]
         file = self._files.get(path) or _File()
         file.workspaces.update(record.workspace for record in live)
-        if live and any(map(self._runtime.host.latest_client, file.workspaces)):
+        if live and any(map(self._host.latest_client, file.workspaces)):
             self._files[path] = file
         else:
             self._files.pop(path, None)
@@ -108,11 +113,11 @@ class Board:
             file.told = findings
             for workspace in file.workspaces:
                 changed = FindingsChanged(uri=path.as_uri(), findings=findings)
-                self._runtime.host.broadcast(workspace, "finding/changed", changed)
+                self._host.broadcast(workspace, "finding/changed", changed)
         return found
 
     async def _place(self, path: Path, file: _File, live: Sequence[Record]) -> None:
-        buffer = self._runtime.files.buffers.get(path)
+        buffer = self._buffers.get(path)
         typed, unsaved = (buffer.text, buffer.modified) if buffer else (None, False)
         stored = {record.id: record.place for record in live}
         await asyncio.to_thread(_follow_text, path, file, live, typed)
@@ -121,17 +126,12 @@ class Board:
         moved = {record.id: record.place for record in live if record.place != stored[record.id]}
         limit = time.time() - KEEP_GONE_SECONDS
         expired = [record.id for record in live if (record.place.gone_at or limit) < limit]
-
-        def write(connection: sqlite3.Connection) -> None:
-            records.store_places(connection, moved)
-            records.drop(connection, expired)
-
         if moved or expired:
-            await self._runtime.db.write(write)
+            await self._db.write(store.move(moved, expired))
 
     def _bell(self, workspace: Path) -> Path:
         name = hashlib.sha256(workspace.as_uri().encode()).hexdigest()[:16]
-        return self._runtime.locations.state / "findings" / name
+        return self._state / "findings" / name
 
     def _watch_disk(self) -> None:
         self._disk.follow({*self._files, *self._bells})
@@ -144,9 +144,9 @@ class Board:
                 await self.refresh([path])
 
     def _buffer_changed(self, path: Path, event: BufferEvent) -> None:
-        if path in self._files and path not in self._stale and not self._runtime.closing:
+        if path in self._files and path not in self._stale and not self._tasks.closing:
             self._stale.add(path)
-            self._runtime.spawn(self.refresh([path]))
+            self._tasks.spawn(self.refresh([path]))
 
 
 def within(found: Sequence[Record], roots: Sequence[Path]) -> list[Record]:

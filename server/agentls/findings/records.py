@@ -1,19 +1,12 @@
-"""Findings as they are stored, and when two of them are the same."""
+"""A finding, and when two are the same."""
 
-import sqlite3
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from agentls.agents.records import stored_path
 from agentls.findings.anchor import Anchor, Place
-from agentls.store.database import Database, decode, encode
 from agentls.workspace.disk.paths import shown
 from agentls_protocol.editor import Severity
 from agentls_protocol.findings import Finding
-
-MAX_OPEN = 2000
-"""In a workspace. Past this, the oldest go."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,50 +63,6 @@ class Record:
             old=report.quote if report.quoted else None,
             new=report.fix,
         )
-
-
-async def read_file(db: Database, path: Path) -> list[Record]:
-    rows = await db.rows(
-        "SELECT id, workspace, data, place, dismissed FROM findings WHERE uri = ? ORDER BY rowid",
-        path.as_uri(),
-    )
-    return [
-        Record(key, stored_path(home), path, Report(**decode(data)), Place(*decode(at)), bool(off))
-        for key, home, data, at, off in rows
-    ]
-
-
-async def files_with_findings(db: Database, workspace: Path) -> set[Path]:
-    select = "SELECT DISTINCT uri FROM findings WHERE workspace = ? AND dismissed = 0"
-    return {stored_path(uri) for (uri,) in await db.rows(select, workspace.as_uri())}
-
-
-def store(connection: sqlite3.Connection, records: Sequence[Record]) -> None:
-    for record in records:
-        connection.execute(
-            "INSERT INTO findings VALUES (?, ?, ?, 0, ?, ?)"
-            " ON CONFLICT DO UPDATE SET data = excluded.data, place = excluded.place",
-            (
-                *(record.id, record.workspace.as_uri(), record.path.as_uri()),
-                *(encode(asdict(record.report)), encode(record.place)),
-            ),
-        )
-    for workspace in {record.workspace for record in records}:
-        connection.execute(
-            "DELETE FROM findings WHERE rowid IN (SELECT rowid FROM findings"
-            " WHERE workspace = ? AND dismissed = 0 ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-            (workspace.as_uri(), MAX_OPEN),
-        )
-
-
-def store_places(connection: sqlite3.Connection, places: dict[str, Place]) -> None:
-    rows = [(encode(place), key) for key, place in places.items()]
-    connection.executemany("UPDATE findings SET place = ? WHERE id = ?", rows)
-
-
-def drop(connection: sqlite3.Connection, ids: Collection[str]) -> None:
-    rows = [(key,) for key in ids]
-    connection.executemany("DELETE FROM findings WHERE id = ? AND dismissed = 0", rows)
 
 
 def _words(text: str) -> str:

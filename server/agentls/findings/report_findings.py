@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator
 
-from agentls.agents.records import new_id
-from agentls.agents.runtime import Runtime
-from agentls.agents.turn import Turn
+from agentls.conversation.records import new_id
 from agentls.findings.anchor import anchor
 from agentls.findings.records import Record, Report
 from agentls.policy.access import Access
+from agentls.supervisor.registry import Registry
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
+from agentls.turn.turn import Turn
 from agentls.workspace.disk.paths import FileError, root_of, workspace_key
 from agentls_protocol.editor import Severity
 
@@ -55,13 +55,13 @@ class ReportFindings(TypedTool[ReportArgs]):
     description = "Show faults to the user, in their editor. An empty list says there are none."
     args = ReportArgs
 
-    def __init__(self, runtime: Runtime, keep: Keep, *, listed: bool) -> None:
+    def __init__(self, registry: Registry, keep: Keep, *, listed: bool) -> None:
         self.listed = listed
-        self._runtime = runtime
+        self._registry = registry
         self._keep = keep
 
     async def run(self, args: ReportArgs, context: ToolContext) -> ToolResult:
-        turn = self._runtime.running[context.agent_id]
+        turn = self._registry.running[context.agent_id]
         found, refused, unsure = [], [], set()
         for number, item in enumerate(args.findings, 1):
             path = None
@@ -97,7 +97,7 @@ async def _checked(turn: Turn, path: Path, item: Item) -> Record:
     text = await files.read_text(path)
     quote, fix, place = await asyncio.to_thread(anchor, text, item.line, item.old, item.new)
     report = Report(
-        agent_id=turn.agent.id,
+        agent_id=turn.conversation.id,
         profile=turn.setup.profile.name,
         reported_at=time.time(),
         severity=item.severity,
@@ -108,5 +108,5 @@ async def _checked(turn: Turn, path: Path, item: Item) -> Record:
         line_text=text.split("\n", place.line)[place.line - 1][:MAX_QUOTE_CHARS],
     )
     root = root_of(path, files.roots)
-    workspace = workspace_key(root, turn.runtime.locations.home) if root else files.workspace
+    workspace = workspace_key(root, turn.setup.config.locations.home) if root else files.workspace
     return Record(new_id("finding"), workspace, path, report, place)

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sqlite3
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -10,15 +9,16 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from agentls.agents.extension import Extension
-from agentls.agents.runtime import Runtime
-from agentls.agents.turn import Turn
-from agentls.findings import records
+from agentls.findings import store
 from agentls.findings.board import Board, within
 from agentls.findings.records import Record
 from agentls.findings.report_findings import ReportFindings, may_read
 from agentls.policy.offers import asks_for
+from agentls.supervisor.registry import Registry
+from agentls.system.tasks import Tasks
 from agentls.tools.base import Tool
+from agentls.turn.extension import TurnExtension
+from agentls.turn.turn import Turn
 from agentls_protocol.events import FindingsReported
 
 MAX_RECALLED = 50
@@ -33,13 +33,14 @@ class _Review:
     """By id, the earlier findings that the model was asked about."""
 
 
-class Reviews(Extension):
+class Reviews(TurnExtension):
     tool_names = (ReportFindings.name,)
 
-    def __init__(self, runtime: Runtime) -> None:
-        self.board = Board(runtime)
-        self._listed = ReportFindings(runtime, self._keep, listed=True)
-        self._unlisted = ReportFindings(runtime, self._keep, listed=False)
+    def __init__(self, board: Board, registry: Registry, tasks: Tasks) -> None:
+        self._board = board
+        self._tasks = tasks
+        self._listed = ReportFindings(registry, self._keep, listed=True)
+        self._unlisted = ReportFindings(registry, self._keep, listed=False)
         self._reviews: WeakKeyDictionary[Turn, _Review] = WeakKeyDictionary()
 
     def tools(self, turn: Turn) -> Sequence[Tool[Any]]:
@@ -53,13 +54,13 @@ class Reviews(Extension):
         ):
             return
         review = self._reviews[turn] = _Review()
-        entries = [entry for entry in turn.agent.history.entries if entry.turn_id == turn.id]
+        entries = [entry for entry in turn.conversation.history.entries if entry.turn_id == turn.id]
         if noted := next((entry for entry in entries if "findings" in entry.extra), None):
             review.began = noted.extra["began"]
             review.recalled = {key: Path(path) for key, path in noted.extra["findings"].items()}
             return
         prompt = "\n".join(entry.message.text for entry in entries if entry.kind == "prompt")
-        earlier = within(await self.board.open_in(turn.agent.workspace), setup.files.roots)
+        earlier = within(await self._board.open_in(turn.conversation.workspace), setup.files.roots)
         own = [record for record in earlier if record.report.profile == setup.profile.name]
         general = bool(prompt) and not _NAMES_A_FILE.search(prompt)
         names = {record.path: setup.files.show(record.path) for record in own}
@@ -72,18 +73,18 @@ class Reviews(Extension):
             review.recalled = {record.id: record.path for record in recalled}
             lines = [f"{names[r.path]}:{r.place.line}: {r.report.message[:300]}" for r in recalled]
             extra = {"began": review.began, "findings": {r.id: str(r.path) for r in recalled}}
-            await turn.note("\n".join([_RECALL, *lines]), extra=extra)
+            await turn.conversation.add_note("\n".join([_RECALL, *lines]), extra=extra)
 
     async def _keep(self, turn: Turn, found: Sequence[Record], unsure: Collection[Path]) -> int:
         """Returns how many are shown. Files that are `unsure` keep their earlier findings."""
         review = self._reviews.setdefault(turn, _Review())
         reported = {record.path for record in found}
         paths, profile = reported | set(review.recalled.values()), turn.setup.profile.name
-        async with self.board.lock:
+        async with self._board.lock:
             kept: list[Record] = []
             outdated: set[str] = set()
             for path in sorted(paths):
-                known = await self.board.current(path)
+                known = await self._board.current(path)
                 own = [r for r in known if not r.dismissed and r.report.profile == profile]
                 earlier = [record for record in own if record.report.reported_at < review.began]
                 if path not in unsure:
@@ -91,17 +92,13 @@ class Reviews(Extension):
                     outdated.update(record.id for record in covered)
                 dismissed = [record for record in known if record.dismissed]
                 kept += _news([r for r in found if r.path == path], own, earlier, dismissed)
-
-            def write(connection: sqlite3.Connection) -> None:
-                records.drop(connection, outdated - {record.id for record in kept})
-                records.store(connection, kept)
-
-            workspaces = {turn.agent.workspace, *(record.workspace for record in kept)}
+            write = store.replace(outdated - {record.id for record in kept}, kept)
+            workspaces = {turn.conversation.workspace, *(record.workspace for record in kept)}
             event = FindingsReported(turn_id=turn.id, findings=[r.finding() for r in kept])
             try:
-                await turn.agent.commit(event, write)
+                await turn.conversation.commit(event, write)
             finally:
-                telling = turn.runtime.spawn(self.board.stored(workspaces, paths))
+                telling = self._tasks.spawn(self._board.stored(workspaces, paths))
         await asyncio.shield(telling)
         return len(kept)
 

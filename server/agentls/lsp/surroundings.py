@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agentls.daemon.link import Hello
-from agentls.daemon.session import Session
+from agentls.daemon.open_session import OpenSession
 from agentls.lsp.abilities import Abilities
 from agentls.lsp.diagnostics import Diagnostics
 from agentls.lsp.documents import Documents
@@ -15,7 +15,7 @@ from agentls.lsp.progress import Progress
 @dataclass(frozen=True, slots=True)
 class Surroundings:
     hello: Hello
-    session: Session
+    session: OpenSession
     peer: Peer
     can: Abilities
     documents: Documents

@@ -1,6 +1,5 @@
 """The one interface to a sandbox back end."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -83,12 +82,3 @@ class NoSandbox:
         self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
     ) -> AbstractAsyncContextManager[Launch]:
         raise SandboxError(self.problem)
-
-
-async def probe_sandbox() -> Sandbox:
-    """Find this system's back end and try it."""
-    if sys.platform == "linux":
-        from agentls.sandbox.linux.bubblewrap import probe_bubblewrap
-
-        return await probe_bubblewrap()
-    return NoSandbox("the sandbox needs Linux", "Run agentls in a Linux container or machine.")

@@ -5,7 +5,7 @@ import json
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +20,15 @@ MAX_BATCH = 512
 encode = json.JSONEncoder(separators=(",", ":")).encode
 """ASCII only, since SQLite refuses the lone surrogates that JSON can carry."""
 decode = json.loads
+
+
+def statement(sql: str, *values: object) -> Write:
+    return lambda connection: connection.execute(sql, values)
+
+
+def id_list(ids: Collection[str]) -> str:
+    """For `IN (SELECT value FROM json_each(?))`, which takes any number of values."""
+    return encode(list(ids))
 
 
 class _Job(NamedTuple):

@@ -10,11 +10,14 @@ class Leases:
     """One byte of one file for each name."""
 
     def __init__(self, path: Path) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self._path = path
         self._mark = os.urandom(8)
         """The file holds the mark of the last process that took any lease."""
         self.era = 0
         """Moved by `acquire` if another process may have held a lease since the last call."""
+
+    def open(self) -> None:
+        self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
 
     def acquire(self, name: str) -> bool:
         if not self._lock(name, os.F_TLOCK):

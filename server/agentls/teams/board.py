@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from agentls.store.database import encode
-from agentls.teams.team import LEAD, USER, Team
+from agentls.teams.records import LEAD, USER
+from agentls.teams.team import Team
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import TaskChanged
 from agentls_protocol.teams import Task, TaskStatus
@@ -169,7 +169,4 @@ def _tidy(task_ids: Sequence[str]) -> list[str]:
 
 def _store(team: Team, task: Task) -> None:
     team.parts.append(TaskChanged(turn_id=team.turn_id, task=task.model_copy()))
-    team.execute(
-        "INSERT INTO tasks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data",
-        *(team.lead.id, task.task_id, encode(task.to_json())),
-    )
+    team.parts.append(team.store.put_task(task))

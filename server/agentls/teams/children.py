@@ -2,14 +2,17 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
-from agentls.agents.agent import Agent
-from agentls.agents.creation import create_child
-from agentls.agents.setup import configuration_of
-from agentls.agents.turn import Turn
 from agentls.config.fields import profile_name
+from agentls.supervisor.agent import Agent
+from agentls.supervisor.lifecycle import Lifecycle
+from agentls.supervisor.registry import Registry
+from agentls.supervisor.setups import Setups
+from agentls.turn.turn import Turn
 from agentls.workspace.disk.paths import shown
+from agentls.workspace.drafts import Drafts
 from agentls_protocol.agents import CreateParams, TurnResult
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ChildStarted
@@ -19,7 +22,7 @@ MAX_FILES_NAMED = 20
 
 def call_key(turn: Turn, call_id: str) -> str:
     """The same after a restart, and for no other call, even where a provider reuses ids."""
-    reply, _ = turn.agent.history.round()
+    reply, _ = turn.conversation.history.round()
     return f"{turn.id} {reply.id if reply else 0} {call_id}"
 
 
@@ -35,25 +38,43 @@ def listed_profile(given: str, listed: Sequence[str]) -> str:
     return name
 
 
-async def find_agent(near: Agent, agent_id: str) -> Agent | None:
-    try:
-        return await near.runtime.agent(agent_id)
-    except AgentlsError as error:
-        if error.kind != "unknown_agent":
-            raise
-        return None
+@dataclass
+class Children:
+    _registry: Registry
+    _lifecycle: Lifecycle
+    _setups: Setups
+    _drafts: Drafts
 
+    async def find(self, agent_id: str) -> Agent | None:
+        return await self._registry.find(agent_id)
 
-async def make_child(
-    parent: Agent, wish: CreateParams, model: str | None, member: str | None = None
-) -> Agent:
-    """Or find it, if it exists. `model` serves a child whose profile names none."""
-    if wish.agent_id and (child := await find_agent(parent, wish.agent_id)):
-        return child
-    assert wish.profile
-    if not (await configuration_of(parent)).profile(wish.profile).model:
-        wish = wish.model_copy(update={"model": model})
-    return await create_child(parent, wish, member=member)
+    async def make(
+        self, parent: Agent, wish: CreateParams, model: str | None, member: str | None = None
+    ) -> Agent:
+        """Or find it, if it exists. `model` serves a child whose profile names none."""
+        if wish.agent_id and (child := await self.find(wish.agent_id)):
+            return child
+        assert wish.profile
+        if not (await self._setups.configuration(parent)).profile(wish.profile).model:
+            wish = wish.model_copy(update={"model": model})
+        return await self._lifecycle.create_child(parent, wish, member)
+
+    async def drafted_files(self, child: Agent) -> str:
+        """The files that its own draft changes; empty if it has none, or changes nothing."""
+        if child.spec.draft != child.id:
+            return ""
+        show = partial(shown, child.roots)
+        changes = (await self._drafts.changes(child.id, show)).proposals
+        more = f" and {len(changes) - MAX_FILES_NAMED} more" if changes[MAX_FILES_NAMED:] else ""
+        return ", ".join(change.name for change in changes[:MAX_FILES_NAMED]) + more
+
+    async def draft_advice(self, child: Agent) -> str:
+        """For its parent's model."""
+        if not (files := await self.drafted_files(child)):
+            return ""
+        return (
+            f"\n\nIts draft changes {files}. To apply that, call merge_draft with agent={child.id}."
+        )
 
 
 def started(child: Agent, turn: Turn | None) -> ChildStarted:
@@ -70,20 +91,3 @@ def outcome_of(result: TurnResult) -> str:
     if result.error:
         return f"{'failed' if result.status == 'failed' else 'stopped'}: {result.error.message}"
     return "was cancelled." if result.status == "cancelled" else "has finished."
-
-
-async def drafted_files(child: Agent) -> str:
-    """The files that its own draft changes; empty if it has none, or changes nothing."""
-    if child.spec.draft != child.id:
-        return ""
-    show = partial(shown, child.roots)
-    changes = (await child.runtime.files.drafts.changes(child.id, show)).proposals
-    more = f" and {len(changes) - MAX_FILES_NAMED} more" if changes[MAX_FILES_NAMED:] else ""
-    return ", ".join(change.name for change in changes[:MAX_FILES_NAMED]) + more
-
-
-async def draft_advice(child: Agent) -> str:
-    """For its parent's model."""
-    if not (files := await drafted_files(child)):
-        return ""
-    return f"\n\nIts draft changes {files}. To apply that, call merge_draft with agent={child.id}."

@@ -1,9 +1,9 @@
 """Which of the tools an agent gets, and what its system prompt says about them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from agentls.agents.turn import Turn
 from agentls.policy.offers import asks_for
+from agentls.turn.turn import Turn
 
 _STATE = ("get_state", "set_state")
 _MAIL = ("send_mail", "reply_mail", "list_team")
@@ -16,10 +16,9 @@ _WAITING = "To wait for mail, end your turn: it wakes you."
 
 
 def tool_names(turn: Turn) -> list[str]:
-    setup, agent = turn.setup, turn.agent
-    profile = setup.profile
-    leads = bool(profile.team and not agent.parent)
-    in_team = leads or bool(agent.spec.member)
+    profile, conversation = turn.setup.profile, turn.conversation
+    leads = bool(profile.team and not conversation.parent_id)
+    in_team = leads or bool(conversation.spec.member)
     return [
         *(["start_subagent"] if profile.subagents else []),
         *(["spawn_teammate"] if leads else []),
@@ -31,8 +30,8 @@ def tool_names(turn: Turn) -> list[str]:
     ]
 
 
-def instructions(turn: Turn) -> str:
-    profile, offered, agent = turn.setup.profile, turn.setup.tools or {}, turn.agent
+def instructions(turn: Turn, offered: Collection[str]) -> str:
+    profile, conversation = turn.setup.profile, turn.conversation
     parts = []
     if "start_subagent" in offered:
         parts.append(_listing(turn, "Profiles for start_subagent", profile.subagents))
@@ -41,9 +40,9 @@ def instructions(turn: Turn) -> str:
     if profile.team and "spawn_teammate" in offered:
         listing = _listing(turn, "Profiles for spawn_teammate", profile.team.profiles)
         parts.append(f"You lead a team, as `lead`. {_WAITING}\n{listing}")
-    elif agent.parent and agent.spec.member:
-        parts.append(f"You are `{agent.spec.member}`, in the team of `lead`. {_WAITING}")
-    elif agent.parent:
+    elif conversation.parent_id and conversation.spec.member:
+        parts.append(f"You are `{conversation.spec.member}`, in the team of `lead`. {_WAITING}")
+    elif conversation.parent_id:
         parts.append("Another agent gave you this task. It sees only your last message.")
     return "\n\n".join(parts)
 

@@ -1,83 +1,31 @@
-"""A team as it is stored, and one change to it. A lone agent's board is a team of one."""
+"""One change to a team. A lone agent's board is a team of one."""
 
-import sqlite3
-from typing import Literal
-
-from agentls.agents.agent import Agent
-from agentls.agents.records import Origin
-from agentls.store.database import Write, encode
-from agentls_protocol.agents import Options
+from agentls.conversation.change import Part
+from agentls.supervisor.agent import Agent
+from agentls.teams.records import Member, TeamRecord
+from agentls.teams.store import TeamStore
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import Event, Notice
+from agentls_protocol.events import Notice
 from agentls_protocol.teams import Task
-from agentls_protocol.wire import Json, Wire
 
-LEAD, USER, BOARD = "lead", "user", "board"
-"""`BOARD` signs what the daemon itself sends."""
 MAX_STREAK = 100
-
-
-class Member(Wire):
-    name: str
-    agent_id: str
-    auto_claim: bool = False
-    retire_when_idle: bool = False
-    state: Literal["active", "stuck", "cancelled", "leaving", "retired"] = "active"
-    """Only an active member is woken."""
-    failures: int = 0
-    """Turns that failed in a row."""
-    briefed: bool = False
-    """It has read mail from the lead, and has not written back."""
-
-    @property
-    def present(self) -> bool:
-        return self.state not in ("leaving", "retired")
-
-    def revive(self) -> None:
-        if self.present:
-            self.state, self.failures = "active", 0
-
-
-class TeamRecord(Wire):
-    members: list[Member]
-    """The lead comes first."""
-    halted: bool = False
-    """The lead was cancelled."""
-    streak: int = 0
-    """Messages since the user last spoke or a task was completed."""
-    news: bool = False
-    """Teammates have done something that the lead was not told of."""
-    origin: Origin | None = None
-    """What all turns that mail wakes count towards, and are undone with."""
-    options: Options | None = None
-    output_schema: Json | None = None
-    """This and `options` are those of the lead's last prompt, for its turns that follow."""
 
 
 def lead_of(agent: Agent) -> Agent:
     return agent.parent if agent.spec.member and agent.parent else agent
 
 
-def read_tasks(connection: sqlite3.Connection, lead_id: str) -> dict[str, Task]:
-    rows = connection.execute("SELECT data FROM tasks WHERE lead_id = ? ORDER BY rowid", (lead_id,))
-    tasks = [Task.model_validate_json(data) for (data,) in rows.fetchall()]
-    return {task.task_id: task for task in tasks}
-
-
-def read_record(connection: sqlite3.Connection, lead_id: str) -> TeamRecord:
-    if row := connection.execute("SELECT data FROM teams WHERE lead_id = ?", (lead_id,)).fetchone():
-        return TeamRecord.model_validate_json(row[0])
-    return TeamRecord(members=[Member(name=LEAD, agent_id=lead_id)])
-
-
 class Team:
     """Change it inside `Teams.changing`, which stores all or nothing with the lead."""
 
-    def __init__(self, lead: Agent, record: TeamRecord, tasks: dict[str, Task]) -> None:
+    def __init__(
+        self, lead: Agent, store: TeamStore, record: TeamRecord, tasks: dict[str, Task]
+    ) -> None:
         self.lead = lead
+        self.store = store
         self.record = record
         self.tasks = tasks
-        self.parts: list[Event | Write] = []
+        self.parts: list[Part] = []
         self._stored = record.to_json()
 
     @property
@@ -115,15 +63,11 @@ class Team:
     def warn(self, message: str) -> None:
         self.parts.append(Notice(message=message, turn_id=self.turn_id))
 
-    def execute(self, sql: str, *values: object) -> None:
-        """When the change is stored, so no query sees it before."""
-        self.parts.append(lambda connection: connection.execute(sql, values))
-
     @property
     def turn_id(self) -> str | None:
         return self.lead.turn.id if self.lead.turn else None
 
-    def finish(self) -> list[Event | Write]:
-        if (record := self.record.to_json()) != self._stored:
-            self.execute("REPLACE INTO teams VALUES (?, ?)", self.lead.id, encode(record))
+    def finish(self) -> list[Part]:
+        if self.record.to_json() != self._stored:
+            self.parts.append(self.store.put_record(self.record))
         return self.parts

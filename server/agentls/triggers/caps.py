@@ -4,9 +4,9 @@ import datetime
 import time
 from typing import NamedTuple
 
-from agentls.agents.ledger import spent_by_trigger
 from agentls.config.profile import TriggerCaps
-from agentls.triggers.records import Records
+from agentls.conversation.store.ledger import spent_by_trigger
+from agentls.triggers.store import Records
 from agentls_protocol.usage import Usage
 
 HOUR = 3600

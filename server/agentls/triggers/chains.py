@@ -1,6 +1,6 @@
 """Which triggers led to a write, so that agents cannot keep each other going."""
 
-from agentls.agents.runtime import Runtime
+from agentls.supervisor.registry import Registry
 from agentls.system.bounded import drop_oldest
 from agentls.triggers.backlog import Chain
 from agentls.triggers.rule import profile_name
@@ -12,8 +12,8 @@ MAX_REMEMBERED = 1000
 
 
 class Chains:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
         self._latest: dict[str, Chain] = {}
         """By a trigger's agent, that of its latest run."""
 
@@ -25,7 +25,7 @@ class Chains:
     async def of(self, agent_id: str) -> Chain:
         """Empty for an agent that a person directs."""
         try:
-            *_, top = (await self._runtime.agent(agent_id)).lineage
+            *_, top = (await self._registry.get(agent_id)).lineage
         except AgentlsError:
             return ()
         return self._latest.get(top.id, (top.spec.trigger,)) if top.spec.trigger else ()

@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from agentls.agents.runtime import Runtime
+from agentls.config.locations import Locations
 from agentls.system.bounded import drop_oldest
 from agentls.triggers import git
 from agentls.triggers.versions import Version, Versions
 from agentls.workspace.disk.ignore import repository_top
 from agentls.workspace.disk.paths import relative
+from agentls.workspace.service import FileService
 from agentls.workspace.text.form import same
 from agentls.workspace.views.buffers import BufferEvent
 from agentls.workspace.watch.tree import MAX_ENTRIES, Touched
@@ -57,7 +58,8 @@ class Change(NamedTuple):
 class Feed:
     def __init__(
         self,
-        runtime: Runtime,
+        files: FileService,
+        own: Locations,
         root: Path,
         env: Mapping[str, str],
         deliver: Callable[[list[Change]], Awaitable[None]],
@@ -65,8 +67,7 @@ class Feed:
     ) -> None:
         self.root = root
         self.waits_for_git = False
-        self._files, self._env, self._deliver, self._warn = runtime.files, env, deliver, warn
-        own = runtime.locations
+        self._files, self._env, self._deliver, self._warn = files, env, deliver, warn
         self._home = own.home
         self._watcher = Watcher(root, own.home, (own.state, own.cache, own.runtime))
         self._wanted: Callable[[str], object] = lambda name: False

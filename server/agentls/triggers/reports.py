@@ -3,14 +3,12 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from agentls.agents.runtime import Runtime
 from agentls.triggers.caps import HOUR, run_block, usage_today
-from agentls.triggers.feed import SCRATCH
-from agentls.triggers.records import StoredRun
-from agentls.triggers.run import LISTED_RUNS, agent_of
+from agentls.triggers.feed import SCRATCH, Feed
+from agentls.triggers.run import LISTED_RUNS
 from agentls.triggers.runner import ELSEWHERE, Runner
 from agentls.triggers.sieve import HIDDEN, Sieve
 from agentls.triggers.versions import read_version
@@ -19,18 +17,15 @@ from agentls.workspace.disk.paths import relative
 from agentls.workspace.watch.tree import GENERATED_MARKS
 from agentls_protocol.triggers import Explanation, TriggerInfo, TriggerRun
 
-if TYPE_CHECKING:
-    from agentls.triggers.workspace import WorkspaceTriggers
 
-
-async def describe(runtime: Runtime, runner: Runner) -> TriggerInfo:
+async def describe(runner: Runner) -> TriggerInfo:
     rule, records = runner.rule, runner.records
     block = await run_block(records, rule.trigger.caps)
     runs = [
         TriggerRun(
             agent_id=run.agent_id,
             started_at=run.started_at,
-            status=run.status or await _open_status(runtime, run),
+            status=await runner.status_of(run),
             cause=run.cause,
         )
         for run in await records.last_runs(LISTED_RUNS)
@@ -48,8 +43,8 @@ async def describe(runtime: Runtime, runner: Runner) -> TriggerInfo:
     )
 
 
-async def explain(workspace: "WorkspaceTriggers", runner: Runner, path: Path) -> Explanation:
-    runtime, rule = workspace.runtime, runner.rule
+async def explain(runner: Runner, feeds: Iterable[Feed], path: Path) -> Explanation:
+    rule = runner.rule
     objection = await asyncio.to_thread(_objection, await runner.sieve(), path)
     if not objection and await runner.records.paused():
         objection = "The trigger is paused."
@@ -58,13 +53,13 @@ async def explain(workspace: "WorkspaceTriggers", runner: Runner, path: Path) ->
     if not objection and not rule.active:
         objection = "It matches, but no editor or `agentls watch` is attached to this process."
     reason = objection or f"It runs {rule.description}."
-    if not objection and runtime.leases.held_elsewhere(runner.lease):
+    if not objection and runner.runs_elsewhere:
         reason += f" {ELSEWHERE}"
     elif not objection and (agent := await runner.busy_agent()):
-        waits = "waits for an answer" if agent.pending else "is still at work"
+        waits = "waits for an answer" if agent.waits_for_answer else "is still at work"
         reason += f" A change is queued for now, since {agent.id} {waits}."
     last = runner.backlog.notes.get(path)
-    for feed in workspace.feeds.values():
+    for feed in feeds:
         if feed.holds(path) and not rule.objection(path):
             holder = "git" if feed.waits_for_git else "an agent's command or edit"
             last = f"It waits until {holder} has finished."
@@ -89,8 +84,3 @@ def _objection(sieve: Sieve, path: Path) -> str | None:
     if SCRATCH.search(name):
         return "It is an editor's temporary file."
     return HIDDEN if sieve.hides(path) else sieve.lacks_pattern(path, read_version(path))
-
-
-async def _open_status(runtime: Runtime, run: StoredRun) -> str:
-    agent = await agent_of(runtime, run)
-    return "running" if agent and agent.status != "interrupted" else "interrupted"

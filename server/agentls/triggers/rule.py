@@ -4,22 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentls.agents.host import Client
 from agentls.config.configuration import Configuration
 from agentls.config.profile import Profile, Trigger
+from agentls.turn.client import Client
 from agentls.workspace.disk.globs import compile_globs
 from agentls.workspace.disk.paths import relative, root_of
-
-
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    """A client, as one workspace's triggers see it."""
-
-    client: Client
-    roots: Sequence[Path]
-    config: Configuration
-    runs_triggers: bool
-    arriving_since: int | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,25 +6,26 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from agentls.agents.agent import Agent
-from agentls.agents.summaries import family_ids
-from agentls.agents.turn import Turn
-from agentls.system.waking import wait_for_news
+from agentls.sandbox.probe import SandboxProbe
+from agentls.store.database import Database
+from agentls.supervisor.agent import Agent
+from agentls.system.leases import Leases
+from agentls.system.tasks import Tasks
+from agentls.system.waking import Signal, wait_for_news
 from agentls.triggers.backlog import Backlog, Batch
 from agentls.triggers.briefing import briefing, cause
 from agentls.triggers.caps import HOUR, Block, run_block
-from agentls.triggers.chains import is_own
+from agentls.triggers.chains import Chains, is_own
 from agentls.triggers.feed import RETRY_SECONDS
-from agentls.triggers.records import Records
 from agentls.triggers.rule import Rule
-from agentls.triggers.run import Run, agent_of, archive_older, at_work, launch, taken_over
+from agentls.triggers.run import Launcher, Run
 from agentls.triggers.sieve import Sieve
+from agentls.triggers.store import Records, StoredRun
+from agentls.turn.turn import Turn
+from agentls.workspace.service import FileService
 from agentls_protocol.errors import AgentlsError
-
-if TYPE_CHECKING:
-    from agentls.triggers.workspace import WorkspaceTriggers
 
 MIN_INTERVAL_SECONDS = 1.0
 RECHECK_SECONDS = 2.0
@@ -36,14 +37,43 @@ ELSEWHERE = "Another agentls process runs this trigger."
 logger = logging.getLogger(__name__)
 
 
+class Site(Protocol):
+    """What a runner needs of its workspace."""
+
+    path: Path
+    chains: Chains
+
+    @property
+    def waits_for_git(self) -> bool: ...
+
+    async def catch_up(self) -> None: ...
+
+    def say_once(self, message: str, seconds: float = ...) -> bool: ...
+
+    def announce(self, runner: "Runner") -> None: ...
+
+
 class Runner:
-    def __init__(self, workspace: "WorkspaceTriggers", rule: Rule) -> None:
+    def __init__(
+        self,
+        db: Database,
+        leases: Leases,
+        files: FileService,
+        sandbox: SandboxProbe,
+        launcher: Launcher,
+        tasks: Tasks,
+        signal: Signal,
+        workspace: Site,
+        rule: Rule,
+    ) -> None:
         self.rule = rule
         self.backlog = Backlog()
-        self.records = Records(workspace.runtime.db, workspace.path, rule.id)
+        self.records = Records(db, workspace.path, rule.id)
         self.run: Run | None = None
-        self.lease = f"trigger {workspace.path.as_uri()} {rule.id}"
-        self._workspace, self._runtime = workspace, workspace.runtime
+        self._lease = f"trigger {workspace.path.as_uri()} {rule.id}"
+        self._leases, self._files, self._sandbox = leases, files, sandbox
+        self._launcher, self._tasks, self._signal = launcher, tasks, signal
+        self._workspace = workspace
         self._wake = asyncio.Event()
         self._starting = asyncio.Lock()
         self._serving: asyncio.Task[None] | None = None
@@ -56,8 +86,8 @@ class Runner:
         if not rule.active:
             self.stop()
         elif not self._serving:
-            self._runtime.leases.acquire(self.lease)
-            self._serving = self._runtime.spawn(self._serve())
+            self._leases.acquire(self._lease)
+            self._serving = self._tasks.spawn(self._serve())
         self.wake()
 
     def stop(self) -> None:
@@ -71,12 +101,22 @@ class Runner:
         self._wake.set()
 
     async def sieve(self, rule: Rule | None = None) -> Sieve:
-        return Sieve(self._runtime, rule or self.rule, await self._runtime.sandbox())
+        return Sieve(self._files, rule or self.rule, await self._sandbox.result())
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return self._leases.held_elsewhere(self._lease)
+
+    async def status_of(self, run: StoredRun) -> str:
+        if run.status:
+            return run.status
+        agent = await self._launcher.agent_of(run)
+        return "running" if agent and agent.status != "interrupted" else "interrupted"
 
     async def busy_agent(self) -> Agent | None:
         """That of the last run, if the next must wait for it."""
         for last in await self.records.last_runs(1):
-            if (agent := await agent_of(self._runtime, last)) and _occupied(agent):
+            if (agent := await self._launcher.agent_of(last)) and self._occupied(agent):
                 turn = agent.progress.turn
                 if self.rule.trigger.agent == "continue" or (turn and turn.trigger):
                     return agent
@@ -87,13 +127,13 @@ class Runner:
         await self._workspace.catch_up()
         async with self._starting:
             if self.run and not await self.busy_agent():
-                await self._runtime.until(lambda: not self.run)  # It is being wound up.
+                await self._signal.until(lambda: not self.run)  # It is being wound up.
             if agent := await self.busy_agent():
                 message = f"{rule.id} is still running, as {agent.id}. Wait for it, or cancel it."
                 raise AgentlsError("agent_busy", message)
             if block := await run_block(self.records, rule.trigger.caps):
                 raise AgentlsError("limit", f"{rule.id}: {block.message}")
-            if not self._runtime.leases.acquire(self.lease):
+            if not self._leases.acquire(self._lease):
                 raise AgentlsError("conflict", f"{rule.id}: {ELSEWHERE} Fire it there.")
             try:
                 batch, sieve = await self._take(rule)
@@ -115,14 +155,14 @@ class Runner:
                 await wait_for_news(self._wake, None, seconds and min(seconds, MAX_SLEEP_SECONDS))
                 continue
             # Without the lease it queues nothing, or it would repeat runs when it takes over.
-            if self._runtime.leases.acquire(self.lease):
+            if self._leases.acquire(self._lease):
                 await self._until_free()
             await self._workspace.catch_up()
             if self._workspace.waits_for_git:
                 self._not_before = time.time() + RETRY_SECONDS
             elif (seconds := self._seconds_to_go()) is not None and seconds <= 0:
                 # Shielded: a client that leaves just now must not leave half a run behind.
-                await asyncio.shield(self._runtime.spawn(self._attempt()))
+                await asyncio.shield(self._tasks.spawn(self._attempt()))
 
     def _seconds_to_go(self) -> float | None:
         due = self.backlog.due_at(self.rule.trigger.debounce)
@@ -136,11 +176,11 @@ class Runner:
         return None if every is None else self._interval_from + max(every, MIN_INTERVAL_SECONDS)
 
     async def _until_free(self) -> None:
-        await self._runtime.until(lambda: not self.run)
+        await self._signal.until(lambda: not self.run)
         while agent := await self.busy_agent():
             with suppress(TimeoutError):
                 async with asyncio.timeout(RECHECK_SECONDS):
-                    await self._runtime.until(lambda: not _occupied(agent))
+                    await self._signal.until(lambda: not self._occupied(agent))
 
     async def _attempt(self) -> None:
         try:
@@ -159,7 +199,7 @@ class Runner:
     async def _start_if_allowed(self) -> None:
         rule, backlog, now = self.rule, self.backlog, time.time()
         ticked = (self._next_tick() or now + 1) <= now
-        paused, ours = await self.records.paused(), self._runtime.leases.acquire(self.lease)
+        paused, ours = await self.records.paused(), self._leases.acquire(self._lease)
         if ours and not paused and (block := await run_block(self.records, rule.trigger.caps)):
             self._not_before = block.until
             self.tell_of(block)
@@ -179,7 +219,7 @@ class Runner:
 
     async def _take(self, rule: Rule) -> tuple[Batch, Sieve]:
         sieve, batch = await self.sieve(rule), self.backlog.take()
-        author = self._runtime.files.author
+        author = self._files.author
 
         def sift() -> tuple[dict[Path, str], dict[Path, tuple[str, str] | None]]:
             dropped = sieve.sift(batch)
@@ -202,24 +242,23 @@ class Runner:
         try:
             text = await briefing(batch, sieve, chosen)
             why = why or cause(batch, sieve)
-            turn = await launch(self._runtime, rule, self.records, run, text, why)
+            agent, turn = await self._launcher.launch(rule, self.records, run, text, why)
         except BaseException:
             self.run = None
-            self._runtime.stirred()
+            self._signal.stir()
             self.backlog.carry_over(batch, "the last one could not start.")
             raise
         self._workspace.chains.remember(run.agent_id, run.chain)
         self._interval_from = time.time()
         self.backlog.ran(batch, run.agent_id)
-        self._runtime.spawn(self._see_through(run, turn, batch))
+        self._tasks.spawn(self._see_through(agent, turn, batch))
         self._workspace.announce(self)
         return run.agent_id
 
-    async def _see_through(self, run: Run, turn: Turn, batch: Batch) -> None:
-        runtime = self._runtime
+    async def _see_through(self, agent: Agent, turn: Turn, batch: Batch) -> None:
         try:
             await turn.over.wait()
-            if runtime.closing:
+            if self._tasks.closing:
                 return
             result = turn.record.result
             error = result.error if result and result.status == "failed" else None
@@ -227,24 +266,20 @@ class Runner:
                 self._workspace.say_once(f"{self.rule.id} failed: {error.message}")
             if error and error.kind != "context_overflow":
                 self.backlog.carry_over(batch, "the last one failed.")
-            await runtime.until(lambda: not at_work(turn.agent) or taken_over(turn.agent))
-            # Nobody is there to stop a job, and its writes are told apart only at its end.
-            await asyncio.gather(
-                *map(runtime.jobs.stop_all, await family_ids(runtime, run.agent_id))
-            )
+            await self._launcher.wind_up(agent)
             await self._workspace.catch_up()
         finally:
             self.run = None
             self._release()
-            runtime.stirred()
-        await archive_older(runtime, self.rule, self.records)
+            self._signal.stir()
+        await self._launcher.archive_older(self.rule, self.records)
 
     def _release(self) -> None:
         if not (self._serving or self.run):
-            self._runtime.leases.release(self.lease)
+            self._leases.release(self._lease)
 
-
-def _occupied(agent: Agent) -> bool:
-    """An answer to a stored approval is kept first, and the turn resumed just after."""
-    resuming = agent.status == "interrupted" and time.time() - agent.updated_at < RECHECK_SECONDS
-    return resuming or at_work(agent)
+    def _occupied(self, agent: Agent) -> bool:
+        """An answer to a stored approval is kept first, and the turn resumed just after."""
+        lately = time.time() - agent.conversation.updated_at < RECHECK_SECONDS
+        resuming = lately and agent.status == "interrupted"
+        return resuming or self._launcher.at_work(agent)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentls.agents.runtime import Runtime
 from agentls.policy.access import Access
 from agentls.policy.policy import Policy
 from agentls.sandbox.sandbox import Sandbox
 from agentls.triggers.backlog import Batch, Edit
 from agentls.triggers.rule import Rule
 from agentls.triggers.versions import Version
+from agentls.workspace.service import FileService
 
 PATTERN_SECONDS = 1.0
 MAX_MATCHES = 20
@@ -17,10 +17,10 @@ HIDDEN = "The profile's policy hides it."
 
 
 class Sieve:
-    def __init__(self, runtime: Runtime, rule: Rule, sandbox: Sandbox) -> None:
+    def __init__(self, files: FileService, rule: Rule, sandbox: Sandbox) -> None:
         settings = rule.config.settings
         self.rule = rule
-        self.files = runtime.files.open(
+        self.files = files.open(
             workspace=rule.config.workspace,
             roots=rule.roots,
             agent_id=rule.id,

@@ -2,19 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from agentls.agents.runtime import Runtime
+from agentls.config.locations import Locations
+from agentls.supervisor.host import Attachment, Host
+from agentls.system.tasks import Tasks
 from agentls.triggers.backlog import Chain
 from agentls.triggers.chains import Chains, cut, is_own
 from agentls.triggers.feed import Change, Feed
 from agentls.triggers.reports import describe, explain
-from agentls.triggers.rule import Attachment, Rule, triggers_of
-from agentls.triggers.runner import Runner
+from agentls.triggers.rule import Rule, triggers_of
+from agentls.triggers.runner import Runner, Site
 from agentls.workspace.disk.globs import compile_globs
 from agentls.workspace.disk.ignore import Ignores
 from agentls.workspace.disk.paths import outermost, relative, root_of
+from agentls.workspace.service import FileService
 from agentls_protocol.editor import EditorDiagnostic
 from agentls_protocol.triggers import Explanation, TriggerInfo, Triggers
 
@@ -23,8 +26,18 @@ QUIET_SECONDS = 3600
 
 
 class WorkspaceTriggers:
-    def __init__(self, runtime: Runtime, path: Path, chains: Chains) -> None:
-        self.runtime = runtime
+    def __init__(
+        self,
+        new_runner: Callable[[Site, Rule], Runner],
+        chains: Chains,
+        files: FileService,
+        locations: Locations,
+        host: Host,
+        tasks: Tasks,
+        path: Path,
+    ) -> None:
+        self._new_runner = new_runner
+        self._files, self._locations, self._host, self._tasks = files, locations, host, tasks
         self.path = path
         self.chains = chains
         self.runners: dict[str, Runner] = {}
@@ -48,22 +61,22 @@ class WorkspaceTriggers:
             if name in self.runners:
                 self.runners[name].update(rule)
             else:
-                self.runners[name] = Runner(self, rule)
+                self.runners[name] = self._new_runner(self, rule)
         arrivals = [each.arriving_since for each in attached if each.runs_triggers]
         self._update_feeds(
             [rule for rule in rules.values() if rule.active and rule.watches_files],
             min(filter(None, arrivals), default=time.time_ns()),
         )
         if before != {name: (rule.trigger, rule.active) for name, rule in rules.items()}:
-            self.runtime.host.broadcast(self.path, "trigger/changed", Triggers(triggers=[]))
+            self._host.broadcast(self.path, "trigger/changed", Triggers(triggers=[]))
 
     async def describe(self) -> list[TriggerInfo]:
         await self.catch_up()
-        return [await describe(self.runtime, runner) for _, runner in sorted(self.runners.items())]
+        return [await describe(runner) for _, runner in sorted(self.runners.items())]
 
     async def explain(self, path: Path, runners: Sequence[Runner]) -> list[Explanation]:
         await self.catch_up()
-        return [await explain(self, runner, path) for runner in runners]
+        return [await explain(runner, self.feeds.values(), path) for runner in runners]
 
     async def catch_up(self) -> None:
         for feed in list(self.feeds.values()):
@@ -76,17 +89,17 @@ class WorkspaceTriggers:
         if message in self._said:
             return False
         self._said[message] = now + seconds
-        self.runtime.host.warn(self.path, message)
+        self._host.warn(self.path, message)
         return True
 
     def announce(self, runner: Runner) -> None:
         async def tell() -> None:
             async with self._in_order:
-                changed = Triggers(triggers=[await describe(self.runtime, runner)])
-                self.runtime.host.broadcast(self.path, "trigger/changed", changed)
+                changed = Triggers(triggers=[await describe(runner)])
+                self._host.broadcast(self.path, "trigger/changed", changed)
 
-        if not self.runtime.closing:
-            self.runtime.spawn(tell())
+        if not self._tasks.closing:
+            self._tasks.spawn(tell())
 
     def typed_in(self, path: Path) -> None:
         """Code that is being typed is full of errors."""
@@ -120,7 +133,7 @@ class WorkspaceTriggers:
 
     async def _behind_errors(self, path: Path) -> Chain | None:
         """None for an ignored file."""
-        files, home = self.runtime.files, self.runtime.locations.home
+        files, home = self._files, self._locations.home
         name = relative(path, self.path) or ""
         if await asyncio.to_thread(lambda: Ignores(self.path, home).covers(name, folder=False)):
             return None
@@ -191,8 +204,10 @@ class WorkspaceTriggers:
         for root in roots:
             if is_new := root not in self.feeds:
                 env = next(r.client.hello.env for r in rules if root_of(root, r.roots))
-                self.feeds[root] = Feed(self.runtime, root, env, self._deliver, self._warn)
-                self._feeding[root] = self.runtime.spawn(self.feeds[root].run())
+                self.feeds[root] = Feed(
+                    self._files, self._locations, root, env, self._deliver, self._warn
+                )
+                self._feeding[root] = self._tasks.spawn(self.feeds[root].run())
             if is_new or globs != self._globs:
                 prefix = "" if root == self.path else f"{relative(root, self.path)}/"
                 self.feeds[root].want(_Wanted(prefix, rules), since_ns)

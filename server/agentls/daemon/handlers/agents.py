@@ -1,139 +1,112 @@
 """Creating, finding, following and putting away agents."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from agentls.agents.adoption import adopt_agents
-from agentls.agents.agent import Agent
-from agentls.agents.creation import create_agent, delete_agent, say_goodbye
-from agentls.agents.folders import left_behind
-from agentls.agents.records import stored_path
-from agentls.agents.setup import configuration_of, merge_options
-from agentls.agents.snapshot import take_snapshot
-from agentls.agents.summaries import list_agents
+from agentls.conversation.records import stored_path
+from agentls.daemon.clients import Clients
 from agentls.daemon.handlers.table import handles
-from agentls.models.pool import check_model
-from agentls.store.database import Write
-from agentls_protocol import agents, methods
+from agentls.daemon.session import Session
+from agentls.supervisor.adoption import Adoption
+from agentls.supervisor.agent import Agent
+from agentls.supervisor.branches import Branches
+from agentls.supervisor.lifecycle import Lifecycle
+from agentls.supervisor.registry import Registry
+from agentls.teams.dispatchers import Dispatchers
+from agentls_protocol import agents, control, methods
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.events import Configured
 from agentls_protocol.wire import AgentRef, Empty
 
-if TYPE_CHECKING:
-    from agentls.daemon.session import Session
 
-MAX_ANNOUNCED = 200
+@dataclass
+class AgentHandlers:
+    _registry: Registry
+    _lifecycle: Lifecycle
+    _branches: Branches
+    _adoption: Adoption
+    _clients: Clients
+    _dispatchers: Dispatchers
 
+    @handles(methods.AGENT_CREATE)
+    async def create(self, session: Session, params: agents.CreateParams) -> agents.Created:
+        agent = await self._lifecycle.create(params, session.place(params.workspace))
+        return self._hand_over(session, agent)
 
-async def create_for(
-    session: Session, params: agents.CreateParams, writes: Sequence[Write] = ()
-) -> Agent:
-    return await create_agent(
-        session.runtime,
-        params,
-        workspace=session.workspace(params.workspace),
-        roots=session.roots_from(session.root(params.workspace)),
-        config_dir=session.hello.config_dir,
-        writes=writes,
-    )
+    @handles(methods.AGENT_FORK)
+    async def fork(self, session: Session, params: control.ForkParams) -> agents.Created:
+        source = await session.current_agent(params.agent_id)
+        agent = await self._branches.fork(source, params.entry_id, params.new_agent_id)
+        return self._hand_over(session, agent)
 
+    @handles(methods.AGENT_IMPORT)
+    async def import_agent(self, session: Session, params: control.ImportParams) -> agents.Created:
+        agent = await self._branches.import_agent(params, session.place(params.workspace))
+        return self._hand_over(session, agent)
 
-def adopt(session: Session, agent: Agent) -> agents.Created:
-    """Subscribe a client to the agent that it has made."""
-    session.subscriptions.drop(agent.id)
-    session.subscriptions.follow(agent.id)
-    if agent.spec.tools or agent.spec.hooks:
-        session.daemon.clients.providers[agent.id] = session
-    return agents.Created(agent_id=agent.id)
+    @handles(methods.AGENT_LIST)
+    async def find(self, session: Session, params: agents.ListParams) -> agents.Agents:
+        found = await self._registry.search(session.workspace_uris(params.workspace), params)
+        if session.workspaces and not (params.offset or params.query or params.parent_id):
+            here = session.workspace(params.workspace)
+            found.left_behind = await self._adoption.left_behind(here) or None
+        return found
 
+    @handles(methods.WORKSPACE_ADOPT)
+    async def adopt(self, session: Session, params: agents.AdoptParams) -> agents.Adopted:
+        if not params.source.startswith("file:///"):
+            raise AgentlsError("invalid_params", "source: it must be a file: URI.")
+        old, new = stored_path(params.source), session.workspace(params.workspace)
+        return agents.Adopted(agents=await self._adoption.adopt(old, new))
 
-@handles(methods.AGENT_CREATE)
-async def create(session: Session, params: agents.CreateParams) -> agents.Created:
-    return adopt(session, await create_for(session, params))
+    @handles(methods.AGENT_SNAPSHOT)
+    async def snapshot(self, session: Session, params: agents.SnapshotParams) -> agents.Snapshot:
+        agent = await session.current_agent(params.agent_id)
+        return await self._branches.snapshot(agent, params.turns)
 
+    @handles(methods.AGENT_SUBSCRIBE)
+    async def subscribe(
+        self, session: Session, params: agents.SubscribeParams
+    ) -> agents.Subscribed:
+        agent = await session.agent(params.agent_id)
+        return agents.Subscribed(seq=await session.subscriptions.replay(agent, params.after))
 
-@handles(methods.AGENT_LIST)
-async def find(session: Session, params: agents.ListParams) -> agents.Agents:
-    found = await list_agents(session.runtime, session.workspace_uris(params.workspace), params)
-    if session.workspaces and not (params.offset or params.query or params.parent_id):
-        here = session.workspace(params.workspace)
-        found.left_behind = await session.runtime.db.scan(lambda db: left_behind(db, here)) or None
-    return found
+    @handles(methods.AGENT_UNSUBSCRIBE)
+    async def unsubscribe(self, session: Session, params: AgentRef) -> Empty:
+        session.subscriptions.drop(params.agent_id)
+        return Empty()
 
+    @handles(methods.AGENT_RENAME)
+    async def rename(self, session: Session, params: agents.RenameParams) -> Empty:
+        async with session.claimed(params.agent_id) as conversation:
+            await conversation.rename(params.name)
+        return Empty()
 
-@handles(methods.WORKSPACE_ADOPT)
-async def adopt_left_behind(session: Session, params: agents.AdoptParams) -> agents.Adopted:
-    if not params.source.startswith("file:///"):
-        raise AgentlsError("invalid_params", "source: it must be a file: URI.")
-    old, new = stored_path(params.source), session.workspace(params.workspace)
-    adopted = await adopt_agents(session.runtime, old, new)
-    for agent_id in adopted[-MAX_ANNOUNCED:]:
-        (await session.runtime.agent(agent_id)).announce()
-    return agents.Adopted(agents=len(adopted))
+    @handles(methods.AGENT_CONFIGURE)
+    async def configure(self, session: Session, params: agents.ConfigureParams) -> agents.Options:
+        return await self._lifecycle.configure(await session.agent(params.agent_id), params.options)
 
+    @handles(methods.AGENT_ARCHIVE)
+    async def archive(self, session: Session, params: agents.ArchiveParams) -> Empty:
+        agent = await session.agent(params.agent_id)
+        async with agent.controlled() as conversation:
+            if params.archived:
+                await self._lifecycle.archive(agent, session.hello)
+            else:
+                await conversation.archive(False)
+        return Empty()
 
-@handles(methods.AGENT_SNAPSHOT)
-async def snapshot(session: Session, params: agents.SnapshotParams) -> agents.Snapshot:
-    return await take_snapshot(await session.current_agent(params.agent_id), params.turns)
+    @handles(methods.AGENT_DELETE)
+    async def delete(self, session: Session, params: AgentRef) -> Empty:
+        agent = await session.agent(params.agent_id)
+        await self._lifecycle.delete(agent, session.hello)
+        if agent.parent:
+            self._dispatchers.stir(agent)
+        self._clients.forget(agent.id)
+        return Empty()
 
-
-@handles(methods.AGENT_SUBSCRIBE)
-async def subscribe(session: Session, params: agents.SubscribeParams) -> agents.Subscribed:
-    agent = await session.agent(params.agent_id)
-    return agents.Subscribed(seq=await session.subscriptions.replay(agent, params.after))
-
-
-@handles(methods.AGENT_UNSUBSCRIBE)
-async def unsubscribe(session: Session, params: AgentRef) -> Empty:
-    session.subscriptions.drop(params.agent_id)
-    return Empty()
-
-
-@handles(methods.AGENT_RENAME)
-async def rename(session: Session, params: agents.RenameParams) -> Empty:
-    agent = await session.agent(params.agent_id)
-    async with agent.claimed():
-        agent.amend(name=params.name, named=True)
-        await agent.commit()
-    agent.announce()
-    return Empty()
-
-
-@handles(methods.AGENT_ARCHIVE)
-async def archive(session: Session, params: agents.ArchiveParams) -> Empty:
-    agent = await session.agent(params.agent_id)
-    async with agent.controlled():
-        if params.archived and not agent.progress.open_turn:
-            await say_goodbye(agent, session.hello)
-        agent.archived = params.archived
-        await agent.commit()
-    agent.announce()
-    return Empty()
-
-
-@handles(methods.AGENT_DELETE)
-async def delete(session: Session, params: AgentRef) -> Empty:
-    agent = await session.agent(params.agent_id)
-    await delete_agent(agent, session.hello)
-    if agent.parent:
-        session.daemon.teams.stir(agent)
-    session.daemon.clients.providers.pop(params.agent_id, None)
-    for other in session.daemon.clients.sessions:
-        other.subscriptions.drop(params.agent_id)
-    return Empty()
-
-
-@handles(methods.AGENT_CONFIGURE)
-async def configure(session: Session, params: agents.ConfigureParams) -> agents.Options:
-    agent = await session.agent(params.agent_id)
-    async with agent.claimed():
-        for name in (params.options.model, params.options.fallback_model):
-            if name is not None:
-                check_model(name, (await configuration_of(agent)).settings)
-        options = merge_options(agent.spec.options, params.options)
-        agent.amend(options=options)
-        await agent.commit(Configured(options=options))
-    agent.announce()
-    return options
+    def _hand_over(self, session: Session, agent: Agent) -> agents.Created:
+        """Subscribe a client to the agent that it has made."""
+        session.subscriptions.drop(agent.id)
+        session.subscriptions.follow(agent.id)
+        if agent.spec.tools or agent.spec.hooks:
+            self._clients.providers[agent.id] = session
+        return agents.Created(agent_id=agent.id)

@@ -1,116 +1,67 @@
 """Branches, exports, compaction, state and the ledger."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-import asyncio
-from typing import TYPE_CHECKING
-
-from agentls.agents import branches, copies, exchange, ledger
-from agentls.agents.agent import Agent
-from agentls.agents.compaction import compact
-from agentls.agents.creation import require_idle
-from agentls.agents.records import TurnRecord, new_id
-from agentls.agents.state import read_state, set_state
-from agentls.agents.turn import Turn
-from agentls.daemon.handlers.agents import adopt, create_for
+from agentls.conversation.store import ledger
 from agentls.daemon.handlers.table import handles
-from agentls_protocol import agents, control, methods, usage
+from agentls.daemon.session import Session
+from agentls.store.database import Database
+from agentls.supervisor.branches import Branches
+from agentls.supervisor.supervisor import Supervisor
+from agentls_protocol import control, methods, usage
 from agentls_protocol.wire import AgentRef, Empty
 
-if TYPE_CHECKING:
-    from agentls.daemon.session import Session
 
+@dataclass
+class ConversationHandlers:
+    _db: Database
+    _supervisor: Supervisor
+    _branches: Branches
 
-@handles(methods.AGENT_HISTORY)
-async def history(session: Session, params: control.HistoryParams) -> control.History:
-    return await branches.list_entries(await session.current_agent(params.agent_id), params)
+    @handles(methods.AGENT_HISTORY)
+    async def history(self, session: Session, params: control.HistoryParams) -> control.History:
+        return await self._branches.history(await session.current_agent(params.agent_id), params)
 
+    @handles(methods.AGENT_RECALL)
+    async def recall(self, session: Session, params: control.RecallParams) -> control.Composed:
+        return await self._branches.recall(await session.agent(params.agent_id), params.turn_id)
 
-@handles(methods.AGENT_REWIND)
-async def rewind(session: Session, params: control.RewindParams) -> control.Rewound:
-    agent = await session.agent(params.agent_id)
-    undone = await branches.rewind(agent, params.entry_id, undo_files=params.undo_files)
-    return control.Rewound(undone=undone)
+    @handles(methods.AGENT_REWIND)
+    async def rewind(self, session: Session, params: control.RewindParams) -> control.Rewound:
+        agent = await session.agent(params.agent_id)
+        undone = await self._branches.rewind(agent, params.entry_id, undo_files=params.undo_files)
+        return control.Rewound(undone=undone)
 
+    @handles(methods.AGENT_EXPORT)
+    async def export(self, session: Session, params: control.ExportParams) -> control.Exported:
+        agent = await session.current_agent(params.agent_id)
+        text = await self._branches.export(agent, markdown=params.format == "markdown")
+        return control.Exported(text=text)
 
-@handles(methods.AGENT_FORK)
-async def fork(session: Session, params: control.ForkParams) -> agents.Created:
-    source = await session.current_agent(params.agent_id)
-    return adopt(session, await copies.fork(source, params.entry_id, params.new_agent_id))
+    @handles(methods.AGENT_COMPACT)
+    async def compact(self, session: Session, params: AgentRef) -> control.Compacted:
+        return await self._supervisor.compact(await session.agent(params.agent_id), session)
 
+    @handles(methods.STATE_GET)
+    async def get_state(self, session: Session, params: AgentRef) -> control.State:
+        agent = await session.agent(params.agent_id)
+        return control.State(**await agent.conversation.state.by_scope())
 
-@handles(methods.AGENT_EXPORT)
-async def export(session: Session, params: control.ExportParams) -> control.Exported:
-    agent = await session.current_agent(params.agent_id)
-    branch, spec = await copies.whole_branch(agent), agent.spec
-    if params.format == "markdown":
-        text = await asyncio.to_thread(exchange.to_markdown, spec.name, branch)
-    else:
-        text = await asyncio.to_thread(exchange.to_json, spec.name, spec.profile_name, branch)
-    return control.Exported(text=text)
+    @handles(methods.STATE_SET)
+    async def set_state(self, session: Session, params: control.SetStateParams) -> Empty:
+        async with session.claimed(params.agent_id) as conversation:
+            await conversation.state.set(params.scope, params.key, params.value)
+        return Empty()
 
+    @handles(methods.USAGE_REPORT)
+    async def usage_report(self, session: Session, params: usage.UsageQuery) -> usage.UsageReport:
+        if params.agent_id is not None:
+            await session.agent(params.agent_id)
+        return await ledger.report(self._db, session.workspace_uris(params.workspace), params)
 
-@handles(methods.AGENT_IMPORT)
-async def import_agent(session: Session, params: control.ImportParams) -> agents.Created:
-    name, branch = await asyncio.to_thread(exchange.from_json, params.text)
-    agent_id = params.agent_id or new_id("agent")
-    copy = await asyncio.to_thread(copies.Copy, agent_id, name, branch, session.runtime.tools)
-    wish = agents.CreateParams(
-        workspace=params.workspace,
-        agent_id=agent_id,
-        name=name,
-        profile=params.profile,
-        policy=params.policy or (None if params.profile else "read_only"),
-    )
-    return adopt(session, await create_for(session, wish, [copy.write]))
-
-
-@handles(methods.AGENT_COMPACT)
-async def compact_now(session: Session, params: AgentRef) -> control.Compacted:
-    agent = await session.agent(params.agent_id)
-    async with agent.controlled():
-        require_idle(agent, "It compacts by itself when it needs to.")
-        before = agent.history.tokens
-        agent.compacting = asyncio.create_task(_halve(session, agent))
-        try:
-            await agent.compacting
-        finally:
-            agent.compacting = None
-        return control.Compacted(tokens_before=before, tokens_after=agent.history.tokens)
-
-
-async def _halve(session: Session, agent: Agent) -> None:
-    # Never stored or launched: it only lends its model and its hooks.
-    turn = Turn(agent, TurnRecord(turn_id=new_id("turn"), base=agent.progress.head), session)
-    await turn.prepare()
-    tokens = agent.history.tokens
-    await compact(turn, min(tokens, (await turn.model()).context_window or tokens) // 2)
-
-
-@handles(methods.STATE_GET)
-async def get_state(session: Session, params: AgentRef) -> control.State:
-    return control.State(**await read_state(await session.agent(params.agent_id)))
-
-
-@handles(methods.STATE_SET)
-async def put_state(session: Session, params: control.SetStateParams) -> Empty:
-    agent = await session.agent(params.agent_id)
-    async with agent.claimed():
-        await set_state(agent, params.scope, params.key, params.value)
-    return Empty()
-
-
-@handles(methods.USAGE_REPORT)
-async def usage_report(session: Session, params: usage.UsageQuery) -> usage.UsageReport:
-    if params.agent_id is not None:
-        await session.agent(params.agent_id)
-    return await ledger.report(session.runtime.db, session.workspace_uris(params.workspace), params)
-
-
-@handles(methods.USAGE_ADD)
-async def add_usage(session: Session, params: usage.AddUsageParams) -> Empty:
-    agent = await session.agent(params.agent_id)
-    async with agent.claimed():
-        await agent.commit(ledger.spend_elsewhere(agent, params))
-    agent.announce()
-    return Empty()
+    @handles(methods.USAGE_ADD)
+    async def add_usage(self, session: Session, params: usage.AddUsageParams) -> Empty:
+        async with session.claimed(params.agent_id) as conversation:
+            await conversation.commit(conversation.account.count_elsewhere(params))
+            conversation.announce()
+        return Empty()

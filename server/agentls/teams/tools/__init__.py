@@ -1,1 +1,1 @@
-"""The tools of delegation. They are imported once a profile asks for any."""
+"""The tools of delegation."""

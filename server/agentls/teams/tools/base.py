@@ -1,25 +1,28 @@
 """What these tools share: they act on the calling turn, not only on files."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from agentls.agents.turn import Turn
-from agentls.store.database import decode, encode
+from agentls.supervisor.agent import Agent
+from agentls.supervisor.registry import Registry
 from agentls.teams.children import call_key
 from agentls.teams.team import Team
+from agentls.teams.teams import Teams
 from agentls.tools.base import M, ToolContext, ToolResult, TypedTool
+from agentls.turn.turn import Turn
 from agentls_protocol.errors import AgentlsError
 
-if TYPE_CHECKING:
-    from agentls.teams.extension import Teams
 
-
+@dataclass(eq=False)
 class TeamTool(TypedTool[M]):
-    def __init__(self, teams: "Teams") -> None:
-        self.teams = teams
+    _registry: Registry
+    _teams: Teams
 
     def turn(self, context: ToolContext) -> Turn:
-        return self.teams.runtime.running[context.agent_id]
+        return self._registry.running[context.agent_id]
+
+    def agent(self, context: ToolContext) -> Agent:
+        return self._registry.of(self.turn(context))
 
 
 class TeamChange(TeamTool[M]):
@@ -31,17 +34,16 @@ class TeamChange(TeamTool[M]):
     async def change(self, args: M, team: Team, actor: str, context: ToolContext) -> str: ...
 
     async def run(self, args: M, context: ToolContext) -> ToolResult:
-        turn = self.turn(context)
-        call = (context.agent_id, encode(call_key(turn, context.call_id)))
-        select = "SELECT text FROM receipts WHERE agent_id = ? AND call_key = ?"
-        if done := await turn.runtime.db.rows(select, *call):
-            return ToolResult(decode(done[0][0]))
-        async with self.teams.changing(turn.agent) as team:
+        turn, agent = self.turn(context), self.agent(context)
+        key = call_key(turn, context.call_id)
+        if (done := await self._teams.store_of(agent).receipt(agent.id, key)) is not None:
+            return ToolResult(done)
+        async with self._teams.changing(agent) as team:
             try:
-                text = await self.change(args, team, team.member_of(turn.agent).name, context)
+                text = await self.change(args, team, team.member_of(agent).name, context)
             except AgentlsError as error:
                 if error.kind == "limit" and team.talked_out:
                     turn.record.count("mail refused")
                 raise
-            team.execute("REPLACE INTO receipts VALUES (?, ?, ?)", *call, encode(text))
+            team.parts.append(team.store.add_receipt(agent.id, key, text))
         return ToolResult(text)

@@ -4,7 +4,8 @@ from pydantic import ConfigDict, Field
 
 from agentls.policy.access import Access
 from agentls.teams import board
-from agentls.teams.team import LEAD, Team
+from agentls.teams.records import LEAD
+from agentls.teams.team import Team
 from agentls.teams.tools.base import TeamChange, TeamTool
 from agentls.tools.base import Args, ToolContext, ToolResult
 from agentls_protocol.teams import TaskStatus
@@ -28,7 +29,7 @@ class ListTasks(TeamTool[TaskArgs]):
     resumable = True
 
     async def run(self, args: TaskArgs, context: ToolContext) -> ToolResult:
-        async with self.teams.changing(self.turn(context).agent) as team:
+        async with self._teams.changing(self.agent(context)) as team:
             if args.id:
                 return ToolResult(board.describe(board.find(team, args.id), full=True))
             lines = map(board.describe, team.tasks.values())

@@ -2,12 +2,27 @@
 
 from typing import Any
 
+from agentls.supervisor.registry import Registry
+from agentls.teams.roster import Roster
+from agentls.teams.subagents import Subagents
+from agentls.teams.teams import Teams
 from agentls.teams.tools import board, delegation, mail, merge_draft, state
-from agentls.teams.tools.base import TeamTool
+from agentls.tools.base import Tool
+from agentls.workspace.drafts import Drafts
 
-TOOLS: list[type[TeamTool[Any]]] = [
-    *(delegation.StartSubagent, delegation.SpawnTeammate, delegation.Transfer),
-    *(merge_draft.MergeDraft, state.GetState, state.SetState),
-    *(mail.SendMail, mail.ReplyMail, mail.ListTeam),
-    *(board.ListTasks, board.AddTasks, board.ClaimTask, board.UpdateTask),
-]
+
+def team_tools(
+    registry: Registry, teams: Teams, subagents: Subagents, roster: Roster, drafts: Drafts
+) -> dict[str, Tool[Any]]:
+    plain = (
+        *(delegation.Transfer, state.GetState, state.SetState),
+        *(mail.SendMail, mail.ReplyMail, mail.ListTeam),
+        *(board.ListTasks, board.AddTasks, board.ClaimTask, board.UpdateTask),
+    )
+    tools: list[Tool[Any]] = [
+        delegation.StartSubagent(registry, teams, subagents),
+        delegation.SpawnTeammate(registry, teams, roster),
+        merge_draft.MergeDraft(registry, teams, drafts),
+        *(tool(registry, teams) for tool in plain),
+    ]
+    return {tool.name: tool for tool in tools}

@@ -1,10 +1,14 @@
 """Giving work to another profile: as a sub-agent, as a teammate, or by transfer."""
 
+from dataclasses import dataclass
+
 from pydantic import Field
 
 from agentls.policy.access import Access
 from agentls.policy.widening import widens
-from agentls.teams import children, roster, subagents, transfer
+from agentls.teams import children, transfer
+from agentls.teams.roster import Roster
+from agentls.teams.subagents import Subagents
 from agentls.teams.team import Team
 from agentls.teams.tools.base import TeamChange, TeamTool
 from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult
@@ -22,11 +26,14 @@ class SubagentArgs(Args):
     draft: bool = Field(default=False, description="Keep its edits private until merge_draft")
 
 
+@dataclass(eq=False)
 class StartSubagent(TeamTool[SubagentArgs]):
     name = "start_subagent"
     description = "Give a task to a new agent that knows nothing else. Several can run at once."
     args = SubagentArgs
     concurrent = resumable = True
+
+    _subagents: Subagents
 
     async def access(self, args: SubagentArgs, context: ToolContext) -> Access:
         return Access(self.name, self.kind, f"Ask {args.name or args.profile}: {args.task}")
@@ -40,11 +47,11 @@ class StartSubagent(TeamTool[SubagentArgs]):
             name="".join(filter(str.isprintable, args.name or "")).strip() or profile,
             draft=args.draft,
         )
-        child = await subagents.start(turn, wish, args.task, background=args.background)
+        child = await self._subagents.start(turn, wish, args.task, background=args.background)
         if args.background:
             return ToolResult(f"Started {child.id}. Its result will come by itself.")
-        await subagents.wait_for(turn, child)
-        text, completed = await subagents.report(child)
+        await self._subagents.wait_for(turn, child)
+        text, completed = await self._subagents.report(child)
         return ToolResult(text, is_error=not completed)
 
 
@@ -57,10 +64,13 @@ class TeammateArgs(Args):
     draft: bool = False
 
 
+@dataclass(eq=False)
 class SpawnTeammate(TeamChange[TeammateArgs]):
     name = "spawn_teammate"
     description = "Add a lasting teammate, who works beside you."
     args = TeammateArgs
+
+    _roster: Roster
 
     async def access(self, args: TeammateArgs, context: ToolContext) -> Access:
         return Access(self.name, self.kind, f"Add {args.name} ({args.profile}) to the team")
@@ -70,7 +80,7 @@ class SpawnTeammate(TeamChange[TeammateArgs]):
         if turn.stopping:
             raise ToolError("The turn is being stopped.")
         wish = SpawnParams(agent_id=team.lead.id, **dict(args))
-        await roster.spawn(team, wish, turn, children.child_id_for(turn, context.call_id))
+        await self._roster.spawn(team, wish, turn, children.child_id_for(turn, context.call_id))
         return f"{args.name} has joined the team."
 
 

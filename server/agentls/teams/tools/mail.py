@@ -62,9 +62,9 @@ class ListTeam(TeamTool[Args]):
 
     async def run(self, args: Args, context: ToolContext) -> ToolResult:
         lines = []
-        async with self.teams.changing(self.turn(context).agent) as team:
+        async with self._teams.changing(self.agent(context)) as team:
             for member in team.record.members:
-                works = member.agent_id in self.teams.runtime.running
+                works = member.agent_id in self._registry.running
                 state = "working" if works else member.state.replace("active", "idle")
                 tasks = [f"task {task.task_id}" for task in board.in_progress(team, member.name)]
                 lines.append(f"{member.name}: {', '.join([state, *tasks])}")

@@ -1,15 +1,15 @@
 """Bringing a child's draft into the files that its parent works on."""
 
 import asyncio
+from dataclasses import dataclass
 
 from pydantic import PrivateAttr
 
-from agentls.agents.agent import Agent
 from agentls.policy.access import Access
-from agentls.teams.children import find_agent
-from agentls.teams.team import read_record
+from agentls.supervisor.agent import Agent
 from agentls.teams.tools.base import TeamTool
 from agentls.tools.base import Args, Plan, ToolContext, ToolError, ToolResult
+from agentls.workspace.drafts import Drafts
 from agentls.workspace.edits.change_set import ChangeSet
 from agentls_protocol.approvals import Answer
 from agentls_protocol.changes import Choice
@@ -21,15 +21,18 @@ class MergeArgs(Args):
     _judged: ChangeSet = PrivateAttr()
 
 
+@dataclass(eq=False)
 class MergeDraft(TeamTool[MergeArgs]):
     name = "merge_draft"
     description = "Apply the draft of a sub-agent (by id) or a teammate (by name)."
     kind = "edit"
     args = MergeArgs
 
+    _drafts: Drafts
+
     async def access(self, args: MergeArgs, context: ToolContext) -> Access:
         child = await self._child(args, context)
-        args._judged = await child.runtime.files.drafts.changes(child.id, context.files.show)
+        args._judged = await self._drafts.changes(child.id, context.files.show)
         paths = [proposal.path for proposal in args._judged.proposals]
         # A folder on the way may have become a link since the child wrote there.
         real = [context.files.resolve(str(path.parent)) / path.name for path in paths]
@@ -37,7 +40,7 @@ class MergeDraft(TeamTool[MergeArgs]):
         return Access(self.name, self.kind, f"Merge the draft of {child.spec.name}", writes=writes)
 
     async def plan(self, args: MergeArgs, context: ToolContext) -> Plan:
-        draft, drafts, files = args._judged, self.teams.runtime.files.drafts, context.files
+        draft, drafts, files = args._judged, self._drafts, context.files
         if not draft.proposals:
             raise ToolError("That draft has no changes to merge.")
         changes, diff = await asyncio.to_thread(lambda: (draft.changes, draft.diff))
@@ -65,12 +68,12 @@ class MergeDraft(TeamTool[MergeArgs]):
         return Plan(run, changes, diff)
 
     async def _child(self, args: MergeArgs, context: ToolContext) -> Agent:
-        parent, given = self.turn(context).agent, args.agent.strip()
-        team = await parent.runtime.db.read(lambda db: read_record(db, parent.id))
+        parent, given = self.agent(context), args.agent.strip()
+        team, _ = await self._teams.store_of(parent).load()
         named = {member.name.casefold(): member.agent_id for member in team.members}
-        child = await find_agent(parent, named.get(given.casefold(), given))
+        child = await self._registry.find(named.get(given.casefold(), given))
         if not child or child.parent is not parent or child.spec.draft != child.id:
             raise ToolError(f"{given[:200]!r} is none of your agents with a draft of its own.")
-        if any(turn.agent.spec.draft == child.id for turn in parent.runtime.running.values()):
+        if any(turn.conversation.spec.draft == child.id for turn in child.family_turns.values()):
             raise ToolError(f"{child.spec.name} is still at work on its draft.")
         return child

@@ -4,7 +4,6 @@ import json
 
 from pydantic import Field
 
-from agentls.agents.state import read_state, set_state
 from agentls.policy.access import Access
 from agentls.teams.tools.base import TeamTool
 from agentls.tools.base import Args, ToolContext, ToolResult
@@ -23,7 +22,7 @@ class GetState(TeamTool[GetArgs]):
     resumable = True
 
     async def run(self, args: GetArgs, context: ToolContext) -> ToolResult:
-        state = await read_state(self.turn(context).agent, merged=True)
+        state = await self.turn(context).conversation.state.merged()
         found = state if args.key is None else state.get(args.key)
         return ToolResult(json.dumps(found, ensure_ascii=False))
 
@@ -45,5 +44,5 @@ class SetState(TeamTool[SetArgs]):
         return Access(self.name, self.kind, f"Set {args.key} ({args.scope})")
 
     async def run(self, args: SetArgs, context: ToolContext) -> ToolResult:
-        await set_state(self.turn(context).agent, args.scope, args.key, args.value)
+        await self.turn(context).conversation.state.set(args.scope, args.key, args.value)
         return ToolResult("Removed." if args.value is None else "Stored.")

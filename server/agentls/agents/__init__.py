@@ -1,1 +1,0 @@
-"""Agents and their turns: the loop, the gate, approvals, queues, limits, hooks and compaction."""

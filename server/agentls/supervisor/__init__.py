@@ -1,0 +1,1 @@
+"""The loaded agents: their leases, their families, and the turns that run."""

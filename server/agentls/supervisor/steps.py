@@ -1,0 +1,97 @@
+"""Resolves each `Step` of one turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from agentls.policy.access import Access
+from agentls.supervisor.agent import Agent
+from agentls.supervisor.host import Host
+from agentls.supervisor.setups import Setups
+from agentls.tools.base import ToolError
+from agentls.turn.client import Client
+from agentls.turn.extension import TurnExtension
+from agentls.turn.guides import Found, Guides
+from agentls.turn.step import Setup, Step
+from agentls.turn.toolbox import Toolbox
+from agentls.turn.turn import Turn
+from agentls_protocol.wire import Json
+
+
+@dataclass
+class TurnSteps:
+    _setups: Setups
+    _toolbox: Toolbox
+    _guides: Guides
+    _host: Host
+    _extensions: Sequence[TurnExtension]
+    _agent: Agent
+    _turn: Turn
+    _revision: int | None = field(default=None, init=False)
+    _step: Step | None = field(default=None, init=False)
+
+    async def setup(self) -> Setup:
+        turn, conversation = self._turn, self._agent.conversation
+        hello = (turn.client or await self._wait_for_client()).hello
+        while self._revision != (revision := conversation.revision):
+            earlier = turn.setup if turn.prepared else None
+            setup = await self._setups.make(
+                self._agent, hello, turn.id, turn.record.options, earlier
+            )
+            if revision == conversation.revision:
+                resolved = setup.profile.name, setup.policy.preset, setup.model_name
+                conversation.note_resolved(*resolved, setup.limits.agent)
+                checks = [partial(one.check_limits, turn) for one in self._extensions]
+                turn.prepare(replace(setup, further_limits=checks))
+                self._revision, self._step = revision, None
+        return turn.setup
+
+    async def next(self) -> Step:
+        setup, turn, toolbox = await self.setup(), self._turn, self._toolbox
+        model = await turn.model()
+        tools = await toolbox.gather(turn, self._call_client)
+        self._step = Step(
+            **vars(setup),
+            model=model,
+            tools=tools,
+            listed_tools=toolbox.listed(turn, tools, model),
+            withheld_tools=toolbox.withheld(tools),
+            instructions=[one.instructions(turn, tools) for one in self._extensions],
+            guides=self._guides,
+            standing_guides=await self._standing_guides(setup),
+            before_call=self._before_call,
+        )
+        return self._step
+
+    async def current(self) -> Step:
+        await self.setup()
+        return self._step or await self.next()
+
+    async def _wait_for_client(self) -> Client:
+        turn = self._turn
+        turn.needs_client = True
+        with turn.paused():
+            try:
+                turn.client = await self._host.next_client(self._agent.workspace)
+            finally:
+                turn.needs_client = False
+        return turn.client
+
+    async def _standing_guides(self, setup: Setup) -> Found:
+        """Read once for each setup, so that the system prompt stays the same."""
+        if self._step:
+            return self._step.standing_guides
+        hidden = setup.policy.hidden("view_file")
+        found = await self._guides.at_start(setup.files, setup.config, hidden)
+        for warning in found.warnings:
+            self._agent.conversation.warn(warning)
+        return found
+
+    def _before_call(self, access: Access) -> None:
+        for extension in self._extensions:
+            extension.before_call(self._turn, access)
+
+    async def _call_client(self, params: Json) -> Json:
+        if not (client := self._host.provider(self._agent.id)):
+            raise ToolError("The client that runs this tool is not connected.")
+        return await client.request("tool/call", params)

@@ -1,0 +1,1 @@
+"""One turn of one conversation: the loop, its requests and its calls."""

@@ -1,0 +1,1 @@
+"""What becomes of the calls that the model makes."""

@@ -1,0 +1,170 @@
+"""Runs the calls of one reply, and sees that each gets exactly one result."""
+
+import asyncio
+import itertools
+import logging
+from pathlib import Path
+
+from agentls.conversation.change import Part
+from agentls.conversation.conversation import Conversation
+from agentls.conversation.history import NOT_STARTED
+from agentls.models.types import Call, Message
+from agentls.policy.access import Access
+from agentls.system.text import whole_characters
+from agentls.tools.base import ToolError, ToolResult
+from agentls.tools.truncate import truncate
+from agentls.turn.gate.gate import Denied, Gate, started_event
+from agentls.turn.hooking import run_hooks
+from agentls.turn.limits import calls_left
+from agentls.turn.prompt.instructions import add_guides
+from agentls.turn.step import Step, Steps
+from agentls.turn.turn import Turn
+from agentls.workspace.disk.paths import FileError, OutsideRoots
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.events import ToolEnded, ToolStarted, ToolStatus
+from agentls_protocol.usage import Usage
+
+MAX_CONCURRENT = 16
+_UNFINISHED: dict[ToolStatus, str] = {
+    "not_started": NOT_STARTED,
+    "interrupted": "This call was interrupted while it ran. It may have had part of its effect.",
+    "unknown": (
+        "The outcome of this call is unknown: the process stopped while it ran, and it was not "
+        "run again. Check what it did before you repeat it."
+    ),
+}
+
+logger = logging.getLogger(__name__)
+
+
+async def run_round(turn: Turn, steps: Steps, calls: list[Call]) -> None:
+    step = await steps.current()
+    tools, touched = step.tools, list[Path]()
+
+    def concurrent(call: Call) -> bool:
+        return bool((tool := tools.get(call.name)) and (tool.kind == "read" or tool.concurrent))
+
+    for together, run in itertools.groupby(calls, concurrent):
+        waiting, size = list(run), MAX_CONCURRENT if together else 1
+        for start in range(0, len(waiting), size):
+            batch, step = waiting[start : start + size], await steps.current()
+            # Asked each time, since a sub-agent's calls count too.
+            allowed, limit = await calls_left(turn, len(batch))
+            touched += await _run_together(turn, step, batch[:allowed])
+            if limit:
+                raise limit
+    await add_guides(turn, step, touched)
+
+
+async def close_calls(conversation: Conversation, *, crashed: bool) -> None:
+    """Leave no call of an ending turn without a result."""
+    record = conversation.progress.open_turn
+    assert record
+    for call in conversation.history.open_calls():
+        status: ToolStatus = "not_started"
+        if call.id in record.begun:
+            status = "unknown" if crashed else "interrupted"
+        started = started_event(record.turn_id, call, {}, Access(call.name, "other", call.name))
+        await _conclude(conversation, started, status, _unfinished(status))
+
+
+async def _run_together(turn: Turn, step: Step, calls: list[Call]) -> list[Path]:
+    gates = [Gate(call, step, turn.conversation, turn) for call in calls]
+    turn.calls = {gate.call.id: gate.stream for gate in gates}
+    try:
+        if len(gates) == 1:
+            await _run_call(turn, gates[0])
+        else:
+            async with asyncio.TaskGroup() as group:
+                for gate in gates:
+                    group.create_task(_run_call(turn, gate))
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    finally:
+        turn.calls.clear()
+        for gate in gates:
+            gate.close()
+    if turn.work and turn.work.cancelling():
+        raise asyncio.CancelledError  # An edit was left to land first.
+    return [path for g in gates if g.access for path in (*g.access.reads, *g.access.writes)]
+
+
+async def _run_call(turn: Turn, gate: Gate) -> None:
+    conversation, call = gate.conversation, gate.call
+    tool, masked, counted = gate.setup.tools.get(call.name), "", list[Part]()
+    status: ToolStatus = "unknown"
+    result = _unfinished(status)
+    if call.id not in turn.record.begun or (tool and tool.resumable):
+        status, result = await _attempt(gate)
+        if status != "denied":
+            result = await _after_hooks(gate, status, result)
+        masked = await gate.setup.mask.result(call.name, truncate(result.text))
+        turn.record.note_outcome(call.name, call.arguments, ok=status == "ok")
+        model = conversation.spec.model or ""
+        counted.append(conversation.account.count(model, Usage(tool_calls=1)))
+    gate.close()
+    turn.call_ended(call.id)
+    await _conclude(conversation, gate.started, status, result, masked, *counted)
+
+
+async def _attempt(gate: Gate) -> tuple[ToolStatus, ToolResult]:
+    try:
+        result = await gate.run()
+    except (Denied, OutsideRoots) as error:
+        return "denied", ToolResult(str(error), is_error=True)
+    except (ToolError, FileError, AgentlsError) as error:
+        if gate.conversation.log.failure:
+            raise
+        result = ToolResult(str(error), is_error=True)
+    except Exception as error:
+        logger.exception("The tool %s failed", gate.call.name)
+        result = ToolResult(f"The tool failed: {type(error).__name__}: {error}", is_error=True)
+    return "error" if result.is_error else "ok", result
+
+
+async def _after_hooks(gate: Gate, status: ToolStatus, result: ToolResult) -> ToolResult:
+    hooked = await run_hooks(
+        gate,
+        "after_tool" if status == "ok" else "tool_error",
+        tool=gate.tool.rule_name if gate.tool else gate.call.name,
+        args=gate.arguments,
+        text=truncate(result.text),
+        status=status,
+    )
+    if hooked.result is None:
+        return result
+    return ToolResult(hooked.result, result.is_error, result.diff, (), result.spent)
+
+
+async def _conclude(
+    conversation: Conversation,
+    call: ToolStarted,
+    status: ToolStatus,
+    result: ToolResult,
+    masked: str = "",
+    *parts: Part,
+) -> None:
+    """Clients get the text as it is, and the history gets it `masked`."""
+    text = whole_characters(truncate(result.text)) or "(no output)"
+    message = Message(
+        "tool",
+        masked or text,
+        result.attachments,
+        call_id=call.call_id,
+        tool=call.tool,
+        is_error=result.is_error,
+    )
+    ended = ToolEnded(
+        turn_id=call.turn_id,
+        call_id=call.call_id,
+        tool=call.tool,
+        status=status,
+        output=text,
+        diff=result.diff,
+    )
+    spent = [conversation.account.count_elsewhere(result.spent)] if result.spent else []
+    await conversation.end_call(call, message, ended, *spent, *parts)
+
+
+def _unfinished(status: ToolStatus) -> ToolResult:
+    return ToolResult(_UNFINISHED[status], is_error=True)

@@ -1,0 +1,171 @@
+"""One model request: what is sent, what is streamed back, and what is done when it fails."""
+
+import asyncio
+import json
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from agentls.conversation.history import text_tokens
+from agentls.models.errors import is_outage
+from agentls.models.model import Model
+from agentls.models.types import Message, Reply, Request
+from agentls.turn.hooking import has_hook, run_hooks
+from agentls.turn.limits import check_limits
+from agentls.turn.meter import Meter
+from agentls.turn.prompt.attachments import leave_out_attachments, messages_to_send
+from agentls.turn.prompt.compaction import compact, overflow_error
+from agentls.turn.prompt.instructions import system_prompt
+from agentls.turn.step import Step, Steps
+from agentls.turn.turn import Turn
+from agentls_protocol.errors import AgentlsError
+from agentls_protocol.events import RequestRetried
+from agentls_protocol.usage import Usage
+from agentls_protocol.wire import ErrorInfo, Json
+
+MAX_OVERFLOWS = 3
+MAX_CHARS_PER_TOKEN = 5
+"""Prose and code take fewer, so a message that is longer than this allows for cannot fit."""
+
+
+class _Stream(Meter):
+    def __init__(self, turn: Turn, model: str, *, withheld: bool = False) -> None:
+        """Text that is `withheld` is neither shown nor stored."""
+        super().__init__(turn, model)
+        self._withheld = withheld
+        self._delta = turn.conversation.log.delta
+
+    def text(self, delta: str) -> Awaitable[None] | None:
+        if self._withheld:
+            self._turn.show("Writing")
+            return None
+        stored = self._delta("text.delta", self._turn.id, delta)
+        self._turn.streamed.append(delta)
+        return self._begin_writing(stored) if len(self._turn.streamed) == 1 else None
+
+    async def _begin_writing(self, stored: Awaitable[object] | None) -> None:
+        # Parsing on would keep the interpreter from the store's thread, and the first words unseen.
+        if stored:
+            await asyncio.shield(stored)
+        self._turn.show("Writing")
+
+    def reasoning(self, delta: str) -> None:
+        self._delta("reasoning.delta", self._turn.id, delta)
+
+    async def retry(self, attempt: int, delay: float, error: AgentlsError) -> None:
+        turn = self._turn
+        turn.streamed.clear()
+        await super().retry(attempt, delay, error)
+        why = ErrorInfo(kind=error.kind, message=error.message)
+        await turn.conversation.commit(
+            RequestRetried(
+                turn_id=turn.id, attempt=attempt, delay=delay, model=self._model, error=why
+            )
+        )
+        turn.show(f"Retrying {self._model}")
+
+
+async def ask_model(turn: Turn, steps: Steps) -> None:
+    """Adds the model's reply to the history."""
+    last = turn.conversation.history.last
+    hooked = await run_hooks(turn, "before_request", text=last.message.text if last else "")
+    if hooked.deny:
+        raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
+    if hooked.result is not None:
+        await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()), shown=False)
+        return
+    # A hook that may replace the reply sees it before anybody else.
+    withheld = has_hook(turn, "after_request")
+    overflows = 0
+    while True:
+        step = await steps.next()
+        model = step.model
+        _refuse_oversized(turn, model)
+        request = await _build(turn, step)
+        try:
+            request = await _fitted(turn, model, request)
+            turn.show("Thinking")
+            reply = await _Stream(turn, model.name, withheld=withheld).ask(model, request)
+            break
+        except AgentlsError as error:
+            if error.kind == "context_overflow":
+                overflows += 1
+                await _shrink(turn, model, request, error, overflows)
+            elif leave_out_attachments(turn, error):
+                await _Stream(turn, model.name).retry(1, 0, error)
+            else:
+                await _fall_back(turn, model, error)
+    await _keep(turn, model.name, reply, shown=not withheld)
+
+
+async def _build(turn: Turn, step: Step) -> Request:
+    options, profile = step.options, step.profile
+    wanted = profile.features if options.features is None else options.features
+    return Request(
+        instructions=await system_prompt(turn, step),
+        messages=messages_to_send(turn),
+        tools=step.listed_tools,
+        settings=profile.model_settings | (options.model_settings or {}),
+        effort=options.effort or profile.effort,
+        features=step.policy.features(wanted),
+        cache_key=turn.conversation.id,
+    )
+
+
+def _overhead(request: Request) -> int:
+    tools = json.dumps([(t.name, t.description, t.parameters) for t in request.tools])
+    return text_tokens(request.instructions) + text_tokens(tools)
+
+
+def _refuse_oversized(turn: Turn, model: Model) -> None:
+    """Before a summary is paid for, which could not make room for it."""
+    window = model.context_window
+    for entry in turn.conversation.history.unanswered(turn.id):
+        if window and (size := len(entry.message.text)) > window * MAX_CHARS_PER_TOKEN:
+            raise AgentlsError(
+                "context_overflow",
+                f"The latest message has {size:,} characters, and {model.name} takes {window:,} "
+                "tokens in all. It was not sent. Send less at once, or put it in a file to search.",
+            )
+
+
+async def _fitted(turn: Turn, model: Model, request: Request) -> Request:
+    """The request, after a compaction if it fills its share of the context window."""
+    history = turn.conversation.history
+    room = int((model.context_window or 0) * turn.setup.profile.compaction.at)
+    if not room or (history.counted or history.tokens + _overhead(request)) <= room:
+        return request
+    if not await compact(turn, min(room - _overhead(request), history.tokens)):
+        return request
+    await check_limits(turn)
+    return replace(request, messages=messages_to_send(turn))
+
+
+async def _shrink(
+    turn: Turn, model: Model, request: Request, error: AgentlsError, overflows: int
+) -> None:
+    history, overhead = turn.conversation.history, _overhead(request)
+    if overflows > MAX_OVERFLOWS or not await compact(turn, history.tokens // 2):
+        raise overflow_error(turn, overhead, error)
+    await _Stream(turn, model.name).retry(overflows, 0, error)
+
+
+async def _fall_back(turn: Turn, model: Model, error: AgentlsError) -> None:
+    fallback = turn.setup.fallback_model
+    if turn.on_fallback or fallback in (None, model.name) or not is_outage(error):
+        raise error
+    assert fallback
+    turn.on_fallback = True
+    await _Stream(turn, fallback).retry(1, 0, error)
+
+
+async def _keep(turn: Turn, model: str, reply: Reply, *, shown: bool) -> None:
+    conversation, message = turn.conversation, reply.message
+    if has_hook(turn, "after_request"):
+        hooked = await run_hooks(turn, "after_request", text=message.text)
+        if hooked.result is not None:
+            message = message.with_text(hooked.result)
+    if not shown and message.text:
+        conversation.log.delta("text.delta", turn.id, message.text)
+    extra: Json = {"counted": reply.usage.input_tokens, "cutOff": reply.cut_off}
+    turn.streamed.clear()
+    await conversation.add_reply(message, model, reply.usage, {k: v for k, v in extra.items() if v})
