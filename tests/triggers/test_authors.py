@@ -64,9 +64,10 @@ async def test_a_background_job_ends_with_the_run_and_does_not_fire_it(project, 
     editor = await project.watch(WRITER, files=["*.md"])
     editor.approve_all()
     project.write("a.md", "user\n")
-    await project.fate("job.md", "wrote it itself")
+    await project.fate("job.md", ".")  # Queued, if it is seen before its author is recorded.
     held.release()
     await project.ended()
+    await project.fate("job.md", "Dropped")
     await project.nothing_ran(1, MARKER)
 
 
