@@ -47,7 +47,7 @@ function M.keep(id, changes, sides)
   for index, change in ipairs(changes) do
     kept[key_of(change)] = sides[index]
   end
-  vim.fn.mkdir(folder, "p", tonumber("700", 8))
+  vim.fn.mkdir(folder, "p", "0o700")
   vim.fn.writefile({ vim.json.encode(kept) }, file_of(id), "S")
 end
 
