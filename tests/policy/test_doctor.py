@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from agentls.config.locations import locate
-from agentls.sandbox.sandbox import Launch
+from agentls.sandbox.sandbox import start
 from agentls.sandbox.trial import try_sandbox
 from tests.support.steps import write
 
@@ -38,9 +38,9 @@ async def test_each_problem_comes_with_its_fix(user, ws):
 async def test_the_trial_notices_a_sandbox_that_enforces_nothing(tmp_path):
     class Pretender:
         @asynccontextmanager
-        async def launch(self, argv, env, confinement):
+        async def spawn(self, command, confinement):
             (confinement.roots[0] / ".agentls").mkdir()
-            yield Launch(["/usr/bin/env", "-C", str(confinement.roots[0]), *argv], [])
+            yield await start(command, confinement.roots[0])
 
     at = locate({"HOME": str(tmp_path), "AGENTLS_HOME": str(tmp_path / "agentls")})
     write(at.state, {"database": ""})

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from agentls.system.process import ProcessTree, spawn
+from agentls.system.tap.tap import Tap
+
 
 class SandboxError(Exception):
     """The sandbox cannot be set up for a command, which therefore does not run."""
@@ -46,11 +49,30 @@ class Confinement:
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
-    """A program that ends all its descendants when it is killed or its parent dies."""
+class Invocation:
+    """What to run. It starts in the first root, with no input."""
 
     argv: Sequence[str]
-    fds: Sequence[int]
+    env: Mapping[str, str]
+    output: int
+    """The descriptor for all that it prints."""
+    tap: Tap | None = None
+
+
+async def start(
+    command: Invocation, cwd: Path, fds: Sequence[int] = (), *, contained: bool = False
+) -> ProcessTree:
+    """Start it as it stands: a back end's own program, or a command that nothing confines."""
+    argv, tap, output = command.argv, command.tap, command.output
+    return await spawn(
+        tap.wrap(argv) if tap else argv,
+        cwd=cwd,
+        env=command.env,
+        stdout=output,
+        stderr=output,
+        pass_fds=[*fds, *(tap.fds if tap else ())],
+        contained=contained,
+    )
 
 
 class Sandbox(Protocol):
@@ -66,10 +88,14 @@ class Sandbox(Protocol):
     def program(self) -> Path | None:
         """What runs outside the sandbox to make it, and so must be out of an agent's reach."""
 
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
-    ) -> AbstractAsyncContextManager[Launch]:
-        """Start the result with an empty environment, and stay in the context until it ends."""
+    @property
+    def remaps(self) -> bool:
+        """Whether it can show one file or folder in another's place: overlays and layers."""
+
+    def spawn(
+        self, command: Invocation, confinement: Confinement
+    ) -> AbstractAsyncContextManager[ProcessTree]:
+        """Leaving the context ends the command and all that it started, as our own death does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +103,9 @@ class NoSandbox:
     problem: str
     description: str
     program: Path | None = None
+    remaps: bool = False
 
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
-    ) -> AbstractAsyncContextManager[Launch]:
+    def spawn(
+        self, command: Invocation, confinement: Confinement
+    ) -> AbstractAsyncContextManager[ProcessTree]:
         raise SandboxError(self.problem)

@@ -6,10 +6,9 @@ import socket
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
 
 from agentls.config.locations import Locations
-from agentls.sandbox.sandbox import Confinement, Sandbox, SandboxError
+from agentls.sandbox.sandbox import Confinement, Invocation, Sandbox, SandboxError
 
 TRIAL_SECONDS = 30
 
@@ -62,17 +61,14 @@ def _prepare(folder: Path, at: Locations) -> tuple[Path, Path, list[str]]:
 async def _run(
     sandbox: Sandbox, argv: list[str], env: Mapping[str, str], confinement: Confinement
 ) -> str:
-    async with sandbox.launch(argv, env, confinement) as launch:
-        process = await asyncio.create_subprocess_exec(
-            *launch.argv, env={}, pass_fds=launch.fds, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
-        )
-        try:
-            output, _ = await asyncio.wait_for(process.communicate(), TRIAL_SECONDS)
-        except TimeoutError:
-            raise SandboxError(f"it did not end in {TRIAL_SECONDS} seconds") from None
-        finally:
-            if process.returncode is None:
-                process.kill()
+    with tempfile.TemporaryFile() as printed:
+        async with sandbox.spawn(Invocation(argv, env, printed.fileno()), confinement) as tree:
+            try:
+                await asyncio.wait_for(tree.wait(), TRIAL_SECONDS)
+            except TimeoutError:
+                raise SandboxError(f"it did not end in {TRIAL_SECONDS} seconds") from None
+        printed.seek(0)
+        output = printed.read()
     return output.decode(errors="replace").replace("\0", "")
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from agentls.sandbox.linux.loopback import Loopbacks
 from agentls.sandbox.linux.mounts import Mount, Mounts
 from agentls.sandbox.linux.placeholders import placeholder
 from agentls.sandbox.linux.stand_ins import StandIns
-from agentls.sandbox.sandbox import Confinement, Launch, NoSandbox, Sandbox, SandboxError
+from agentls.sandbox.sandbox import Confinement, Invocation, NoSandbox, Sandbox, SandboxError, start
+from agentls.system.process import ProcessTree
 from agentls.workspace.disk.paths import MARKERS
 
 MAX_MOUNTS = 2000
@@ -43,6 +44,7 @@ class Bubblewrap:
     loopbacks: Loopbacks | None
     """Needs nsenter."""
     problem: str | None = None
+    remaps: bool = True
 
     @property
     def description(self) -> str:
@@ -51,9 +53,10 @@ class Bubblewrap:
         return f"{self.version}, with {caches}{apart}"
 
     @asynccontextmanager
-    async def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], confinement: Confinement
-    ) -> AsyncIterator[Launch]:
+    async def spawn(
+        self, command: Invocation, confinement: Confinement
+    ) -> AsyncIterator[ProcessTree]:
+        env = command.env
         async with AsyncExitStack() as running:
             entry = await self._enter_network(confinement, running)
             stand_ins = StandIns(confinement)
@@ -70,9 +73,13 @@ class Bubblewrap:
                 raise SandboxError(str(error)) from None
             running.enter_context(held)
             running.callback(stand_ins.close)
-            argv = [*stand_ins.listen(), *argv]
-            options = ["--args", str(fds[0]), "--"]
-            yield Launch([*entry, str(self.program), *options, *_IF_STILL_WANTED, *argv], fds)
+            inside = [*_IF_STILL_WANTED, *stand_ins.listen(), *command.argv]
+            argv = [*entry, str(self.program), "--args", str(fds[0]), "--", *inside]
+            tree = await start(
+                replace(command, argv=argv, env={}), confinement.roots[0], fds, contained=True
+            )
+            running.push_async_callback(tree.aclose)
+            yield tree
 
     async def _enter_network(self, c: Confinement, running: AsyncExitStack) -> list[str]:
         private = not (c.network or c.unconfined)

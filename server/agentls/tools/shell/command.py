@@ -4,13 +4,13 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from agentls.policy.lending import Lent
-from agentls.sandbox.sandbox import SandboxError
-from agentls.system.process import ProcessTree, spawn
+from agentls.sandbox.sandbox import Confinement, Invocation, SandboxError, start
+from agentls.system.process import ProcessTree
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
 from agentls.tools.shell.unapproved import guarding
@@ -72,7 +72,7 @@ class Command:
         await self._context.files.note_named(self._words)
         async with self._context.files.command(
             writes=writes,
-            can_mount=self._mounts,
+            can_mount=self._mounts and self._context.policy.sandbox.remaps,
             background=self._background,
             line=self.text,
             set_step=self._context.set_step,
@@ -104,36 +104,29 @@ class Command:
     ) -> tuple[ProcessTree, asyncio.StreamReader]:
         policy, root = self._context.policy, self._context.files.roots[0]
         env = policy.environment(self._context.env, self._unsandboxed, self._lent.variables)
-        argv: Sequence[str] = shell_argv(self.text)
-        fds: Sequence[int] = ()
         try:
-            if self._mounts:
-                confinement = await asyncio.to_thread(policy.confinement, view, self._lent.files)
-                group = self._context.agent_id
-                confinement = replace(confinement, group=group, background=self._background)
-                confinement = replace(confinement, opened=self.withheld.opened)
-                await asyncio.to_thread(self.withheld.expect, env, confinement)
-                launching = policy.sandbox.launch(argv, env, confinement)
-                launch = await running.enter_async_context(launching)
-                argv, fds, env = launch.argv, launch.fds, {}
-            else:
-                await asyncio.to_thread(self.withheld.expect, env, None)
-            if view.tap:
-                argv, fds = view.tap.wrap(argv), [*fds, *view.tap.fds]
+            confinement = await self._confinement(view) if self._mounts else None
+            await asyncio.to_thread(self.withheld.expect, env, confinement)
             async with _output_pipe(running) as (pipe, end):
-                tree = await spawn(
-                    argv,
-                    cwd=root,
-                    env=env,
-                    stdout=end,
-                    stderr=end,
-                    pass_fds=fds,
-                    contained=self._mounts,
-                )
+                command = Invocation(shell_argv(self.text), env, end, view.tap)
+                if confinement:
+                    spawning = policy.sandbox.spawn(command, confinement)
+                    tree = await running.enter_async_context(spawning)
+                else:
+                    tree = await start(command, root)
+                    running.push_async_callback(tree.aclose)
         except (OSError, ValueError, SandboxError) as error:
             raise ToolError(f"The command did not start: {error}.") from None
-        running.push_async_callback(tree.aclose)
         return tree, pipe
+
+    async def _confinement(self, view: CommandView) -> Confinement:
+        policy = self._context.policy
+        return replace(
+            await asyncio.to_thread(policy.confinement, view, self._lent.files),
+            group=self._context.agent_id,
+            background=self._background,
+            opened=self.withheld.opened,
+        )
 
     async def _read(self, pipe: asyncio.StreamReader, stream: Callable[[str], None] | None) -> None:
         streamed = 0
