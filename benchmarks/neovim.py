@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.neovim.driver import LOAD, Neovim
 from tests.support.model_server import ModelServer, Text
+from tests.support.neovim import LOAD, Neovim
 from tests.support.programs import program
 from tests.support.user import User, stop_daemon
 

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.model_server import ModelServer  # noqa: E402
 from tests.support.programs import require_sandbox  # noqa: E402
+from tests.support.servers import Site  # noqa: E402
 from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E402
 
 
@@ -42,6 +43,20 @@ def ws(tmp_path):
     path = tmp_path.resolve() / "ws"
     subprocess.run(["git", "init", "-q", "-b", "main", path], env=clean_env(tmp_path), check=True)
     return path
+
+
+@pytest.fixture
+def out(ws):
+    """The workspace's sibling."""
+    path = ws.parent / "out"
+    path.mkdir()
+    return path
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

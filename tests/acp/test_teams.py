@@ -1,6 +1,6 @@
 """What an ACP client sees of the board and of sub-agents."""
 
-from tests.teams.cast import LEAD, PARENT, Cast, call, delegate, write, write_profiles
+from tests.support.cast import LEAD, PARENT, Cast, call, delegate, write, write_profiles
 
 
 async def open_as(connect, user, ws, profile):

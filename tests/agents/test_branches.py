@@ -1,12 +1,9 @@
 """The history tree: rewind, fork, export, import, and finding agents again."""
 
 import json
-import random
 
 import pytest
 
-from agentls.conversation.exchange import from_json
-from agentls_protocol.errors import AgentlsError
 from tests.support.model_server import Text, ToolCalls
 
 WRITE = ToolCalls.one("create_file", path="a.txt", content="x")
@@ -85,33 +82,6 @@ async def test_an_import_brings_the_conversation_and_no_authority(user, editor, 
     assert "## User\n\nPremière\n\n## Agent\n\nfirst answer" in markdown
     newer = await other.error("agent/import", text=json.dumps(export | {"version": 2}))
     assert newer.kind == "version_mismatch"
-
-
-async def test_a_damaged_export_is_refused_or_gives_a_valid_history(editor, model):
-    export = (await editor.call("agent/export", agentId=await two_turns(editor, model)))["text"]
-    junk = [None, -1, 3, "", "result", "summary", [], [1], [4], {}, [{"id": "x"}], 1e308, True]
-    rng, refused = random.Random(7), 0
-    for round in range(400):
-        data = json.loads(export)
-        entries = data["entries"]
-        for _ in range(rng.randint(1, 3)):
-            entry = rng.choice(entries)
-            match rng.randrange(3):
-                case 0:
-                    entries.remove(entry)
-                case 1:
-                    entries.insert(rng.randrange(len(entries)), dict(entry))
-                case 2:
-                    entry[rng.choice([*entry, "kept", "calls", "callId"])] = rng.choice(junk)
-        try:
-            from_json(json.dumps(data))
-        except AgentlsError:
-            refused += 1
-            continue
-        if round % 4 == 0:
-            copy = (await editor.call("agent/import", text=json.dumps(data)))["agentId"]
-            assert (await editor.prompt(copy, "Go"))["status"] == "completed", data
-    assert 100 < refused < 400
 
 
 async def test_agents_are_renamed_searched_archived_and_deleted(editor, model):

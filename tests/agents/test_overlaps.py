@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from agentls.turn.turn import Turn
 from tests.support.model_server import Held, Text, ToolCalls
 
 
@@ -41,8 +40,7 @@ async def test_cancel_ends_a_compaction_that_was_asked_for(editor, model):
     agent = await editor.create(policy="read_only")
     await editor.prompt(agent, "word " * 500)
     compacting = editor.start("agent/compact", agentId=agent)
-    await model.request()
-    await model.request()
+    await model.request(2)
 
     await editor.call("agent/cancel", agentId=agent)
 
@@ -50,31 +48,6 @@ async def test_cancel_ends_a_compaction_that_was_asked_for(editor, model):
     assert compacting.exception().kind == "request_cancelled"
     assert (await editor.prompt(agent, "More"))["text"] == "two"
     assert "SUMMARY" not in model.requests[-1].text
-
-
-async def test_a_cancel_is_not_lost_in_a_timeout_that_expires_with_it():
-    cleaning, cleaned = asyncio.Event(), asyncio.Event()
-
-    async def work():
-        try:
-            async with asyncio.timeout(0):
-                try:
-                    await asyncio.Future()
-                finally:
-                    cleaning.set()
-                    await cleaned.wait()
-        except TimeoutError:
-            await asyncio.Future()
-
-    turn = object.__new__(Turn)
-    turn.work = asyncio.create_task(work())
-    await cleaning.wait()
-
-    turn.interrupt()
-    cleaned.set()
-
-    await asyncio.wait([turn.work], timeout=10)
-    assert turn.work.cancelled()
 
 
 async def test_a_prompt_whose_hook_was_cancelled_never_reaches_the_model(editor, model):

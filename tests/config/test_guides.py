@@ -1,6 +1,6 @@
 import os
 
-from tests.config.project import call_tool, first_request, notices, write
+from tests.support.project import call_tool, first_request, notices, write
 
 
 async def test_c4_a_long_root_file_leaves_room_for_a_nested_one(editor, model, ws):

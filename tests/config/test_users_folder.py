@@ -1,4 +1,4 @@
-from tests.config.project import call_tool, trust, write
+from tests.support.project import call_tool, trust, write
 
 
 async def test_the_users_files_need_no_trust_and_come_before_the_projects(own_user, model, ws):

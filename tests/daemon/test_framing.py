@@ -1,12 +1,10 @@
 """Framing: seeded fuzzing of the decoders, and faults through the real process."""
 
 import asyncio
-import json
 import random
 
 import pytest
 
-from agentls.transport.outbox import Delta, Outbox
 from agentls_protocol import framing
 from agentls_protocol.framing import FrameDecoder, FramingError, LineDecoder
 from tests.daemon.clients import pid_of, socket_editor
@@ -57,26 +55,6 @@ def test_noise_has_one_outcome_however_it_is_split(decoder, monkeypatch):
         assert bodies and (bodies, failed) == decode(decoder(), data, rng), data
         outcomes.add(failed)
     assert outcomes == {True, False}
-
-
-def test_merging_for_a_slow_client_keeps_each_agents_text_and_order():
-    rng, outbox = random.Random(3), Outbox()
-    sent, got = {"a": "", "b": ""}, []
-    for seq in range(1, 5000):
-        agent, text = rng.choice("ab"), f"<{seq}{'x' * 300}>"
-        sent[agent] += text
-        fields = {"agent": agent, "seq": seq}
-        delta = Delta(("text",), text, lambda text, fields=fields: fields | {"text": text})
-        outbox.put_event(agent, seq, delta if rng.random() < 0.9 else delta.render(text))
-        if rng.random() < 0.002:
-            got += outbox.take(rng.randrange(200_000))
-    messages = [json.loads(body) for body in got + outbox.take(10**9)]
-
-    assert outbox.size == 0 and len(messages) < 2500
-    for agent, text in sent.items():
-        own = [message for message in messages if message["agent"] == agent]
-        assert "".join(message["text"] for message in own) == text
-        assert all(m["text"].rpartition("<")[2].startswith(f"{m['seq']}x") for m in own)
 
 
 @pytest.mark.parametrize(

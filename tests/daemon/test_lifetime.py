@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from agentls.transport.logs import MAX_LOG_BYTES
 from tests.daemon.clients import pid_of
 from tests.support.model_server import Held, ToolCalls
 from tests.support.processes import exited
 from tests.support.rpc import PATIENCE, RpcError
 
+MAX_LOG_BYTES = 2 * 1024 * 1024
 LASTING = ToolCalls.one("run_command", command="sleep 600 & echo began; sleep 600")
 
 

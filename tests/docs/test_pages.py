@@ -12,7 +12,7 @@ from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.config.profile import Profile
 from agentls.daemon.wiring import Wiring
-from tests.config.project import write
+from tests.support.project import write
 from tests.support.user import clean_env
 
 ROOT = Path(__file__).parents[2]

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.extensions.servers import Site
-
-
-@pytest.fixture
-def site():
-    with Site() as server:
-        yield server
+from tests.support.servers import Site
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from typing import get_args
 import pytest
 
 from agentls_protocol.extensions import HookEvent
-from tests.config.project import call_tool, notices, trust, write
 from tests.support.model_server import ToolCalls
 from tests.support.processes import exited
+from tests.support.project import call_tool, notices, trust, write
 from tests.support.steps import events
 from tests.support.user import User, stop_daemon
 

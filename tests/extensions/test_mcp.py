@@ -1,18 +1,12 @@
 import json
 import sys
-from types import SimpleNamespace
 
-from agentls.config.loader import ConfigLoader
-from agentls.config.locations import locate
-from agentls.config.profile import McpServer, Profile
-from agentls.mcp import pool
-from tests.config.project import call_tool, first_request, notices, trust, write
-from tests.extensions.notes_server import PIXEL
-from tests.extensions.servers import NOTES, journal, notes, with_servers
 from tests.support.model_server import ToolCalls
+from tests.support.notes_server import PIXEL
 from tests.support.processes import exited
+from tests.support.project import call_tool, first_request, notices, trust, write
+from tests.support.servers import NOTES, journal, notes, with_servers
 from tests.support.steps import events
-from tests.support.user import clean_env
 
 
 def mcp_tools(request):
@@ -198,23 +192,3 @@ async def test_x3_a_wrapped_server_ends_with_the_standalone_process(user, model,
         await (editor.disconnect() if leave == "close" else user.kill_server(editor))
         await exited(journal(ws, "start")[-1]["pid"])
     assert len(journal(ws, "start")) == 2
-
-
-async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monkeypatch):
-    env, servers = clean_env(ws.parent / "home"), pool.McpPool()
-    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
-    try:
-        (tool,) = await servers.tools(
-            profile=Profile(policy="allow_all"),
-            agent_id="a",
-            servers={"notes": McpServer(**notes())},
-            config=ConfigLoader(locate(env), ()).load(ws),
-            env=env,
-            roots=[ws],
-            offers=lambda name: name == "notes/echo",
-            warn=print,
-        )
-        await exited(journal(ws, "start")[0]["pid"])
-        assert (await tool.run({"text": "late"}, SimpleNamespace(output=print))).text == "late"
-    finally:
-        await servers.aclose()

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.config.project import call_tool, notices
-from tests.extensions.notes_server import Notes
-from tests.extensions.servers import with_servers
+from tests.support.notes_server import Notes
 from tests.support.programs import program
+from tests.support.project import call_tool, notices
 from tests.support.rpc import PATIENCE
+from tests.support.servers import with_servers
 from tests.support.steps import events
 
 EVERYTHING = {"stdio": None, "streamableHttp": "/mcp", "sse": "/sse"}

@@ -1,4 +1,4 @@
-from tests.config.project import call_tool, first_request, problems, trust, write
+from tests.support.project import call_tool, first_request, problems, trust, write
 
 
 def skill(name, description="Does things", body="BODY"):

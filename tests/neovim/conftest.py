@@ -1,6 +1,6 @@
 import pytest
 
-from tests.neovim.driver import Neovim
+from tests.support.neovim import Neovim
 from tests.support.programs import TOOLS, require
 
 

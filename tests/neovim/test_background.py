@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.neovim.driver import BOTH_VERSIONS
 from tests.support.model_server import Held, Text, ToolCalls
+from tests.support.neovim import BOTH_VERSIONS
 
 pytestmark = pytest.mark.editor
 

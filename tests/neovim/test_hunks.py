@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from agentls.workspace.text.diff import apply_spans, split_lines, text_spans
-from tests.neovim.driver import LOAD
+from tests.support.neovim import LOAD
 from tests.support.programs import program
 
 pytestmark = pytest.mark.editor

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.neovim.driver import BOTH_VERSIONS
 from tests.support.model_server import Held, ToolCalls
+from tests.support.neovim import BOTH_VERSIONS
 
 pytestmark = pytest.mark.editor
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.neovim.driver import BOTH_VERSIONS, REPOSITORY
+from tests.support.neovim import BOTH_VERSIONS, REPOSITORY
 from tests.support.user import AGENTLS
 
 pytestmark = pytest.mark.editor

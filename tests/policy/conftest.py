@@ -9,11 +9,3 @@ from tests.policy.driver import Agent
 def agent(sandbox, editor, model):
     """Creates an agent from a policy and further keys of a profile."""
     return partial(Agent.create, editor, model)
-
-
-@pytest.fixture
-def out(ws):
-    """The workspace's sibling."""
-    path = ws.parent / "out"
-    path.mkdir()
-    return path

@@ -1,10 +1,5 @@
 """`agentls doctor` names each problem with its fix."""
 
-from contextlib import asynccontextmanager
-
-from agentls.config.locations import locate
-from agentls.sandbox.sandbox import start
-from agentls.sandbox.trial import try_sandbox
 from tests.support.steps import write
 
 
@@ -33,17 +28,3 @@ async def test_each_problem_comes_with_its_fix(user, ws):
     write(ws, {".agentls/agents/p.yaml": "description: x\npolcy: read_only"})
     await editor.call("trust/set")
     assert "p.yaml:" in (await checks_of(editor))["configuration"]["fix"]
-
-
-async def test_the_trial_notices_a_sandbox_that_enforces_nothing(tmp_path):
-    class Pretender:
-        @asynccontextmanager
-        async def spawn(self, command, confinement):
-            (confinement.roots[0] / ".agentls").mkdir()
-            yield await start(command, confinement.roots[0])
-
-    at = locate({"HOME": str(tmp_path), "AGENTLS_HOME": str(tmp_path / "agentls")})
-    write(at.state, {"database": ""})
-    results = await try_sandbox(Pretender(), ["/bin/bash", "-c"], at, {})
-    results.pop("commands cannot make namespaces")  # Some machines forbid that to everyone.
-    assert [claim for claim, held in results.items() if held] == ["the workspace is writable"]

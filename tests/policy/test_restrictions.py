@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.config.project import first_request, notices, problems, trust
-from tests.extensions.servers import notes
 from tests.policy.driver import MARKER, Agent
+from tests.support.project import first_request, notices, problems, trust
 from tests.support.rpc import RpcError
+from tests.support.servers import notes
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.config.project import notices
 from tests.policy.driver import MARKER, Agent
+from tests.support.project import notices
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

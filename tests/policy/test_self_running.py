@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from tests.config.project import notices
+from tests.support.cast import PARENT, Cast, delegate, last_words
 from tests.support.model_server import ToolCalls
+from tests.support.project import notices
 from tests.support.steps import write
-from tests.teams.cast import PARENT, Cast, delegate, last_words
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -1,5 +1,9 @@
 """Steps that the tests of several folders take."""
 
+import os
+
+SEEDS = range(int(os.environ.get("AGENTLS_TEST_SEEDS", "3")))
+
 
 def write(root, files):
     for name, content in files.items():

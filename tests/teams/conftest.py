@@ -1,6 +1,6 @@
 import pytest
 
-from tests.teams.cast import Cast, write_profiles
+from tests.support.cast import Cast, write_profiles
 
 
 @pytest.fixture

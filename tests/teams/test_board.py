@@ -2,9 +2,9 @@
 
 import asyncio
 
+from tests.support.cast import Team, call, last_words
 from tests.support.model_server import HttpError
 from tests.support.steps import events
-from tests.teams.cast import Team, call, last_words
 
 
 def complete(task_id):

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from tests.support.cast import LEAD, PARENT, Team, call, delegate, together, write, write_profiles
 from tests.support.steps import events
-from tests.teams.cast import LEAD, PARENT, Team, call, delegate, together, write, write_profiles
 
 MAKE_M = call("run_command", command="""python3 -c "open('m', 'w')" """)
 REFUSING = {"event": "before_tool", "tool": "view_file", "command": "echo NOT THAT >&2; exit 2"}

@@ -7,9 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.policy.driver import TREE, tree_is_gone
-from tests.support.model_server import Answer, Held, Text
-from tests.support.steps import events
-from tests.teams.cast import (
+from tests.support.cast import (
     LEAD,
     PARENT,
     Team,
@@ -20,6 +18,8 @@ from tests.teams.cast import (
     write,
     write_profiles,
 )
+from tests.support.model_server import Answer, Held, Text
+from tests.support.steps import events
 
 NAMES = [f"m{n}" for n in range(8)]
 

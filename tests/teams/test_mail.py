@@ -3,9 +3,9 @@
 import itertools
 import re
 
+from tests.support.cast import LEAD, Team, call, last_words, write, write_profiles
 from tests.support.model_server import Held, HttpError
 from tests.support.steps import events
-from tests.teams.cast import LEAD, Team, call, last_words, write, write_profiles
 
 
 def send(to, text="ping", **more):

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.policy.driver import TREE, tree_is_gone
+from tests.support.cast import PARENT, Team, call, delegate, together, write
 from tests.support.model_server import Held, HttpError
 from tests.support.steps import events, restart
-from tests.teams.cast import PARENT, Team, call, delegate, together, write
 
 
 async def test_a_lone_agent_is_told_nothing_of_this(editor, cast):

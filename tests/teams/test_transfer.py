@@ -1,7 +1,7 @@
 """Handing a conversation on, and the state that goes with it."""
 
+from tests.support.cast import Team, call, write
 from tests.support.steps import events
-from tests.teams.cast import Team, call, write
 
 TRIAGE = {"policy": "read_only", "instructions": "TRIAGE", "transfer": ["billing", "code"]}
 BILLING = {"policy": "read_only", "instructions": "For {{state.who}}.", "transfer": ["triage"]}

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.support.cast import Cast, call, delegate, together
 from tests.support.model_server import Held, Tokens, ToolCalls
-from tests.teams.cast import Cast, call, delegate, together
 from tests.triggers.project import WRITER, briefing, changed
 
 

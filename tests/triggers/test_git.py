@@ -3,8 +3,9 @@
 import asyncio
 import os
 
-from agentls.triggers.versions import MAX_READ_AHEAD
 from tests.triggers.project import briefing, changed
+
+MAX_READ_AHEAD = 2000
 
 
 async def test_w3_a_checkout_is_one_run_and_a_stash_with_its_pop_is_none(project):

@@ -1,7 +1,7 @@
 """Work that this window did not start: triggers, sub-agents and other editors' turns."""
 
-from tests.neovim.driver import Neovim
 from tests.support.model_server import Held, HttpError, ToolCalls
+from tests.support.neovim import Neovim
 from tests.vscode.launch import STOP_LOST_ROW
 from tests.vscode.window import IN_THE_WINDOW, expect
 

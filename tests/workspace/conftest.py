@@ -1,9 +1,6 @@
-import errno
-
 import pytest
 
 from tests.workspace.driver import Driver
-from tests.workspace.in_process import InProcess
 
 
 @pytest.fixture
@@ -20,23 +17,3 @@ async def plain_agent(user, ws, model):
 @pytest.fixture(params=["native", "plain"])
 async def any_agent(request, user, ws, model):
     return await Driver.create(await user.editor(ws, native=request.param == "native"), model)
-
-
-@pytest.fixture
-async def local(tmp_path):
-    files = InProcess(tmp_path.resolve())
-    yield files
-    await files.service.aclose()
-
-
-@pytest.fixture(params=["events", "walks"])
-def tracking(request, monkeypatch):
-    """Each way alone: the kernel's events as in a large tree, or walks as without them."""
-
-    def refuse(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    if request.param == "events":
-        monkeypatch.setattr("agentls.workspace.watch.tree.ALWAYS_WALKED_FILES", 0)
-    else:
-        monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)

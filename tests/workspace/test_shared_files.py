@@ -7,9 +7,8 @@ import re
 
 import pytest
 
-from tests.support.steps import write
+from tests.support.steps import SEEDS, write
 from tests.workspace.driver import PAUSE, Driver, create, edit
-from tests.workspace.test_properties import SEEDS
 
 NAMES = ["a", "b", "c", "ignored.log", "d/e"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentls.config.builtin import builtin_profiles
 from agentls.config.configuration import NO_POLICY, Configuration
 from agentls.config.disk import Disk
-from agentls.config.document import Document, suggest
+from agentls.config.formats.document import Document, suggest
 from agentls.config.layer import Layer, ProfileFile, read_layer
 from agentls.config.locations import Locations, expand_home
 from agentls.config.merge import overlay, under_user, with_project

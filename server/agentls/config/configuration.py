@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from agentls.config.document import Document, printable, suggest
 from agentls.config.fields import profile_name, snake
+from agentls.config.formats.document import Document, printable, suggest
 from agentls.config.layer import Layer, Source, parse_profile
 from agentls.config.locations import Locations
 from agentls.config.profile import McpServer, Profile, Rule

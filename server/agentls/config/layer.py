@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from agentls.config.disk import BadFile, Disk
-from agentls.config.document import Document, Location, suggest
 from agentls.config.fields import profile_name, snake
-from agentls.config.mcp_json import read_servers
+from agentls.config.formats.document import Document, Location, suggest
+from agentls.config.formats.mcp_json import read_servers
 from agentls.config.profile import McpServer, Profile, Rule
 from agentls.config.restrictions.dead import report_dead
 from agentls.config.settings import Settings

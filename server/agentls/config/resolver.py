@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from agentls.config.document import suggest
+from agentls.config.formats.document import suggest
 from agentls.config.layer import Layer, ProfileFile, Source
 from agentls.config.merge import extend
 from agentls.config.profile import Profile

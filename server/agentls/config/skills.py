@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentls.config.disk import BadFile, Disk
-from agentls.config.document import Document
 from agentls.config.fields import profile_name, snake
+from agentls.config.formats.document import Document
 
 MAX_SKILLS = 200
 MAX_DESCRIPTION_CHARS = 1024

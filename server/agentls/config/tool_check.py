@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from agentls.config.document import Document, Location, suggest
+from agentls.config.formats.document import Document, Location, suggest
 from agentls.config.profile import Profile
 from agentls.config.settings import Settings
 from agentls_protocol.configuration import ConfigProblem

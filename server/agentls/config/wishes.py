@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentls.config.document import printable
+from agentls.config.formats.document import printable
 from agentls.config.profile import GATES, Hook, McpServer, Profile, Rule
 from agentls.config.settings import Settings
 

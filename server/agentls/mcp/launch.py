@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from agentls.config.configuration import Configuration
+from agentls.config.formats.mcp_json import expand
 from agentls.config.locations import expand_home
-from agentls.config.mcp_json import expand
 from agentls.config.profile import McpServer, Profile
 from agentls.config.scripts import server_words
 from agentls.tools.base import ToolError

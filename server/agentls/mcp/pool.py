@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentls.config.configuration import Configuration
-from agentls.config.document import printable
+from agentls.config.formats.document import printable
 from agentls.config.profile import McpServer, Profile
 from agentls.mcp.launch import plan_launch, wanted_servers
 from agentls.mcp.results import Listed

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentls.config.configuration import Configuration
 from agentls.config.disk import BadFile, read_text
-from agentls.config.document import suggest
+from agentls.config.formats.document import suggest
 from agentls.config.skills import Skill, skill_key
 from agentls.policy.access import Access
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool

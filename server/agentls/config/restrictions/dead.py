@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentls.config.document import Document, Location
+from agentls.config.formats.document import Document, Location
 from agentls.config.profile import Profile, Rule
 from agentls.config.restrictions.readings import command_readings, host_readings, split_glob
 from agentls.config.settings import Settings

@@ -5,24 +5,19 @@ An empty text tells the agent nothing, so it must view that file before it write
 
 import asyncio
 import logging
-import os
-import sqlite3
 import stat
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.store.journal import Change
-from agentls.workspace.store.undo_store import UndoStore, fetch, keep
-from agentls.workspace.text.form import decode
+from agentls.workspace.store.seen_texts import SeenTexts, Texts
+from agentls.workspace.store.undo_store import UndoStore, fetch
 from agentls.workspace.text.merge import merge
 from agentls.workspace.views.buffers import text_of
 
 STORE_AFTER_SECONDS = 1.0
 MAX_WAITING_CHARS = 16 * 2**20
-_Texts = dict[tuple[str, Path], str]
 
 
 class Seen:
@@ -30,7 +25,8 @@ class Seen:
 
     def __init__(self, store: UndoStore) -> None:
         self._store = store
-        self._waiting: _Texts = {}
+        self._texts = SeenTexts(store)
+        self._waiting: dict[tuple[str, Path], str] = {}
         self._chars = 0
         self._storing = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
@@ -49,7 +45,7 @@ class Seen:
         async with self._storing:
             if (text := self._waiting.get((agent_id, path))) is not None:
                 return text
-            return await asyncio.to_thread(self._load, agent_id, path)
+            return await asyncio.to_thread(self._texts.load, agent_id, path)
 
     async def flush(self) -> None:
         if self._timer:
@@ -67,48 +63,25 @@ class Seen:
 
     def follow(self, agent_id: str, changes: Sequence[Change]) -> None:
         """Blocking, after a `flush`. An agent knows what its own command did."""
-        with self._store.transaction(writing=False) as db:
-            rows = db.execute("SELECT path FROM seen WHERE agent = ?", (agent_id,)).fetchall()
-        known = {os.fsdecode(path) for (path,) in rows}
+        known = self._texts.paths(agent_id)
         for path, old, new, *_ in (change for change in changes if str(change.path) in known):
             with self._store.transaction(writing=False) as db:
                 was, now = text_of(fetch(db, *old)), text_of(fetch(db, *new))
-                seen = _select(db, agent_id, path) or ""
+            seen = self._texts.load(agent_id, path) or ""
             if now is not None and (seen or not was):
                 self._save({(agent_id, path): now if was is None else merge(was, seen, now).text})
 
     def introduce(self, agent_id: str, changes: Sequence[Change]) -> None:
         """Blocking. The files that it knows only as its command left them."""
         written = {c.path: c.new[0] for c in changes if stat.S_ISREG(c.new[1] or 0)}
-        rows = [(agent_id, os.fsencode(p), time.time(), digest) for p, digest in written.items()]
-        with self._store.transaction() as db:
-            db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", rows)
+        self._texts.add_unknown(agent_id, written)
 
     def outdate(self, agent_id: str, heir_id: str) -> None:
         """Blocking, after a `flush`. The heir may know any older text of the agent's files."""
-        with self._store.transaction() as db:
-            db.execute(
-                "INSERT OR REPLACE INTO seen SELECT ?, path, at, ? FROM seen WHERE agent = ?",
-                (heir_id, keep(db, Content(b""))[0], agent_id),
-            )
+        self._texts.blank(agent_id, heir_id)
 
-    def _save(self, texts: _Texts) -> None:
+    def _save(self, texts: Texts) -> None:
         try:
-            with self._store.transaction() as db:
-                for (agent_id, path), text in texts.items():
-                    digest, _ = keep(db, Content(text.encode(errors="replace")))
-                    row = agent_id, os.fsencode(path), time.time(), digest
-                    db.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", row)
+            self._texts.save(texts)
         except FileError as error:
             logging.getLogger(__name__).warning("%s", error)
-
-    def _load(self, agent_id: str, path: Path) -> str | None:
-        with self._store.transaction(writing=False) as db:
-            return _select(db, agent_id, path)
-
-
-def _select(db: sqlite3.Connection, agent_id: str, path: Path) -> str | None:
-    select = "SELECT digest FROM seen WHERE agent = ? AND path = ?"
-    row = db.execute(select, (agent_id, os.fsencode(path))).fetchone()
-    content = fetch(db, row[0], 0) if row else None
-    return decode(content.data) if content else None

@@ -18,11 +18,10 @@ from agentls.workspace.search.git_changes import git_changes
 from agentls.workspace.store import retention
 from agentls.workspace.store.undo_store import UndoStore
 from agentls_protocol.changes import Choice
-from tests.support.steps import write
+from tests.support.steps import SEEDS, write
 from tests.support.user import clean_env
+from tests.unit.workspace.in_process import MemoryEditor
 from tests.workspace.driver import tree
-from tests.workspace.in_process import MemoryEditor
-from tests.workspace.test_properties import SEEDS
 
 
 def shake(rng, root):

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import random
 import shutil
 import subprocess
@@ -17,11 +16,10 @@ from agentls.workspace.text.merge import Merged, merge
 from agentls.workspace.text.replace import replace
 from agentls.workspace.views.buffer_edits import minimal_edits
 from agentls_protocol.approvals import Answer
-from tests.support.steps import write
+from tests.support.steps import SEEDS, write
+from tests.unit.workspace.in_process import REFUSED, MemoryEditor
 from tests.workspace.driver import tree
-from tests.workspace.in_process import REFUSED, MemoryEditor
 
-SEEDS = range(int(os.environ.get("AGENTLS_TEST_SEEDS", "3")))
 PIECES = ["a", "b", "é", "😀", " ", "\t", "\n", "\n", "\n", "\r\n", "\r", "\f", "\u2028", "\ufeff"]
 
 

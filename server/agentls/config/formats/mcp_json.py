@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from agentls.config.disk import BadFile
-from agentls.config.document import Document, Location, suggest
 from agentls.config.fields import snake
+from agentls.config.formats.document import Document, Location, suggest
 from agentls.config.profile import MAX_SERVERS, McpServer
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'

@@ -41,7 +41,7 @@ class Document:
         return [problem for problem in self.problems if problem.severity == "error"]
 
     def parse(self, text: str) -> None:
-        from agentls.config.yaml_text import parse_yaml
+        from agentls.config.formats.yaml_text import parse_yaml
 
         data, self.lines = parse_yaml(text)
         if not isinstance(data, dict | None):
