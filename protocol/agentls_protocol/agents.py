@@ -12,6 +12,7 @@ from agentls_protocol.wire import (
     AgentRef,
     ErrorInfo,
     Json,
+    Mode,
     Name,
     Params,
     Preset,
@@ -29,6 +30,8 @@ Drain = Literal["one", "all"]
 class Options(Params):
     """What a client may set over the agent's profile."""
 
+    mode: Mode | None = None
+    """`auto` edits and runs confined commands without asking; `plan` changes nothing."""
     model: str | None = None
     fallback_model: str | None = None
     effort: Effort | None = None
@@ -98,6 +101,7 @@ class AgentInfo(Wire):
     workspace: str
     profile: str
     policy: Preset
+    mode: Mode
     model: str | None = None
     status: AgentStatus
     """`waiting` for an answer or a client; `interrupted` until `agent/resume`."""

@@ -7,6 +7,7 @@ from pydantic.alias_generators import to_camel
 
 Json = dict[str, Any]
 Preset = Literal["read_only", "workspace_only", "allow_all"]
+Mode = Literal["ask", "auto", "plan"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]*$", max_length=128)]
 
 

@@ -20,6 +20,8 @@ export type HookEvent = "agent_start" | "agent_end" | "before_turn" | "after_tur
 
 export type MailKind = "message" | "request" | "plan_approval" | "shutdown" | "reply";
 
+export type Mode = "ask" | "auto" | "plan";
+
 export type Preset = "read_only" | "workspace_only" | "allow_all";
 
 export type QueueKind = "steer" | "follow_up";
@@ -69,6 +71,7 @@ export interface AgentInfo {
   workspace: string;
   profile: string;
   policy: Preset;
+  mode: Mode;
   model?: string;
   /** `waiting` for an answer or a client; `interrupted` until `agent/resume`. */
   status: AgentStatus;
@@ -815,6 +818,8 @@ export interface OfferParams {
 
 /** What a client may set over the agent's profile. */
 export interface Options {
+  /** `auto` edits and runs confined commands without asking; `plan` changes nothing. */
+  mode?: Mode | null;
   model?: string | null;
   fallbackModel?: string | null;
   effort?: Effort | null;

@@ -16,7 +16,7 @@ from agentls.config.settings import Settings
 Source = Literal["builtin", "user", "project"]
 
 _YAML = (".yaml", ".yml")
-_USER_ONLY = ("models", "sandbox", "daemon", "otel_endpoint")
+_USER_ONLY = ("models", "profile", "mode", "sandbox", "daemon", "otel_endpoint")
 _ENDPOINT_OR_FILE = re.compile(r"://|^local:|^(\w+:)?[/\\~.]|\.gguf$", re.IGNORECASE)
 
 

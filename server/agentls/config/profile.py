@@ -27,7 +27,7 @@ from agentls.config.fields import (
 from agentls_protocol.agents import Drain, Effort, Feature
 from agentls_protocol.extensions import HookEvent
 from agentls_protocol.usage import Limits
-from agentls_protocol.wire import Json, Preset
+from agentls_protocol.wire import Json, Mode, Preset
 
 MAX_TRIGGERS = 32
 MAX_HOOKS = 128
@@ -271,6 +271,8 @@ class Profile(Section):
     """One line for lists."""
     policy: Annotated[Preset, Choice]
     """What the agent may do. Required, unless `extends` supplies it."""
+    mode: Annotated[Mode, Choice] | None = None
+    """`ask`, the default; `auto` edits and runs confined commands unasked; `plan` only plans."""
     instructions: str = ""
     """Added to the system prompt."""
     model: Text | None = None

@@ -4,9 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agentls.config.fields import Choice, PositiveSeconds, Seconds, Section, Text, Texts
+from agentls.config.fields import (
+    Choice,
+    PositiveSeconds,
+    ProfileName,
+    Seconds,
+    Section,
+    Text,
+    Texts,
+)
 from agentls.config.profile import Hooks, Rules, Servers, TypedLimits
 from agentls_protocol.usage import Limits
+from agentls_protocol.wire import Mode
 
 SandboxMode = Literal["auto", "external"]
 Url = Annotated[str, Field(pattern=r"^(?i:https?)://\S+$")]
@@ -78,6 +87,10 @@ class Settings(Section):
     """The model that an agent gets when nothing else names one."""
     models: dict[str, ModelEntry] = {}
     """Endpoints, context windows and prices, by a name of your choice. Not for a project."""
+    profile: ProfileName | None = None
+    """The profile that editors and `agentls run` start with. Not for a project."""
+    mode: Annotated[Mode, Choice] | None = None
+    """The mode of an agent whose profile and options name none. Not for a project."""
     retries: Retries = Field(default_factory=Retries)
     """How failed model requests are retried."""
     rules: Rules = []

@@ -188,6 +188,11 @@ def _abilities(who: str, profile: Profile) -> Iterator[Wish]:
         "starts teammates of the profile": profile.team.profiles if profile.team else [],
     }
     yield from (_grant(f"{who} {verb} {item}") for verb, items in lists.items() for item in items)
+    if profile.mode == "auto":
+        yield _grant(f"{who} edits and runs commands without asking (mode auto)", who, "auto")
+    elif profile.mode:
+        level = 2 if profile.mode == "plan" else 1
+        yield _guard(f"{who} leaves the mode {profile.mode}", _key(who), "mode", level=level)
     if profile.draft:
         yield _guard(f"{who} no longer works in a draft", _key(who), "draft")
 

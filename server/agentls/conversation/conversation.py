@@ -24,7 +24,7 @@ from agentls_protocol import events
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.extensions import ClientHook, ClientTool
 from agentls_protocol.usage import Caps, Usage
-from agentls_protocol.wire import Json, Preset
+from agentls_protocol.wire import Json, Mode, Preset
 
 MAX_WARNINGS = 50
 """In one turn."""
@@ -150,6 +150,16 @@ class Conversation:
         self._reconfigure(options=options)
         await self._commit_and_announce(events.Configured(options=options))
 
+    async def switch_mode(self, mode: Mode) -> None:
+        self.drop_turn_mode()
+        await self.configure(self._spec.options.model_copy(update={"mode": mode}))
+
+    def drop_turn_mode(self) -> None:
+        """A later choice outranks the one that the turn started with."""
+        if (turn := self._progress.turn) and turn.options:
+            rest = turn.options.model_dump(exclude_unset=True, exclude={"mode"})
+            turn.options = Options.model_validate(rest)
+
     async def offer(self, tools: list[ClientTool] | None, hooks: list[ClientHook] | None) -> None:
         """None leaves the earlier ones."""
         given = {"tools": tools, "hooks": hooks}
@@ -171,8 +181,11 @@ class Conversation:
         await self._commit_and_announce(*parts)
 
     def note_resolved(self, profile: str, preset: Preset, model: str, caps: Caps) -> None:
-        """For lists and for descendants. This and the next two are stored by the next commit."""
+        """For lists and for descendants. This and the next three are stored by the next commit."""
         self._amend(profile_name=profile, preset=preset, model=model, caps=caps)
+
+    def note_mode(self, mode: Mode) -> None:
+        self._amend(mode=mode)
 
     def note_caps(self, caps: Caps) -> None:
         self._amend(caps=caps)

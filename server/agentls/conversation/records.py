@@ -12,7 +12,7 @@ from pydantic import Field
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.extensions import ClientHook, ClientTool
 from agentls_protocol.usage import Caps, Usage
-from agentls_protocol.wire import Json, Preset, Wire
+from agentls_protocol.wire import Json, Mode, Preset, Wire
 
 MAX_TRACKED_FAILURES = 64
 
@@ -60,6 +60,8 @@ class Spec(Wire):
     model: str | None = None
     caps: Caps = Field(default_factory=Caps)
     """This and the three above are as last resolved, for lists and for descendants."""
+    mode: Mode = "ask"
+    """As last resolved: the one that it has while no option chooses another."""
 
 
 class Budget(Wire):
@@ -125,6 +127,10 @@ class TurnRecord(Wire):
         if not ok:
             same = hashlib.sha256(ascii((name, arguments)).encode()).hexdigest()[:12]
             self.failures[same] = self.failures.get(same, 0) + 1
+
+
+def chosen_mode(spec: Spec, turn: TurnRecord | None) -> Mode | None:
+    return (turn and turn.options and turn.options.mode) or spec.options.mode
 
 
 class Progress(Wire):

@@ -14,13 +14,15 @@ from agentls.policy.rules import Ruling, rulings_of, winner
 from agentls.policy.shell.parse import Analysis, Words
 from agentls.policy.shell.sightings import resembles, sightings
 from agentls_protocol.events import ToolKind
+from agentls_protocol.wire import Mode
 
 MAX_QUOTED_CHARS = 120
 ALLOW = Verdict("allow")
 
 
 class Layer:
-    def __init__(self, profile: Profile, config: Configuration, places: Places) -> None:
+    def __init__(self, profile: Profile, config: Configuration, places: Places, mode: Mode) -> None:
+        self._mode = mode
         self.profile = profile
         self.rulings = rulings_of(profile, config)
         self._places = places
@@ -54,16 +56,12 @@ class Layer:
             yield _verdict(ruling, default, access.host or access.tool, again)
 
     def judge_command(
-        self, tool: str, command: str, analysis: Analysis, *, enforced: bool
+        self, tool: str, command: str, analysis: Analysis, *, enforced: bool, confined: bool
     ) -> Iterator[Verdict]:
-        """`enforced`: our own sandbox will hold the command."""
+        """`enforced`: our own sandbox will hold the command. `confined`: that, or the user's."""
         named = [r for r in self.rulings if r.names(tool) and r.path is None and r.host is None]
         restrictive = any(r.command is not None and r.action != "allow" for r in named)
-        default: Action = "ask"
-        if self.profile.policy == "allow_all" or (
-            self.profile.policy == "read_only" and enforced and offers.asks_for(self.profile, tool)
-        ):
-            default = "allow"
+        default: Action = "allow" if self._runs_unasked(tool, enforced, confined) else "ask"
         if analysis.obstacle is None:
             for words in analysis.parts:
                 again, text = grants.for_part(tool, words), grants.spell(words)
@@ -88,8 +86,13 @@ class Layer:
         """The rules whose paths a command must not change."""
         return [r for r in self.rulings if r.action == "deny" and r.path and r.names("edit_file")]
 
+    def _runs_unasked(self, tool: str, enforced: bool, confined: bool) -> bool:
+        if self.profile.policy == "read_only":
+            return enforced and (self._mode != "ask" or offers.asks_for(self.profile, tool))
+        return self.profile.policy == "allow_all" or (confined and self._mode != "ask")
+
     def _default(self, kind: ToolKind, draft: bool) -> Action:
-        free = kind in ("read", "other") or (kind == "edit" and draft)
+        free = kind in ("read", "other") or (kind == "edit" and (draft or self._mode == "auto"))
         return "allow" if free or self.profile.policy == "allow_all" else "ask"
 
     def _matches(self, access: Access, path: Path | None, writing: bool, ruling: Ruling) -> bool:

@@ -15,6 +15,7 @@ from agentls.policy.confine import confine
 from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers
 from agentls.policy.layer import ALLOW, Layer
+from agentls.policy.modes import PLANNING, plan_ceiling
 from agentls.policy.places import Places
 from agentls.policy.shell.parse import analyse
 from agentls.policy.widening import BREADTH, widens
@@ -23,7 +24,7 @@ from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Feature
 from agentls_protocol.events import ToolKind
-from agentls_protocol.wire import Preset
+from agentls_protocol.wire import Mode, Preset
 
 __all__ = ["Policy", "widens"]
 
@@ -37,23 +38,31 @@ class Policy:
         config: Configuration,
         files: Files,
         sandbox: Sandbox,
-        mode: SandboxMode,
+        sandboxing: SandboxMode,
+        mode: Mode = "ask",
     ) -> None:
         """`profiles[0]` is the agent's own. Each of the others must permit a call too."""
         self.sandbox = sandbox
-        self.preset: Preset = min((p.policy for p in profiles), key=BREADTH.__getitem__)
+        self.mode = mode
+        self.standing_preset: Preset = min((p.policy for p in profiles), key=BREADTH.__getitem__)
+        """Whatever the mode."""
+        self.preset: Preset = "read_only" if mode == "plan" else self.standing_preset
         self._config = config
-        self._mode = mode
+        self._sandboxing = sandboxing
         self._draft = files.draft is not None
         self._places = Places(config, files)
-        self._layers = [Layer(profile, config, self._places) for profile in profiles]
-        self._confined = [p for p in profiles if p.policy != "allow_all"]
+        self._standing = [Layer(profile, config, self._places, mode) for profile in profiles]
+        """They decide what is offered, so that the tools stay the same in every mode."""
+        self._layers = list(self._standing)
+        if mode == "plan":
+            self._layers.append(Layer(plan_ceiling(profiles[0]), config, self._places, mode))
+        self._confined = [one.profile for one in self._layers if one.profile.policy != "allow_all"]
 
     def offers(self, tool: str, kind: ToolKind) -> bool:
         if tool in offers.JOB_TOOLS and not self.offers("run_command", "command"):
             return False
         listed = "run_command" if tool in offers.JOB_TOOLS else tool
-        listing = self._layers if kind in offers.POWERS else self._layers[:1]
+        listing = self._standing if kind in offers.POWERS else self._standing[:1]
         return (
             all(offers.lists(layer.profile, listed) for layer in listing)
             and self._refusal(tool, kind) is None
@@ -67,12 +76,17 @@ class Policy:
     async def judge(self, access: Access, grants: Sequence[Remembered]) -> Verdict:
         if refusal := self._refusal(access.tool, access.kind):
             return Verdict("deny", refusal)
+        if self.mode == "plan" and (access.kind == "edit" or access.writes or access.unsandboxed):
+            return Verdict("deny", PLANNING)
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:
-            verdicts = [v for layer in self._layers for v in layer.judge(access, draft=self._draft)]
+            verdicts = [v for one in self._standing for v in one.judge(access, draft=self._draft)]
         except (OSError, ValueError) as error:
             return Verdict("deny", f"The rules cannot be applied: {error}.")
+        if self.mode == "plan" and access.kind == "mcp":
+            reason = f"This is plan mode, and {access.tool} may change something."
+            verdicts.append(Verdict("ask", reason, needs_person=True))
         if access.widens:
             verdicts.append(Verdict("ask", "This widens what the agent may do.", needs_person=True))
         return _strictest(verdicts, grants)
@@ -92,7 +106,7 @@ class Policy:
         """Whether a command runs through the sandbox back end."""
         if self._sandbox_problem() or unsandboxed:
             return False
-        ordinary = self.preset == "workspace_only" and self._mode == "auto"
+        ordinary = self.preset == "workspace_only" and self._sandboxing == "auto"
         return ordinary or self.preset == "read_only" or self._draft
 
     def confinement(self, view: CommandView, lent: Collection[Path] = ()) -> Confinement:
@@ -117,10 +131,10 @@ class Policy:
         return command_environment(env, self._confined, self._config.settings, unsandboxed, allowed)
 
     def _ceilings(self) -> list[Profile]:
-        return [layer.profile for layer in self._layers[1:]]
+        return [layer.profile for layer in self._standing[1:]]
 
     def _refusal(self, tool: str, kind: ToolKind) -> str | None:
-        for layer in self._layers:
+        for layer in self._standing:
             if refusal := layer.refusal(tool, kind):
                 return refusal
             if kind in offers.POWERS and not offers.lists(layer.profile, tool):
@@ -134,7 +148,7 @@ class Policy:
         if kind == "command" and (problem := self._sandbox_problem()):
             if self._draft:
                 return f"Commands in a draft need the sandbox, but {problem}."
-            if self.preset == "read_only" and self._mode == "auto":
+            if self.standing_preset == "read_only" and self._sandboxing == "auto":
                 return f"Commands under read_only need the sandbox, but {problem}."
         return None
 
@@ -146,11 +160,17 @@ class Policy:
 
     def _judge_command(self, access: Access, command: str, grants: Sequence[Remembered]) -> Verdict:
         analysis, mounts = analyse(command), self.mounts(access.unsandboxed)
+        confined = mounts or self._sandboxing == "external"
         verdicts = [
             verdict
-            for layer in self._layers
-            for verdict in layer.judge_command(access.tool, command, analysis, enforced=mounts)
+            for layer in self._standing
+            for verdict in layer.judge_command(
+                access.tool, command, analysis, enforced=mounts, confined=confined
+            )
         ]
+        if self.mode == "plan" and not mounts:
+            problem = self._sandbox_problem()
+            return Verdict("deny", f"Commands in plan mode need the sandbox, but {problem}.")
         if access.unsandboxed and (self._draft or self.preset == "read_only"):
             where = "in a draft" if self._draft else "under read_only"
             return Verdict("deny", f"Commands cannot leave the sandbox {where}.")
@@ -158,7 +178,6 @@ class Policy:
             return Verdict("deny", f"{self._places.show(closed)} is denied by a rule.")
         if self._confined and not access.unsandboxed:
             verdicts += lending.asks(access, self._config.workspace)
-        confined = mounts or self._mode == "external"
         if self._confined and not confined:
             reason = "This command is not confined: " + (
                 f"there is no sandbox, because {problem}."

@@ -17,6 +17,7 @@ from agentls.models.pool import check_model
 from agentls.store.database import Database, Write
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.extension import SupervisorExtension
+from agentls.supervisor.modes import default_mode, mode_of
 from agentls.supervisor.profiles import (
     as_ceiling,
     configuration_of,
@@ -106,6 +107,7 @@ class Lifecycle:
             "name": spec.name or profile.name,
             "profile_name": profile.name,
             "preset": profile.policy,
+            "mode": default_mode(spec, profile, config),
             "draft": agent_id if wish.draft or profile.draft else spec.draft,
         }
         spec, parent_id = spec.model_copy(update=resolved), parent.id if parent else None
@@ -131,13 +133,17 @@ class Lifecycle:
         async with agent.claimed() as conversation:
             _check_models(changes, (await self._setups.configuration(agent)).settings)
             options = merge_options(agent.spec.options, changes)
+            if "mode" in changes.model_fields_set:
+                conversation.drop_turn_mode()
             await conversation.configure(options)
         return options
 
     async def switch_profile(self, agent: Agent, name: str) -> None:
         async with agent.controlled() as conversation:
             config = await self._setups.configuration(agent)
-            await conversation.change_profile(other_profile(agent.spec, config, name))
+            profile = other_profile(agent.spec, config, name)
+            conversation.note_mode(mode_of(agent, None, profile, config))
+            await conversation.change_profile(profile)
 
     async def archive(self, agent: Agent, hello: Hello | None) -> None:
         """The agent must be controlled. With no `hello`, its hooks cannot run."""

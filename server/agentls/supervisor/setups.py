@@ -13,6 +13,7 @@ from agentls.sandbox.probe import SandboxProbe
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.agent_hooks import hooks_of
 from agentls.supervisor.host import Host
+from agentls.supervisor.modes import mode_of
 from agentls.supervisor.profiles import ceilings_of, configuration_of, merge_options, profile_of
 from agentls.turn.client import Hello
 from agentls.turn.limits import merge_limits
@@ -65,6 +66,8 @@ class Setups:
                 unconfined=_unconfined(profiles),
                 draft=spec.draft,
             )
+        mode = mode_of(agent, options.mode, profiles[0], config)
+        sandboxing = hello.sandbox or settings.sandbox
         warn = agent.conversation.warn
         return Setup(
             spec=spec,
@@ -74,7 +77,7 @@ class Setups:
             options=options,
             limits=merge_limits(settings.limits, profiles[0].limits, options.limits),
             ancestors=[one.conversation for one in agent.lineage if one is not agent],
-            policy=Policy(profiles, config, files, sandbox, hello.sandbox or settings.sandbox),
+            policy=Policy(profiles, config, files, sandbox, sandboxing, mode),
             files=files,
             mask=self._masks.open(agent.workspace, agent.roots, settings, hello.env, warn),
             hooks=hooks_of(agent, profiles, config, hello, self._host),

@@ -7,6 +7,7 @@ from functools import partial
 from agentls.policy.access import Access
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.host import Host
+from agentls.supervisor.modes import mode_of
 from agentls.supervisor.setups import Setups
 from agentls.tools.base import ToolError
 from agentls.turn.client import Client
@@ -27,20 +28,21 @@ class TurnSteps:
     _extensions: Sequence[TurnExtension]
     _agent: Agent
     _turn: Turn
-    _revision: int | None = field(default=None, init=False)
+    _revision: list[int] | None = field(default=None, init=False)
     _step: Step | None = field(default=None, init=False)
 
     async def setup(self) -> Setup:
         turn, conversation = self._turn, self._agent.conversation
         hello = (turn.client or await self._wait_for_client()).hello
-        while self._revision != (revision := conversation.revision):
+        while self._revision != (revision := self._revisions()):
             earlier = turn.setup if turn.prepared else None
             setup = await self._setups.make(
                 self._agent, hello, turn.id, turn.record.options, earlier
             )
-            if revision == conversation.revision:
-                resolved = setup.profile.name, setup.policy.preset, setup.model_name
+            if revision == self._revisions():
+                resolved = setup.profile.name, setup.policy.standing_preset, setup.model_name
                 conversation.note_resolved(*resolved, setup.limits.agent)
+                conversation.note_mode(mode_of(self._agent, None, setup.profile, setup.config))
                 checks = [partial(one.check_limits, turn) for one in self._extensions]
                 turn.prepare(replace(setup, further_limits=checks))
                 self._revision, self._step = revision, None
@@ -66,6 +68,10 @@ class TurnSteps:
     async def current(self) -> Step:
         await self.setup()
         return self._step or await self.next()
+
+    def _revisions(self) -> list[int]:
+        """Its ancestors' too, since their modes and profiles bind it."""
+        return [agent.conversation.revision for agent in self._agent.lineage]
 
     async def _wait_for_client(self) -> Client:
         turn = self._turn

@@ -111,6 +111,8 @@
 
 ---@alias agentls.MailKind "message" | "request" | "plan_approval" | "shutdown" | "reply"
 
+---@alias agentls.Mode "ask" | "auto" | "plan"
+
 ---@alias agentls.Preset "read_only" | "workspace_only" | "allow_all"
 
 ---@alias agentls.QueueKind "steer" | "follow_up"
@@ -153,6 +155,7 @@
 ---@field workspace string
 ---@field profile string
 ---@field policy agentls.Preset
+---@field mode agentls.Mode
 ---@field model? string
 ---@field status agentls.AgentStatus
 ---@field step? string
@@ -708,6 +711,7 @@
 ---@field hooks? agentls.ClientHook[]
 
 ---@class agentls.Options
+---@field mode? agentls.Mode
 ---@field model? string
 ---@field fallbackModel? string
 ---@field effort? agentls.Effort

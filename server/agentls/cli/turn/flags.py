@@ -6,7 +6,7 @@ from typing import Any, get_args
 from agentls.cli.inputs import json_or_text, names, words
 from agentls_protocol.agents import Drain, Effort, Feature, Options
 from agentls_protocol.editor import Severity
-from agentls_protocol.wire import Preset
+from agentls_protocol.wire import Mode, Preset
 
 _CAPS = {
     "tokens": (int, "N", "tokens"),
@@ -32,8 +32,9 @@ def add_recipe_flags(parser: ArgumentParser) -> None:
 
 
 def recipe_from(args: Namespace) -> dict[str, Any]:
-    """The fields of `agent/create`. A draft is there to be written in."""
-    default = None if args.profile else "workspace_only" if args.draft else "read_only"
+    """The fields of `agent/create`. A draft or a mode is only of use to one that may write."""
+    writes = args.draft or vars(args).get("mode")
+    default = None if args.profile else "workspace_only" if writes else "read_only"
     fields = {name: getattr(args, name) for name in ("profile", "model", "name", "draft")}
     return fields | {"policy": args.policy or default}
 
@@ -67,6 +68,12 @@ def add_format_flag(parser: Any) -> None:
 
 def add_option_flags(parser: ArgumentParser, title: str) -> None:
     add = parser.add_argument_group(title).add_argument
+    add(
+        "--mode",
+        type=choice,
+        choices=get_args(Mode),
+        help="auto edits and runs confined commands without asking; plan offers a plan first",
+    )
     add("--fallback-model", metavar="MODEL", help="takes over while the model is down")
     add("--effort", type=choice, choices=get_args(Effort), help="how much the model reasons")
     add(

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection
 from typing import Any
 
-from agentls.conversation.records import Progress, Spec
+from agentls.conversation.records import Progress, Spec, chosen_mode
 from agentls.conversation.store.queries import LAST_SEQ
 from agentls.store.database import Database, decode
 from agentls_protocol.agents import AgentInfo, Agents, AgentStatus, ListParams
@@ -19,6 +19,7 @@ def describe(spec: Spec, progress: Progress, **rest: Any) -> AgentInfo:
         name=spec.name,
         profile=spec.profile_name,
         policy=spec.preset,
+        mode=chosen_mode(spec, progress.open_turn) or spec.mode,
         model=spec.options.model or spec.model,
         trigger=spec.trigger,
         draft=spec.draft is not None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from agentls.policy.access import Access
+from agentls.policy.modes import narrowest
 from agentls.policy.widening import widens
 from agentls.teams import children, transfer
 from agentls.teams.roster import Roster
@@ -97,7 +98,12 @@ class Transfer(TeamTool[TransferArgs]):
         turn = self.turn(context)
         target = transfer.target_of(turn, args.profile)
         # The ceilings hold before and after, so only the agent's own profile is compared.
-        wider = widens([turn.setup.profile], target)
+        setup = turn.setup
+        now, then = (
+            setup.policy.mode,
+            setup.options.mode or target.mode or setup.config.settings.mode,
+        )
+        wider = widens([setup.profile], target) or narrowest(now, then or "ask") != (then or "ask")
         title = f"Transfer to {target.name}" + (f" ({target.policy})" if wider else "")
         return Access(self.name, self.kind, title, widens=wider)
 
