@@ -7,7 +7,7 @@ from pydantic import Field
 from agentls_protocol.approvals import Approval
 from agentls_protocol.content import Content
 from agentls_protocol.extensions import ClientHook, ClientTool
-from agentls_protocol.usage import Limits, Usage
+from agentls_protocol.usage import Context, Limits, Usage
 from agentls_protocol.wire import (
     AgentRef,
     ErrorInfo,
@@ -112,6 +112,8 @@ class AgentInfo(Wire):
     draft: bool = False
     archived: bool = False
     usage: Usage
+    context: Context | None = None
+    """Absent before the first reply."""
     seq: int
     created_at: float
     updated_at: float

@@ -7,7 +7,7 @@ from agentls_protocol.approvals import Approval
 from agentls_protocol.control import Queued, StateScope
 from agentls_protocol.findings import Finding
 from agentls_protocol.teams import Mail, Task
-from agentls_protocol.usage import Usage
+from agentls_protocol.usage import Context, Usage
 from agentls_protocol.wire import ErrorInfo, Json, Wire
 
 ToolKind = Literal["read", "edit", "command", "network", "mcp", "other"]
@@ -66,6 +66,7 @@ class RequestEnded(Event):
     model: str
     usage: Usage
     entry_id: int
+    context: Context | None = None
 
 
 class RequestRetried(Event):
@@ -157,6 +158,8 @@ class HistoryCompacted(Event):
     type: Literal["history.compacted"] = "history.compacted"
     tokens_before: int
     tokens_after: int
+    cleared: bool | None = None
+    """Old tool output was cleared, and nothing was summarised."""
 
 
 class FilesReverted(Event):

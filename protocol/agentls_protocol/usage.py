@@ -42,6 +42,14 @@ class Usage(Wire):
         )
 
 
+class Context(Wire):
+    """How full the model's context is."""
+
+    tokens: int
+    window: int | None = None
+    """Absent when the model's window is not known."""
+
+
 class Caps(Params):
     tokens: int | None = Field(default=None, ge=0)
     cost: float | None = Field(default=None, ge=0)

@@ -20,7 +20,7 @@ from agentls.tools.catalog import builtin_tools
 from agentls.tools.shell.jobs import Jobs
 from agentls.turn.client import Hello
 from agentls.turn.guides import Found, Guides
-from agentls.turn.step import Step
+from agentls.turn.step import Reader, Step
 from agentls.workspace.service import FileService
 from agentls_protocol.agents import Options
 from agentls_protocol.extensions import ClientHook, HookReply
@@ -155,6 +155,7 @@ class Rig:
             hooks=[Hooks([], callbacks, run_hook, config, self.env, conversation.warn)],
             load_model=load_model,
             model=model,
+            reader=Reader("openai-chat:scripted", small=False),
             tools=offered,
             listed_tools=[tool.spec for tool in offered.values()],
             withheld_tools={name: TOOLS[name] for name in TOOLS.keys() - offered.keys()},

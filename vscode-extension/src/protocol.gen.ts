@@ -82,6 +82,8 @@ export interface AgentInfo {
   draft: boolean;
   archived: boolean;
   usage: Usage;
+  /** Absent before the first reply. */
+  context?: Context;
   seq: number;
   createdAt: number;
   updatedAt: number;
@@ -281,6 +283,13 @@ export interface Configured {
   turnId?: string;
   time: number;
   options: Options;
+}
+
+/** How full the model's context is. */
+export interface Context {
+  tokens: number;
+  /** Absent when the model's window is not known. */
+  window?: number;
 }
 
 export interface CreateParams {
@@ -573,6 +582,8 @@ export interface HistoryCompacted {
   time: number;
   tokensBefore: number;
   tokensAfter: number;
+  /** Old tool output was cleared, and nothing was summarised. */
+  cleared?: boolean;
 }
 
 /** The agent went to another branch. Take a new snapshot. */
@@ -942,6 +953,7 @@ export interface RequestEnded {
   model: string;
   usage: Usage;
   entryId: number;
+  context?: Context;
 }
 
 /** A request failed and is sent again. The text that it streamed is void. */

@@ -1,11 +1,14 @@
 """A stored conversation, loaded. Memory changes at once, and `commit` makes the change last."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agentls.config.profile import Profile
+from agentls.conversation import clearing
 from agentls.conversation.account import Account
 from agentls.conversation.approvals import Approvals
 from agentls.conversation.audience import Audience
@@ -23,11 +26,13 @@ from agentls.store.database import Database, Write
 from agentls_protocol import events
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.extensions import ClientHook, ClientTool
-from agentls_protocol.usage import Caps, Usage
+from agentls_protocol.usage import Caps, Context, Usage
 from agentls_protocol.wire import Json, Mode, Preset
 
 MAX_WARNINGS = 50
 """In one turn."""
+MAX_CHANGED_FILES = 100
+_DIFFED_FILE = re.compile(r"^--- (?:a/)?(.+)\n\+\+\+ (?:b/)?(.+)$", re.MULTILINE)
 
 
 class Conversation:
@@ -260,9 +265,15 @@ class Conversation:
     async def add_reply(self, message: Message, model: str, usage: Usage, extra: Json) -> None:
         turn_id = self._open_turn.turn_id
         entry = self.history.add("response", message, turn_id, extra)
-        await self.commit(
-            events.RequestEnded(turn_id=turn_id, model=model, usage=usage, entry_id=entry.id)
+        ended = events.RequestEnded(
+            turn_id=turn_id, model=model, usage=usage, entry_id=entry.id, context=self._measure()
         )
+        await self._commit_and_announce(ended)
+
+    def note_context(self, window: int | None, overhead: int) -> None:
+        """Of the model that is about to have its reply added."""
+        self._progress.context = Context(tokens=0, window=window)
+        self._progress.overhead = overhead
 
     async def add_unfinished_reply(self, text: str) -> None:
         self.history.add("response", Message("assistant", text), self._open_turn.turn_id)
@@ -285,7 +296,14 @@ class Conversation:
         record = self._open_turn
         stale = self.approvals.withdraw("The call has ended.", call.call_id)
         announcement = self._announcement(call)
-        self.history.add("result", result, record.turn_id, {"status": ended.status})
+        extra: Json = {"status": ended.status}
+        names = (name for pair in _DIFFED_FILE.findall(ended.diff or "") for name in pair)
+        if changed := [name for name in dict.fromkeys(names) if name != "/dev/null"]:
+            extra["changed"] = changed[:MAX_CHANGED_FILES]
+        # A call that came through call_tool is answered under that name.
+        asked = {one.id: one.name for one in self.history.open_calls()}
+        result = replace(result, tool=asked.get(call.call_id, result.tool))
+        self.history.add("result", result, record.turn_id, extra)
         for calls in (record.announced, record.begun):
             if call.call_id in calls:
                 calls.remove(call.call_id)
@@ -295,8 +313,13 @@ class Conversation:
         history, turn_id = self.history, self._progress.turn_id
         before = history.tokens
         history.summarise(text, kept, turn_id, extra)
-        tokens = {"tokens_before": before, "tokens_after": history.tokens}
-        await self.commit(events.HistoryCompacted(turn_id=turn_id, **tokens))
+        await self._compacted(before)
+
+    async def clear_results(self, spared: int) -> None:
+        """Of all but the last `spared` entries."""
+        before, note = self.history.tokens, Message("user", clearing.NOTE)
+        self.history.add("note", note, self._progress.turn_id, {"spared": spared})
+        await self._compacted(before, cleared=True)
 
     async def move_head(self, head: int, carrying: Sequence[Entry] = ()) -> None:
         """Go to another branch, and add these to it. The next commit stores the move."""
@@ -310,6 +333,7 @@ class Conversation:
         await self.move_head(entry_id)
         self.history.close_round()
         self._progress.turn = None
+        self._measure()
         await self._commit_and_announce(events.HistoryMoved(head=self._progress.head))
 
     @property
@@ -320,6 +344,23 @@ class Conversation:
     def _open_turn(self) -> TurnRecord:
         assert self._progress.open_turn, "no turn is open"
         return self._progress.open_turn
+
+    async def _compacted(self, before: int, cleared: bool | None = None) -> None:
+        self._measure()
+        compacted = events.HistoryCompacted(
+            turn_id=self._progress.turn_id,
+            tokens_before=before,
+            tokens_after=self.history.tokens,
+            cleared=cleared,
+        )
+        await self._commit_and_announce(compacted)
+
+    def _measure(self) -> Context | None:
+        history, progress = self.history, self._progress
+        if progress.context:
+            tokens = history.counted or history.tokens + progress.overhead
+            progress.context = Context(tokens=tokens, window=progress.context.window)
+        return progress.context
 
     def _announcement(self, call: events.ToolStarted) -> list[Part]:
         if call.call_id in (announced := self._open_turn.announced):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from agentls.conversation.clearing import cleared
 from agentls.conversation.entry import Entry
 from agentls.conversation.records import Progress
 from agentls.models.types import Call, Message
@@ -116,6 +117,10 @@ class History:
         if (count := entry.extra.get("counted")) and self.entries and entry.id > self.entries[0].id:
             credible = count * MAX_OVERESTIMATE >= self.tokens
             self._correction = count - self.tokens if credible else None
+        if "spared" in entry.extra:
+            self.entries = cleared(self.entries, entry.extra["spared"])
+            self.tokens = sum(message_tokens(one.message) for one in self.entries)
+            self._correction = None
         self.entries.append(entry)
         self.tokens += message_tokens(entry.message)
         reply, results = self.round()

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.extensions import ClientHook, ClientTool
-from agentls_protocol.usage import Caps, Usage
+from agentls_protocol.usage import Caps, Context, Usage
 from agentls_protocol.wire import Json, Mode, Preset, Wire
 
 MAX_TRACKED_FAILURES = 64
@@ -143,6 +143,9 @@ class Progress(Wire):
     started: bool = False
     sent: tuple[str, Usage] | None = None
     """The model that is being asked, and what to count if the process dies meanwhile."""
+    context: Context | None = None
+    overhead: int = 0
+    """The tokens of the last request's instructions and tools, by our estimate."""
     turn: TurnRecord | None = None
     """The open turn, or else the last one."""
 

@@ -125,7 +125,7 @@ class Wiring:
         self.registry = registry = Registry(db, self._leases, host, self.signal, between)
         masks = Masks(self._locations)
         self._setups = setups = Setups(loader, self._sandbox, files, masks, self._models, host)
-        toolbox = Toolbox(self._tools, names, self._in_turns, self._mcp, jobs)
+        toolbox = Toolbox(self._tools, names, self._in_turns, self._mcp)
         steps = partial(TurnSteps, setups, toolbox, Guides(), host, self._in_turns)
         runs = Runs(registry, host, tasks, self._in_turns, between)
         self.supervisor = Supervisor(registry, runs, steps, host, jobs, tasks, between)

@@ -31,7 +31,6 @@ MAX_AGENTS = 1000
 class _Seen:
     """What one agent has been told."""
 
-    found: list[str] = field(default_factory=list)
     warnings: set[str] = field(default_factory=set)
 
 
@@ -91,8 +90,8 @@ class McpPool:
         seen.warnings = set(problems)
         hidden = hide_excess(list(tools.values()))
         for tool in hidden:
-            tool.listed = tool.name in seen.found
-        return [*([SearchTools(hidden, seen.found)] if hidden else []), *tools.values()]
+            tool.listed = False
+        return [*([SearchTools(hidden)] if hidden else []), *tools.values()]
 
     async def aclose(self) -> None:
         if self._sweeper:

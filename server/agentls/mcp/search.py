@@ -13,7 +13,6 @@ from agentls.tools.base import Args, ToolContext, ToolResult, TypedTool
 MAX_LISTED_TOOLS = 40
 MAX_LISTED_CHARS = 40_000
 MAX_MATCHES = 8
-MAX_FOUND = 32
 
 
 def hide_excess(tools: Sequence[McpTool]) -> list[McpTool]:
@@ -39,12 +38,11 @@ class SearchTools(TypedTool[SearchToolsArgs]):
     kind = "read"
     args = SearchToolsArgs
 
-    def __init__(self, hidden: Sequence[McpTool], found: list[str]) -> None:
-        """`found` is the agent's own list of the names that it has been shown."""
-        self._hidden, self._found = hidden, found
+    def __init__(self, hidden: Sequence[McpTool]) -> None:
+        self._hidden = hidden
         counts = Counter(tool.server_name for tool in hidden)
         servers = ", ".join(f"{name} ({count})" for name, count in counts.items())
-        self.description = f"Find more tools by keywords, then call them. They are from: {servers}."
+        self.description = f"Find more tools by keywords, for call_tool. They are from: {servers}."
 
     async def access(self, args: SearchToolsArgs, context: ToolContext) -> Access:
         return Access(self.name, self.kind, f"Search tools for {args.query[:100]}")
@@ -57,8 +55,6 @@ class SearchTools(TypedTool[SearchToolsArgs]):
         if not matches:
             names = ", ".join(tool.name for tool in self._hidden[:200])
             return ToolResult(f"No tool matches. Search for one of these names: {names}")
-        self._found += [tool.name for tool in matches if tool.name not in self._found]
-        del self._found[:-MAX_FOUND]
         return ToolResult("\n\n".join(map(_describe, matches)))
 
 

@@ -112,7 +112,8 @@ class Backend:
             if isinstance(error, Exception):
                 raise classify(error, self._name.given, self._endpoint) from None
             raise
-        return Reply(message, self._usage(request, responses, whole=True), cut_off)
+        lost = [call.tool_name for call in response.tool_calls] if cut_off else []
+        return Reply(message, self._usage(request, responses, whole=True), cut_off, lost)
 
     def estimate(self, request: Request) -> Usage:
         return self._usage(request, [], whole=False)

@@ -155,6 +155,8 @@ class Reply:
     usage: Usage
     cut_off: bool = False
     """The provider stopped at its output limit. Such a reply has no calls."""
+    cut_calls: Sequence[str] = ()
+    """The tools of the calls that it lost by that."""
 
 
 class Sink(Protocol):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from agentls.models.names import parse_name
 from agentls.policy.access import Access
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.host import Host
@@ -13,7 +14,7 @@ from agentls.tools.base import ToolError
 from agentls.turn.client import Client
 from agentls.turn.extension import TurnExtension
 from agentls.turn.guides import Found, Guides
-from agentls.turn.step import Setup, Step
+from agentls.turn.step import Kit, Reader, Setup, Step
 from agentls.turn.toolbox import Toolbox
 from agentls.turn.turn import Turn
 from agentls_protocol.wire import Json
@@ -44,26 +45,35 @@ class TurnSteps:
                 conversation.note_resolved(*resolved, setup.limits.agent)
                 conversation.note_mode(mode_of(self._agent, None, setup.profile, setup.config))
                 checks = [partial(one.check_limits, turn) for one in self._extensions]
-                turn.prepare(replace(setup, further_limits=checks))
+                recaps = [partial(one.recap, turn) for one in self._extensions]
+                turn.prepare(replace(setup, further_limits=checks, recaps=recaps))
                 self._revision, self._step = revision, None
         return turn.setup
 
     async def next(self) -> Step:
-        setup, turn, toolbox = await self.setup(), self._turn, self._toolbox
-        model = await turn.model()
-        tools = await toolbox.gather(turn, self._call_client)
+        await self.setup()
+        model = await self._turn.model()
+        kit = await self.kit(model.name)
         self._step = Step(
-            **vars(setup),
-            model=model,
-            tools=tools,
-            listed_tools=toolbox.listed(turn, tools, model),
-            withheld_tools=toolbox.withheld(tools),
-            instructions=[one.instructions(turn, tools) for one in self._extensions],
-            guides=self._guides,
-            standing_guides=await self._standing_guides(setup),
-            before_call=self._before_call,
+            **vars(kit), model=model, guides=self._guides, before_call=self._before_call
         )
         return self._step
+
+    async def kit(self, model_name: str) -> Kit:
+        turn, toolbox = self._turn, self._toolbox
+        setup = turn.setup
+        name = parse_name(model_name, setup.config.settings)
+        reader = Reader(f"{name.provider}:{name.model}", name.embedded)
+        tools = await toolbox.gather(turn, self._call_client)
+        return Kit(
+            **vars(setup),
+            reader=reader,
+            tools=tools,
+            listed_tools=toolbox.listed(turn, tools, reader),
+            withheld_tools=toolbox.withheld(tools),
+            instructions=[one.instructions(turn, tools) for one in self._extensions],
+            standing_guides=await self._standing_guides(setup),
+        )
 
     async def current(self) -> Step:
         await self.setup()
@@ -84,7 +94,7 @@ class TurnSteps:
         return turn.client
 
     async def _standing_guides(self, setup: Setup) -> Found:
-        """Read once for each setup, so that the system prompt stays the same."""
+        """Read once for each setup, not for each request."""
         if self._step:
             return self._step.standing_guides
         hidden = setup.policy.hidden("view_file")

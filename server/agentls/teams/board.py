@@ -12,6 +12,7 @@ from agentls_protocol.events import TaskChanged
 from agentls_protocol.teams import Task, TaskStatus
 
 MAX_TASKS = 1000
+STEP_PREFIX = "step-"
 OPEN = ("pending", "in_progress")
 
 
@@ -43,6 +44,22 @@ def add(team: Team, tasks: Sequence[Task]) -> None:
     for task in tasks:
         task.blocked = bool(_unmet(team, task))
         _store(team, task)
+
+
+def set_plan(team: Team, actor: str, steps: Sequence[tuple[str, TaskStatus]]) -> None:
+    """Each place in the list is one task. Those beyond its end are cancelled."""
+    wanted = {}
+    for number, (title, status) in enumerate(steps, 1):
+        task = draft_task(f"{STEP_PREFIX}{number}", title, "", ())
+        task.status, task.owner = status, None if status == "pending" else actor
+        wanted[task.task_id] = task
+    for task in team.tasks.values():
+        if task.task_id.startswith(STEP_PREFIX) and task.task_id not in wanted:
+            wanted[task.task_id] = task.model_copy(update={"status": "cancelled", "owner": None})
+    for task_id, task in wanted.items():
+        if team.tasks.get(task_id) != task:
+            team.tasks[task_id] = task
+            _store(team, task)
 
 
 def in_progress(team: Team, name: str) -> list[Task]:

@@ -157,9 +157,11 @@ class Dispatcher:
             return
         turn_id, leads = new_id("turn"), member.name == LEAD
         try:
+            async with agent.claimed() as conversation:
+                text = await mail.render_once(letters, store, conversation.history)
             await self._supervisor.start(
                 agent,
-                mail.render(letters),
+                text,
                 self.lead.starter,
                 options=record.options if leads else None,
                 output_schema=record.output_schema if leads else None,

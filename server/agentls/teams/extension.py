@@ -6,7 +6,7 @@ from typing import Any
 
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.registry import Registry
-from agentls.teams import mail, offering, roster, settling
+from agentls.teams import board, mail, offering, roster, settling
 from agentls.teams.records import LEAD, USER
 from agentls.teams.subagents import Subagents
 from agentls.teams.teams import Teams
@@ -31,6 +31,11 @@ class Delegation(TurnExtension):
 
     def instructions(self, turn: Turn, offered: Collection[str]) -> str:
         return offering.instructions(turn, offered)
+
+    async def recap(self, turn: Turn) -> str:
+        _, tasks = await self._teams.store_of(self._registry.of(turn)).load()
+        lines = [board.describe(task) for task in tasks.values() if task.status != "cancelled"]
+        return "\n".join(["The plan:", *lines]) if lines else ""
 
     async def before_request(self, turn: Turn) -> None:
         await self._subagents.collect(turn)
@@ -70,5 +75,6 @@ class Delegation(TurnExtension):
             letters.append(letter)
             additions += [decided.prompt] if decided.prompt else []
         if letters:
-            text = "\n\n".join([mail.render(letters), *additions])
+            news = await mail.render_once(letters, store, turn.conversation.history)
+            text = "\n\n".join([news, *additions])
             await turn.conversation.add_note(text, store.take(letters, turn.id))

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Sequence
 
+from agentls.conversation.history import History
 from agentls.conversation.records import new_id
 from agentls.teams.records import BOARD, DECISIONS, LEAD, REQUESTS, USER
+from agentls.teams.store import TeamStore
 from agentls.teams.team import MAX_STREAK, Team
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import MailSent
@@ -91,6 +93,19 @@ def render(mail: Sequence[Mail]) -> str:
             head = f"{head} ({one.kind} {one.mail_id}; answer with reply_mail)"
         blocks.append("\n> ".join([f"{head}:", *one.text.splitlines()]))
     return "\n\n".join(blocks)
+
+
+async def render_once(mail: Sequence[Mail], store: TeamStore, history: History) -> str:
+    """A failed turn's mail wakes its reader again, but is repeated only if it left the history."""
+    again = await store.given_back()
+    read = [entry.message.text for entry in history.entries if entry.message.role == "user"]
+    fresh = [
+        one
+        for one in mail
+        if one.mail_id not in again or not any(render([one]) in text for text in read)
+    ]
+    reminder = "Your last turn failed. Go on with the mail above." if fresh != list(mail) else ""
+    return "\n\n".join(filter(None, [reminder, render(fresh)]))
 
 
 def _recipients(team: Team, sender: str, to: str, kind: MailKind) -> list[str]:

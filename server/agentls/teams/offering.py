@@ -10,7 +10,7 @@ _MAIL = ("send_mail", "reply_mail", "list_team")
 _BOARD = ("list_tasks", "add_tasks", "claim_task", "update_task")
 TOOL_NAMES = (
     *("start_subagent", "merge_draft", "transfer", "spawn_teammate"),
-    *(*_STATE, *_MAIL, *_BOARD),
+    *(*_STATE, *_MAIL, *_BOARD, "update_plan", "explore"),
 )
 _WAITING = "To wait for mail, end your turn: it wakes you."
 
@@ -19,7 +19,11 @@ def tool_names(turn: Turn) -> list[str]:
     profile, conversation = turn.setup.profile, turn.conversation
     leads = bool(profile.team and not conversation.parent_id)
     in_team = leads or bool(conversation.spec.member)
+    codes = profile.policy != "read_only" and not conversation.parent_id
+    plans = (codes and not (in_team or profile.board)) or asks_for(profile, "update_plan")
     return [
+        *(["update_plan"] if plans else []),
+        *(["explore"] if codes or asks_for(profile, "explore") else []),
         *(["start_subagent"] if profile.subagents else []),
         *(["spawn_teammate"] if leads else []),
         *(["merge_draft"] if profile.subagents or leads else []),

@@ -71,8 +71,16 @@ class TeamStore:
         return statement(update, turn_id, id_list([one.mail_id for one in mail]))
 
     def give_back(self, turn_id: str) -> Write:
-        update = "UPDATE mail SET taken_by = NULL WHERE lead_id = ? AND taken_by = ?"
-        return statement(update, self._lead_id, turn_id)
+        return statement(
+            "UPDATE mail SET taken_by = NULL, data = json_set(data, '$.delivered', json('true'))"
+            " WHERE lead_id = ? AND taken_by = ?",
+            *(self._lead_id, turn_id),
+        )
+
+    async def given_back(self) -> set[str]:
+        """The unread mail that a turn has had before."""
+        again = await self._mail("taken_by IS NULL AND json_extract(data, '$.delivered')")
+        return {one.mail_id for one in again}
 
     def drop_assignments(self, name: str) -> Write:
         return statement(

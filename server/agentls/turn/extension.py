@@ -17,7 +17,11 @@ class TurnExtension:
         return ()
 
     def instructions(self, turn: Turn, offered: Collection[str]) -> str:
-        """Added to the system prompt. Keep it stable, so that prompt caches hit."""
+        """Added to the system prompt. A later change reaches the model as a message."""
+        return ""
+
+    async def recap(self, turn: Turn) -> str:
+        """What a summary of the history must carry word for word."""
         return ""
 
     async def check_limits(self, turn: Turn) -> None:

@@ -3,18 +3,19 @@
 import asyncio
 import json
 from collections.abc import Awaitable
-from dataclasses import replace
 
 from agentls.conversation.history import text_tokens
 from agentls.models.errors import is_outage
+from agentls.models.family import family_of
 from agentls.models.model import Model
 from agentls.models.types import Message, Reply, Request
 from agentls.turn.hooking import has_hook, run_hooks
 from agentls.turn.limits import check_limits
 from agentls.turn.meter import Meter
 from agentls.turn.prompt.attachments import leave_out_attachments, messages_to_send
-from agentls.turn.prompt.compaction import compact, overflow_error
-from agentls.turn.prompt.instructions import system_prompt
+from agentls.turn.prompt.compaction import make_room, overflow_error
+from agentls.turn.prompt.preamble import Preamble, settle_preamble
+from agentls.turn.prompt.thoughts import refuses_thoughts, without_outdated_thoughts
 from agentls.turn.step import Step, Steps
 from agentls.turn.turn import Turn
 from agentls_protocol.errors import AgentlsError
@@ -71,39 +72,52 @@ async def ask_model(turn: Turn, steps: Steps) -> None:
     if hooked.deny:
         raise AgentlsError("denied", f"A hook refused the model request: {hooked.deny}")
     if hooked.result is not None:
-        await _keep(turn, "hook", Reply(Message("assistant", hooked.result), Usage()), shown=False)
+        reply = Reply(Message("assistant", hooked.result), Usage())
+        await _keep(turn, "hook", reply, {}, shown=False)
         return
     # A hook that may replace the reply sees it before anybody else.
     withheld = has_hook(turn, "after_request")
-    overflows = 0
+    overflows, afresh = 0, False
     while True:
         step = await steps.next()
         model = step.model
         _refuse_oversized(turn, model)
-        request = await _build(turn, step)
+        preamble = await settle_preamble(turn, step, afresh=afresh)
         try:
-            request = await _fitted(turn, model, request)
+            if await _made_room(turn, model, preamble):
+                preamble = await settle_preamble(turn, step, afresh=afresh)
+            request = _build(turn, step, preamble)
             turn.show("Thinking")
             reply = await _Stream(turn, model.name, withheld=withheld).ask(model, request)
             break
         except AgentlsError as error:
             if error.kind == "context_overflow":
                 overflows += 1
-                await _shrink(turn, model, request, error, overflows)
+                await _shrink(turn, model, preamble, error, overflows)
+            elif not afresh and refuses_thoughts(error):
+                afresh = True
             elif leave_out_attachments(turn, error):
                 await _Stream(turn, model.name).retry(1, 0, error)
             else:
                 await _fall_back(turn, model, error)
-    await _keep(turn, model.name, reply, shown=not withheld)
+    extra = preamble.as_extra()
+    # A provider that runs tools itself adds up the requests that it makes meanwhile.
+    if not request.features:
+        extra["counted"] = reply.usage.input_tokens
+    turn.conversation.note_context(model.context_window, _overhead(preamble))
+    await _keep(turn, model.name, reply, extra, shown=not withheld)
 
 
-async def _build(turn: Turn, step: Step) -> Request:
+def _build(turn: Turn, step: Step, preamble: Preamble) -> Request:
     options, profile = step.options, step.profile
     wanted = profile.features if options.features is None else options.features
+    messages = messages_to_send(turn)
+    if family_of(step.reader.name) == "claude":
+        messages = without_outdated_thoughts(messages, turn.conversation.history.entries, preamble)
     return Request(
-        instructions=await system_prompt(turn, step),
-        messages=messages_to_send(turn),
-        tools=step.listed_tools,
+        instructions=preamble.instructions,
+        messages=messages,
+        tools=preamble.tools,
         settings=profile.model_settings | (options.model_settings or {}),
         effort=options.effort or profile.effort,
         features=step.policy.features(wanted),
@@ -111,9 +125,10 @@ async def _build(turn: Turn, step: Step) -> Request:
     )
 
 
-def _overhead(request: Request) -> int:
-    tools = json.dumps([(t.name, t.description, t.parameters) for t in request.tools])
-    return text_tokens(request.instructions) + text_tokens(tools)
+def _overhead(preamble: Preamble) -> int:
+    tools = [(tool.name, tool.description, tool.parameters) for tool in preamble.tools]
+    compact = json.dumps(tools, ensure_ascii=False, separators=(",", ":"))
+    return text_tokens(preamble.instructions) + text_tokens(compact)
 
 
 def _refuse_oversized(turn: Turn, model: Model) -> None:
@@ -128,23 +143,23 @@ def _refuse_oversized(turn: Turn, model: Model) -> None:
             )
 
 
-async def _fitted(turn: Turn, model: Model, request: Request) -> Request:
-    """The request, after a compaction if it fills its share of the context window."""
-    history = turn.conversation.history
+async def _made_room(turn: Turn, model: Model, preamble: Preamble) -> bool:
+    """If the request would fill its share of the context window."""
+    history, overhead = turn.conversation.history, _overhead(preamble)
     room = int((model.context_window or 0) * turn.setup.profile.compaction.at)
-    if not room or (history.counted or history.tokens + _overhead(request)) <= room:
-        return request
-    if not await compact(turn, min(room - _overhead(request), history.tokens)):
-        return request
+    if not room or (history.counted or history.tokens + overhead) <= room:
+        return False
+    if not await make_room(turn, min(room - overhead, history.tokens)):
+        return False
     await check_limits(turn)
-    return replace(request, messages=messages_to_send(turn))
+    return True
 
 
 async def _shrink(
-    turn: Turn, model: Model, request: Request, error: AgentlsError, overflows: int
+    turn: Turn, model: Model, preamble: Preamble, error: AgentlsError, overflows: int
 ) -> None:
-    history, overhead = turn.conversation.history, _overhead(request)
-    if overflows > MAX_OVERFLOWS or not await compact(turn, history.tokens // 2):
+    history, overhead = turn.conversation.history, _overhead(preamble)
+    if overflows > MAX_OVERFLOWS or not await make_room(turn, history.tokens // 2):
         raise overflow_error(turn, overhead, error)
     await _Stream(turn, model.name).retry(overflows, 0, error)
 
@@ -158,7 +173,7 @@ async def _fall_back(turn: Turn, model: Model, error: AgentlsError) -> None:
     await _Stream(turn, fallback).retry(1, 0, error)
 
 
-async def _keep(turn: Turn, model: str, reply: Reply, *, shown: bool) -> None:
+async def _keep(turn: Turn, model: str, reply: Reply, extra: Json, *, shown: bool) -> None:
     conversation, message = turn.conversation, reply.message
     if has_hook(turn, "after_request"):
         hooked = await run_hooks(turn, "after_request", text=message.text)
@@ -166,6 +181,6 @@ async def _keep(turn: Turn, model: str, reply: Reply, *, shown: bool) -> None:
             message = message.with_text(hooked.result)
     if not shown and message.text:
         conversation.log.delta("text.delta", turn.id, message.text)
-    extra: Json = {"counted": reply.usage.input_tokens, "cutOff": reply.cut_off}
+    extra = extra | {"cutOff": reply.cut_off, "cutCalls": list(reply.cut_calls)}
     turn.streamed.clear()
     await conversation.add_reply(message, model, reply.usage, {k: v for k, v in extra.items() if v})

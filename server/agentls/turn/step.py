@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agentls.config.loader import Configuration
 from agentls.config.profile import Profile
@@ -57,6 +57,8 @@ class Setup:
     """By name. The callback is told how a download goes."""
     further_limits: Sequence[Callable[[], Awaitable[None]]] = ()
     """Each may raise an `AgentlsError` of the kind `limit`."""
+    recaps: Sequence[Callable[[], Awaitable[str]]] = ()
+    """Each says what a summary must carry word for word."""
 
     @property
     def profile(self) -> Profile:
@@ -74,20 +76,34 @@ class Setup:
         return self.options.fallback_model or self.profile.fallback_model
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step(Setup):
-    """All that one request, and the calls in its reply, may use."""
+class Reader(NamedTuple):
+    """As much of a model as decides its prompt and its tools."""
 
-    model: Model
+    name: str
+    small: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kit(Setup):
+    """The tools and instructions for a model, which need not be loaded."""
+
+    reader: Reader
     tools: Mapping[str, Tool[Any]]
     listed_tools: Sequence[ToolSpec]
-    """Those that the model is told of."""
+    """Those that the model should know of."""
     withheld_tools: Mapping[str, Tool[Any] | None]
     """Those that exist but are not offered: a built-in one, or None for a feature's."""
     instructions: Sequence[str]
     """What features add to the system prompt."""
-    guides: Guides
     standing_guides: Found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Kit):
+    """All that one request, and the calls in its reply, may use."""
+
+    model: Model
+    guides: Guides
     before_call: Callable[[Access], None]
 
 

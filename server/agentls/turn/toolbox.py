@@ -8,19 +8,19 @@ from typing import Any
 from agentls.config.tool_check import why_unknown
 from agentls.mcp.launch import wanted_servers
 from agentls.mcp.pool import McpPool
-from agentls.models.model import Model
 from agentls.models.types import ToolSpec
 from agentls.policy.offers import JOB_TOOLS, POWERS, asks_for
 from agentls.tools.base import Tool
 from agentls.tools.catalog import EXTRAS
 from agentls.tools.client_tool import ClientTool
-from agentls.tools.shell.jobs import Jobs
 from agentls.turn.extension import TurnExtension
+from agentls.turn.step import Reader
 from agentls.turn.turn import Turn
 from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Json
 
 Tools = Mapping[str, Tool[Any]]
+_NOT_FOR_SMALL_MODELS = {*EXTRAS, *JOB_TOOLS, "update_plan", "explore"}
 
 
 class Toolbox:
@@ -30,14 +30,12 @@ class Toolbox:
         names: Collection[str],
         extensions: Sequence[TurnExtension],
         mcp: McpPool,
-        jobs: Jobs,
     ) -> None:
         """`names` are those of the built-in tools, and of all that extensions may add."""
         self._known = {**dict.fromkeys(names), **{tool.name: tool for tool in builtin}}
         self._builtin = builtin
         self._extensions = extensions
         self._mcp = mcp
-        self._jobs = jobs
 
     async def gather(self, turn: Turn, call_client: Callable[[Json], Awaitable[Json]]) -> Tools:
         conversation, setup = turn.conversation, turn.setup
@@ -56,10 +54,10 @@ class Toolbox:
             profile=setup.profile,
             env=setup.hello.env,
             roots=setup.files.roots,
-            offers=partial(_offers, turn, kind="mcp"),
+            offers=partial(offers, turn, kind="mcp"),
             warn=conversation.warn,
         )
-        tools = {tool.name: tool for tool in own if _offers(turn, tool.name, tool.kind)}
+        tools = {tool.name: tool for tool in own if offers(turn, tool.name, tool.kind)}
         for tool in served:
             tools.setdefault(tool.name, tool)
 
@@ -72,19 +70,17 @@ class Toolbox:
                 conversation.warn(f"In the `tools` option: {problem}")
         return tools
 
-    def listed(self, turn: Turn, tools: Tools, model: Model) -> list[ToolSpec]:
+    def listed(self, turn: Turn, tools: Tools, model: Reader) -> list[ToolSpec]:
         """Those that the model is told of."""
         profile = turn.setup.profile
-        left_out = {name for name in EXTRAS if model.small and not asks_for(profile, name)}
-        if not self._jobs.has_any(turn.conversation.id):
-            left_out |= JOB_TOOLS
+        left_out = {n for n in _NOT_FOR_SMALL_MODELS if model.small and not asks_for(profile, n)}
         return [tool.spec for tool in tools.values() if tool.listed and tool.name not in left_out]
 
     def withheld(self, offered: Tools) -> dict[str, Tool[Any] | None]:
         return {name: tool for name, tool in self._known.items() if name not in offered}
 
 
-def _offers(turn: Turn, name: str, kind: ToolKind) -> bool:
+def offers(turn: Turn, name: str, kind: ToolKind) -> bool:
     return _chosen(turn, name, kind) and turn.setup.policy.offers(name, kind)
 
 

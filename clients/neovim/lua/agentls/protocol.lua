@@ -164,6 +164,7 @@
 ---@field draft boolean
 ---@field archived boolean
 ---@field usage agentls.Usage
+---@field context? agentls.Context
 ---@field seq number
 ---@field createdAt number
 ---@field updatedAt number
@@ -318,6 +319,10 @@
 ---@field turnId? string
 ---@field time number
 ---@field options agentls.Options
+
+---@class agentls.Context
+---@field tokens number
+---@field window? number
 
 ---@class agentls.CreateParams
 ---@field workspace? string
@@ -543,6 +548,7 @@
 ---@field time number
 ---@field tokensBefore number
 ---@field tokensAfter number
+---@field cleared? boolean
 
 ---@class agentls.HistoryMoved
 ---@field type "history.moved"
@@ -808,6 +814,7 @@
 ---@field model string
 ---@field usage agentls.Usage
 ---@field entryId number
+---@field context? agentls.Context
 
 ---@class agentls.RequestRetried
 ---@field type "request.retry"

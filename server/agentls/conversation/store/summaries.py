@@ -25,6 +25,7 @@ def describe(spec: Spec, progress: Progress, **rest: Any) -> AgentInfo:
         draft=spec.draft is not None,
         created_at=spec.created_at,
         usage=progress.usage,
+        context=progress.context,
         **rest,
     )
 

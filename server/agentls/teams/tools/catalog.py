@@ -6,7 +6,7 @@ from agentls.supervisor.registry import Registry
 from agentls.teams.roster import Roster
 from agentls.teams.subagents import Subagents
 from agentls.teams.teams import Teams
-from agentls.teams.tools import board, delegation, mail, merge_draft, state
+from agentls.teams.tools import board, delegation, explore, mail, merge_draft, plan, state
 from agentls.tools.base import Tool
 from agentls.workspace.drafts import Drafts
 
@@ -17,10 +17,11 @@ def team_tools(
     plain = (
         *(delegation.Transfer, state.GetState, state.SetState),
         *(mail.SendMail, mail.ReplyMail, mail.ListTeam),
-        *(board.ListTasks, board.AddTasks, board.ClaimTask, board.UpdateTask),
+        *(board.ListTasks, board.AddTasks, board.ClaimTask, board.UpdateTask, plan.UpdatePlan),
     )
     tools: list[Tool[Any]] = [
         delegation.StartSubagent(registry, teams, subagents),
+        explore.Explore(registry, teams, subagents),
         delegation.SpawnTeammate(registry, teams, roster),
         merge_draft.MergeDraft(registry, teams, drafts),
         *(tool(registry, teams) for tool in plain),
