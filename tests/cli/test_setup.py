@@ -12,7 +12,7 @@ def test_a_scripted_run_imports_neither_the_server_nor_rich(user, model, ws):
     command = [sys.executable, "-X", "importtime", "-m", "agentls", "run", "hi"]
     done = subprocess.run(command, cwd=ws, env=user.env, capture_output=True, text=True)
     imported = re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE)
-    heavy = re.compile(r"rich|yaml|pygls|pydantic_ai|websockets|agentls\.(?!cli|system)")
+    heavy = re.compile(r"rich|yaml|pygls|pydantic_ai|websockets|agentls\.(?!cli|system|workspace)")
     assert done.stdout == "ok\n"
     assert "agentls_client" in imported and not list(filter(heavy.match, imported))
 

@@ -28,12 +28,12 @@ async def test_no_mix_of_work_kills_and_undos_loses_another_programs_bytes(
     def program():
         for _ in range(rng.randrange(3)):
             path = ws / rng.choice(NAMES)
-            theirs.append(f"theirs-{next(numbers)}.\n")
+            theirs.append(saved := f"theirs-{next(numbers)}.\n")
             if rng.random() < 0.5:
                 with path.open("a") as file:
-                    file.write(line)
+                    file.write(saved)
             else:
-                (ws / ".saving").write_text((path.read_text() if path.exists() else "") + line)
+                (ws / ".saving").write_text((path.read_text() if path.exists() else "") + saved)
                 os.rename(ws / ".saving", path)
 
     def step():

@@ -114,6 +114,8 @@ class LspLink:
             if event.get("trigger") and len(self._trigger_turns) < MAX_REMEMBERED:
                 self._trigger_turns[event["agentId"]] = event["trigger"]
         elif trigger := self._trigger_turns.pop(event["agentId"], None):
+            if event["status"] == "failed":
+                return  # The daemon tells every client of that.
             if text := ending(TurnResult.model_validate(event)):
                 self._warn_once(f"{trigger}: {text}")
             else:

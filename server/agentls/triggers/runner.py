@@ -50,6 +50,8 @@ class Site(Protocol):
 
     def say_once(self, message: str, seconds: float = ...) -> bool: ...
 
+    def unsay(self, prefix: str) -> None: ...
+
     def announce(self, runner: "Runner") -> None: ...
 
 
@@ -264,6 +266,8 @@ class Runner:
             error = result.error if result and result.status == "failed" else None
             if error:  # Silence would look like a run that found nothing.
                 self._workspace.say_once(f"{self.rule.id} failed: {error.message}")
+            elif result and result.status == "completed":
+                self._workspace.unsay(f"{self.rule.id} failed: ")
             if error and error.kind != "context_overflow":
                 self.backlog.carry_over(batch, "the last one failed.")
             await self._launcher.wind_up(agent)

@@ -92,6 +92,10 @@ class WorkspaceTriggers:
         self._host.warn(self.path, message)
         return True
 
+    def unsay(self, prefix: str) -> None:
+        """Messages that start so are news again."""
+        self._said = {said: at for said, at in self._said.items() if not said.startswith(prefix)}
+
     def announce(self, runner: Runner) -> None:
         async def tell() -> None:
             async with self._in_order:

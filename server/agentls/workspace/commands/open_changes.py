@@ -36,6 +36,8 @@ class OpenChange:
     stamp: tuple[int, int] | None = None
     """Time and size, for a file that has moved with its folder, of which no event tells."""
     key: tuple[int, str] | None = None
+    spacer: int | None = None
+    """A watch on the file itself, while the command has it open."""
 
     @property
     def busy(self) -> bool:
@@ -80,12 +82,20 @@ class OpenChanges:
                 return
         change.key = self._watches[folder], name
 
+    def keep_closes_apart(self, change: OpenChange) -> None:
+        """The kernel merges like events that follow each other, so another program's close could
+        hide in the command's. A second watch puts an event of its own between them."""
+        if self._queue and change.spacer is None:
+            with suppress(OSError):
+                change.spacer = self._queue.add_watch(os.fsencode(change.path), _CLOSE)
+
     def listen(self, change: OpenChange) -> None:
         if change.key:
             self._by_key[change.key] = change
         self.stirred[change.path] = change
 
     def remove(self, change: OpenChange) -> None:
+        self._drop_spacer(change)
         del self.by_path[change.path]
         self.stirred.pop(change.path, None)
         if change.key and self._by_key.get(change.key) is change:
@@ -106,6 +116,8 @@ class OpenChanges:
                     found.awaited &= ~(_DEPARTURE if mask & _DEPARTURE else mask)
                 elif found.handles and mask & (_CLOSE | _MODIFY):
                     found.handles -= bool(mask & _CLOSE)
+                    if not found.handles:
+                        self._drop_spacer(found)
                 elif not mask & (_DEPARTURE | flags.ISDIR):
                     found.doubt = SHARED
 
@@ -113,3 +125,9 @@ class OpenChanges:
         if self._queue:
             with suppress(OSError):
                 self._queue.close()
+
+    def _drop_spacer(self, change: OpenChange) -> None:
+        if self._queue and change.spacer is not None:
+            with suppress(OSError):
+                self._queue.rm_watch(change.spacer)
+        change.spacer = None

@@ -176,6 +176,8 @@ class Recorder:
             return None
         if change := self._begin(path, status, folder, watched=True):
             change.expect(kind)
+            if status and kind == "open":
+                self._open.keep_closes_apart(change)
             if folder:
                 self._open.forget_folders()
         return change

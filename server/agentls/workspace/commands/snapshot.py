@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -12,7 +11,8 @@ from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import FOLDER_MODE, Content
 from agentls.workspace.disk.ignore import RULES_FILE, Ignores
 from agentls.workspace.disk.paths import MARKERS, FileError
-from agentls.workspace.store.undo_store import Reference, UndoStore, digest_of, keep
+from agentls.workspace.store.snapshots import StoredSnapshot, Update
+from agentls.workspace.store.undo_store import Reference, UndoStore, digest_of
 from agentls.workspace.watch.tree import Tree
 
 MAX_SNAPSHOT_BYTES = 512 * 2**20
@@ -55,14 +55,14 @@ _CLOSED = Entry(0, FOLDER_MODE, why_not=GENERATED)
 class Snapshot:
     def __init__(self, tree: Tree, store: UndoStore, ignores: Callable[[], Ignores]) -> None:
         self._tree = tree
-        self._store = store
+        self._stored = StoredSnapshot(store, tree.root)
         self._read_ignores = ignores
         self.ignores = ignores()
-        self._bytes = 0
-        self._id, self._entries = self._load()
+        self._entries = {name: Entry(*facts) for name, facts in self._stored.files().items()}
+        self._bytes = sum(entry.size for entry in self._entries.values())
         self._touched = tree.follow()
         self._touched.update(dict.fromkeys(self._entries, False))
-        self._batch: list[tuple[Difference, Content | None]] = []
+        self._batch: list[Update] = []
         self._batch_bytes = 0
 
     def update(self, is_secret: Callable[[str], bool]) -> list[Difference]:
@@ -143,7 +143,8 @@ class Snapshot:
         self._bytes += (new.size if new else 0) - (old.size if old else 0)
         difference = Difference(name, old, new)
         if old != new and (content or (old and old.digest and old is not _FOLDER)):
-            self._batch.append((difference, content))
+            copy = (new[:4], content) if new and content else None
+            self._batch.append(Update(name, old.digest if old else None, copy))
             self._batch_bytes += len(content.data) if content else 0
             if len(self._batch) >= BATCH_FILES or self._batch_bytes >= BATCH_BYTES:
                 self._flush()
@@ -154,40 +155,13 @@ class Snapshot:
         return [difference] if old or new else []
 
     def _flush(self) -> None:
-        if not self._batch:
-            return
-        now = time.time()
-        with self._store.transaction() as db:
-            for (name, old, new), content in self._batch:
-                key = self._id, os.fsencode(name)
-                if old:
-                    # The copy must outlast the command, whose record will refer to it.
-                    db.execute("UPDATE copies SET used_at = ? WHERE digest = ?", (now, old.digest))
-                if new and content:
-                    keep(db, content)
-                    row = (*key, *new[:4])
-                    db.execute("INSERT OR REPLACE INTO snapshot_files VALUES (?,?,?,?,?,?)", row)
-                else:
-                    db.execute("DELETE FROM snapshot_files WHERE snapshot = ? AND name = ?", key)
-            db.execute("UPDATE snapshots SET used_at = ? WHERE id = ?", (now, self._id))
+        if self._batch:
+            self._stored.apply(self._batch)
         self._batch, self._batch_bytes = [], 0
 
     def is_stored(self) -> bool:
         """False once the store has dropped this snapshot to make room."""
-        with self._store.transaction(writing=False) as db:
-            return bool(db.execute("SELECT 1 FROM snapshots WHERE id = ?", (self._id,)).fetchone())
+        return self._stored.exists()
 
     def close(self) -> None:
         self._tree.unfollow(self._touched)
-
-    def _load(self) -> tuple[int, dict[str, Entry]]:
-        claim = (
-            "INSERT INTO snapshots (root, used_at) VALUES (?, ?) "
-            "ON CONFLICT (root) DO UPDATE SET used_at = excluded.used_at RETURNING id"
-        )
-        select = "SELECT name, signature, mode, size, digest FROM snapshot_files WHERE snapshot = ?"
-        with self._store.transaction() as db:
-            [(id_,)] = db.execute(claim, (os.fsencode(self._tree.root), time.time())).fetchall()
-            entries = {os.fsdecode(row[0]): Entry(*row[1:]) for row in db.execute(select, (id_,))}
-        self._bytes = sum(entry.size for entry in entries.values())
-        return id_, entries
