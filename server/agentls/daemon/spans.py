@@ -8,7 +8,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 
-from agentls.models.names import PROVIDERS, parse_name
+from agentls.models.known import PROVIDERS
+from agentls.models.names import parse_name
 from agentls.turn.turn import Turn
 from agentls_protocol import __version__
 from agentls_protocol.wire import Json

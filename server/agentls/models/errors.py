@@ -1,16 +1,28 @@
 """How a model request fails."""
 
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.wire import Reason
 
 
 class ProviderError(AgentlsError):
-    """`transient`: the same request may succeed later, after `retry_after` seconds if known."""
+    """`transient`: the same request may succeed later, after `retry_after` seconds if known.
+
+    `busy`: the provider is there but short of capacity, which is worth a longer wait.
+    """
 
     def __init__(
-        self, kind: str, message: str, *, transient: bool = False, retry_after: float | None = None
+        self,
+        kind: str,
+        message: str,
+        *,
+        transient: bool = False,
+        busy: bool = False,
+        retry_after: float | None = None,
+        reason: Reason | None = None,
     ) -> None:
-        super().__init__(kind, message)
+        super().__init__(kind, message, reason)
         self.transient = transient
+        self.busy = busy
         self.retry_after = retry_after
 
 

@@ -3,9 +3,10 @@
 import base64
 import copy
 import dataclasses
+import itertools
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,8 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelResponse,
     ModelResponsePart,
+    NativeToolCallPart,
+    ThinkingPart,
     TextPart,
     ToolCallPart,
     ToolReturnPart,
@@ -24,24 +27,32 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model
 
-from agentls.models.parts import from_response, to_response
-from agentls.models.types import Attachment, Call, Message
+from agentls.models.known import Dialect
+from agentls.models.parts import GAP_MARK, from_response, to_response
+from agentls.models.types import Attachment, Call, Message, Part, Text
+from agentls.models.wire.paragraphs import Paragraphs
 from agentls.system.text import whole_characters, whole_json
 
 _FILE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+_MISTRAL = re.compile(r"(mis|mix|minis|codes|devs|magis|pix|vox)tral", re.I)
+_STRICT_IDS = ("anthropic", "bedrock")
+_BRIDGE = Message("assistant", "OK.")
 
 
 class History:
     """For one model. `origin` names it in the replies that it gave."""
 
-    def __init__(self, model: Model, origin: str) -> None:
+    def __init__(self, model: Model, origin: str, dialect: Dialect) -> None:
+        self.bridges = dialect == "chat" and bool(_MISTRAL.search(origin))
+        """The model refuses a user's message straight after a tool's result."""
         self._model = model
+        self._dialect = dialect
         self._origin = origin
 
     def convert(self, messages: Sequence[Message]) -> list[ModelMessage]:
         converted: list[ModelMessage] = []
         results: list[Message] = []
-        for message in messages:
+        for message in _bridged(messages) if self.bridges else messages:
             if message.role == "tool":
                 results.append(message)
                 continue
@@ -51,7 +62,19 @@ class History:
             converted.append(message.cache.get(self._origin) or self._one(message))
         if results:
             converted.append(self._results(results))
-        return _with_unique_ids(converted) if self._model.system == "anthropic" else converted
+        return _with_unique_ids(converted) if self._dialect in _STRICT_IDS else converted
+
+    def forget_reasoning(self, messages: Sequence[Message]) -> bool:
+        """Send these replies without their reasoning from now on. False if none had any."""
+        own = [m for m in messages if m.native and m.native["origin"] == self._origin]
+        own = [message for message in own if not message.cache.get((self._origin, "plain"))]
+        for message in own:
+            message.cache[self._origin] = _plain_response(message)
+            message.cache[self._origin, "plain"] = True
+        return bool(own)
+
+    def paragraphs(self) -> Paragraphs:
+        return Paragraphs(splits_anywhere=self._dialect == "google")
 
     def reply(self, response: ModelResponse, *, keep_calls: bool) -> Message:
         parts: list[ModelResponsePart] = []
@@ -67,14 +90,23 @@ class History:
                     part.tool_call_id, part.tool_name, arguments or "{}"
                 )
             parts.append(part)
-        text = "".join(part.content for part in parts if isinstance(part, TextPart))
+        gaps, paragraphs = [], self.paragraphs()
+        for part in parts:
+            paragraphs.start(part)
+            gaps.append(paragraphs.gap_before(part.content) if isinstance(part, TextPart) else "")
+        pieces = zip(gaps, parts, strict=True)
+        text = "".join(gap + part.content for gap, part in pieces if isinstance(part, TextPart))
         # Providers refuse reasoning that nothing follows.
         if not (text or calls) or all(map(_is_plain, parts)):
             return Message("assistant", text, calls=tuple(calls.values()))
         dumped = _responses().dump_python(
             dataclasses.replace(response, parts=parts), mode="json", exclude_none=True
         )
-        return from_response(dumped, tuple(calls.values()), self._origin)
+        message = from_response(dumped, tuple(calls.values()), self._origin)
+        spaced: list[Part] = []
+        for gap, each in zip(gaps, message.parts, strict=True):
+            spaced += [Text(gap, native=GAP_MARK), each] if gap else [each]
+        return dataclasses.replace(message, parts=tuple(spaced))
 
     def _one(self, message: Message) -> ModelMessage:
         converted: ModelMessage
@@ -95,11 +127,15 @@ class History:
         return converted
 
     def _result(self, message: Message) -> ToolReturnPart:
+        failed = message.is_error
+        if failed and self._dialect in ("chat", "responses"):
+            # These have no mark for a failure, and pydantic-ai would wrap the text in JSON.
+            message, failed = message.with_text(f"Error: {message.text or '(empty)'}"), False
         return ToolReturnPart(
             _tool_name(message.tool or ""),
             self._content(message),
             message.call_id or "",
-            outcome="failed" if message.is_error else "success",
+            outcome="failed" if failed else "success",
         )
 
     def _content(self, message: Message) -> str | list[UserContent]:
@@ -143,7 +179,39 @@ class History:
             return None
         for call in response.tool_calls:
             call.tool_name = _tool_name(call.tool_name)
+        if self._dialect not in ("chat", "google"):
+            response.parts = _without_loose_end(list(response.parts))
         return response
+
+
+def _without_loose_end(parts: list[ModelResponsePart]) -> list[ModelResponsePart]:
+    """Providers refuse a reply that ends in reasoning or blank text, as one that was cut off may."""
+    # A provider's own call may wait for the results of ours. With none of ours, it never ends.
+    waits = any(isinstance(part, ToolCallPart) for part in parts)
+    while parts and (
+        isinstance(last := parts[-1], ThinkingPart)
+        or (isinstance(last, NativeToolCallPart) and not waits)
+        or (isinstance(last, TextPart) and not last.content.strip())
+    ):
+        parts.pop()
+    return parts
+
+
+def _bridged(messages: Sequence[Message]) -> Iterator[Message]:
+    """With a word of the assistant's between results and the user, who also brings their files."""
+    for are_results, group in itertools.groupby(enumerate(messages), lambda m: m[1].role == "tool"):
+        places, run = zip(*group, strict=True)
+        if not are_results:
+            yield from run
+            continue
+        files = [file for result in run for file in result.attachments]
+        for result in run:
+            yield dataclasses.replace(result, parts=(Text(result.text),)) if files else result
+        following = messages[places[-1] + 1 : places[-1] + 2]
+        if files or any(m.role == "user" or not (m.text.strip() or m.calls) for m in following):
+            yield _BRIDGE
+        if files:
+            yield Message("user", "The files of those results:", files)
 
 
 def _with_unique_ids(messages: list[ModelMessage]) -> list[ModelMessage]:

@@ -13,18 +13,26 @@ from agentls_protocol.usage import Usage
 if TYPE_CHECKING:
     from agentls.models.backend import Backend
 
+ATTEMPTS = 4
+BUSY_ATTEMPTS = 10
+"""With the default delays, these span more than a minute."""
+MAX_BACKOFF_SECONDS = 20
+
 
 class Model:
     def __init__(self, name: ModelName, backend: "Backend", retries: Retries) -> None:
         self.name = name.given
         self.small = name.embedded
         """The embedded model, which gets only the core tools."""
-        self.context_window = backend.context_window
         self.has_price = backend.has_price
         self._backend = backend
         self._retries = retries
         self._running = 0
         self._retired = False
+
+    @property
+    def context_window(self) -> int | None:
+        return self._backend.context_window
 
     async def ask(self, request: Request, sink: Sink) -> Reply:
         self._running += 1
@@ -34,7 +42,7 @@ class Model:
                 try:
                     return await self._backend.ask(request, sink)
                 except ProviderError as error:
-                    delay = self._delay_after(attempt, error)
+                    delay = self._delay_after(attempt, error, patient=not request.has_fallback)
                     await sink.retry(attempt, delay, error)
                 await asyncio.sleep(delay)
                 attempt += 1
@@ -53,9 +61,10 @@ class Model:
         if not self._running:
             await self._backend.disconnect()
 
-    def _delay_after(self, attempt: int, error: ProviderError) -> float:
+    def _delay_after(self, attempt: int, error: ProviderError, *, patient: bool) -> float:
         """Raises when there is to be no further attempt."""
         retries = self._retries
+        attempts = retries.attempts or (BUSY_ATTEMPTS if error.busy and patient else ATTEMPTS)
         if not error.transient:
             raise error
         if error.retry_after is not None and error.retry_after > retries.max_wait:
@@ -63,12 +72,11 @@ class Model:
                 f"It asks for a wait of {error.retry_after:.0f} s, "
                 f"and retries.max_wait is {retries.max_wait:g} s."
             )
-        elif attempt >= retries.attempts:
+        elif attempt >= attempts:
             reason = f"Gave up after {attempt} attempts." if attempt > 1 else ""
-        elif error.retry_after:
-            return error.retry_after
         else:
             # Jitter keeps agents that failed together from coming back together.
             backoff = retries.first_delay * 2.0 ** (attempt - 1) * random.uniform(0.75, 1)
-            return round(min(backoff, retries.max_wait), 3)
+            longest = min(retries.max_wait, max(MAX_BACKOFF_SECONDS, retries.first_delay))
+            return max(error.retry_after or 0, round(min(backoff, longest), 3))
         raise ProviderError(error.kind, f"{error.message} {reason}".strip(), transient=True)

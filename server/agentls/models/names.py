@@ -2,9 +2,9 @@
 
 import difflib
 from dataclasses import dataclass
-from typing import Literal
 
 from agentls.config.settings import ModelEntry, Settings
+from agentls.models.known import PROVIDERS, Provider
 from agentls_protocol.errors import AgentlsError
 
 LOCAL_SIZES = {"1.7b": "1.7B", "360m": "360M", "135m": "135M"}
@@ -18,60 +18,6 @@ NO_MODEL = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Provider:
-    sdk: Literal["openai", "anthropic", "google"]
-    url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
-    prices: str | None
-    """Its id in the bundled price list."""
-
-
-_OPENAI = Provider(
-    "openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "openai"
-)
-_GOOGLE_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
-PROVIDERS = {
-    "openai": _OPENAI,
-    "openai-responses": _OPENAI,
-    "openai-chat": _OPENAI,
-    "anthropic": Provider(
-        "anthropic",
-        "https://api.anthropic.com",
-        "ANTHROPIC_BASE_URL",
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-        "anthropic",
-    ),
-    "google": Provider(
-        "google",
-        "https://generativelanguage.googleapis.com",
-        "GOOGLE_GEMINI_BASE_URL",
-        _GOOGLE_KEYS,
-        "google",
-    ),
-    "google-cloud": Provider(
-        "google",
-        "https://aiplatform.googleapis.com",
-        "GOOGLE_VERTEX_BASE_URL",
-        _GOOGLE_KEYS,
-        "google",
-    ),
-    "ollama": Provider(
-        "openai", "http://localhost:11434/v1", "OLLAMA_BASE_URL", ("OLLAMA_API_KEY",), None
-    ),
-    "openrouter": Provider(
-        "openai",
-        "https://openrouter.ai/api/v1",
-        "OPENROUTER_BASE_URL",
-        ("OPENROUTER_API_KEY",),
-        "openrouter",
-    ),
-    "deepseek": Provider(
-        "openai", "https://api.deepseek.com", "DEEPSEEK_BASE_URL", ("DEEPSEEK_API_KEY",), "deepseek"
-    ),
-    "local": Provider("openai", "", "", (), None),
-}
 _NO_ENTRY = ModelEntry.model_construct()
 
 
@@ -81,6 +27,15 @@ class ModelName:
     provider: str
     model: str
     entry: ModelEntry
+
+    @property
+    def api(self) -> Provider:
+        return PROVIDERS[self.provider]
+
+    @property
+    def upstream(self) -> str:
+        """The provider that answers, behind a gateway too."""
+        return self.provider.removeprefix("gateway/")
 
     @property
     def embedded(self) -> bool:

@@ -7,6 +7,8 @@ from agentls_protocol.wire import Json
 
 _UNUSED = ("parts", "usage", "timestamp", "request_timestamp", "duration", "metadata")
 """The fields of a response that no provider is sent again."""
+GAP_MARK = {"gap": True}
+"""The `native` of a text that we put between two others. Their author is not sent it."""
 _WHOLE_RESPONSE = 1
 """The version of `native` that held all of a reply, its text and calls included."""
 
@@ -36,7 +38,7 @@ def to_response(message: Message) -> Json:
     for part in message.parts:
         native = part.native or {}
         match part:
-            case Text():
+            case Text() if native != GAP_MARK:
                 parts.append(native | {"part_kind": "text", "content": part.text})
             case Call():
                 call = {"tool_name": part.name, "args": part.arguments, "tool_call_id": part.id}

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import importlib
+import importlib.util
 import sys
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +13,13 @@ from agentls.config.settings import Retries, Settings
 from agentls.models.endpoint import Endpoint, find_endpoint
 from agentls.models.local.servers import LocalServers
 from agentls.models.model import Model
-from agentls.models.names import NO_MODEL, PROVIDERS, ModelName, parse_name
+from agentls.models.names import NO_MODEL, ModelName, parse_name
 from agentls_protocol.errors import AgentlsError
 
 MAX_MODELS = 32
 LOCAL_STALL_SECONDS = 3600
 """A CPU may read a long prompt for many minutes, and other agents may be ahead in the queue."""
+_EXTRA_PACKAGES = {"bedrock": "boto3"}
 
 
 def check_model(name: str | None, settings: Settings) -> str:
@@ -26,6 +28,15 @@ def check_model(name: str | None, settings: Settings) -> str:
     if not chosen:
         raise AgentlsError("no_model", NO_MODEL)
     return parse_name(chosen, settings).given
+
+
+def check_extra(name: ModelName) -> None:
+    if name.api.extra and not importlib.util.find_spec(_EXTRA_PACKAGES[name.api.extra]):
+        raise AgentlsError(
+            "bad_config",
+            f"{name.given} needs the extra `{name.api.extra}`. Install agentls again as "
+            f"`agentls[{name.api.extra}]`, then run `agentls daemon stop`.",
+        )
 
 
 class Models:
@@ -40,10 +51,10 @@ class Models:
     def warm(self, name: str, settings: Settings) -> None:
         """Start the imports that `get` will need. A bad name is left for `get` to report."""
         try:
-            provider = parse_name(name, settings).provider
+            sdk = parse_name(name, settings).api.sdk
         except AgentlsError:
             return
-        self._loader.submit(_import_sdk, provider)
+        self._loader.submit(_import_sdk, sdk)
 
     async def get(
         self, name: str, env: Mapping[str, str], settings: Settings, status: Callable[[str], None]
@@ -74,8 +85,8 @@ class Models:
         await self._local.aclose()
 
 
-def _import_sdk(provider: str) -> None:
-    module = f"agentls.models.providers.{PROVIDERS[provider].sdk}"
+def _import_sdk(sdk: str) -> None:
+    module = f"agentls.models.providers.{sdk}"
     if module in sys.modules:
         return
     # Imports make only objects that live for good: collecting among them is wasted, now and later.
@@ -91,7 +102,8 @@ def _import_sdk(provider: str) -> None:
 
 
 def _build(name: ModelName, endpoint: Endpoint, retries: Retries) -> Model:
-    _import_sdk(name.provider)
+    check_extra(name)
+    _import_sdk(name.api.sdk)
     from agentls.models.backend import Backend
 
     patience = max(retries.stall_timeout, LOCAL_STALL_SECONDS if name.provider == "local" else 0)

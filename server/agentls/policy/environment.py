@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from agentls.config.profile import Profile
 from agentls.config.settings import Settings
-from agentls.models.names import PROVIDERS
+from agentls.models.known import PROVIDERS
 
 _PROVIDER_KEYS = {name for provider in PROVIDERS.values() for name in provider.key_variables}
 _SECRET_NAME = re.compile(

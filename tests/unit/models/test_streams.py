@@ -8,7 +8,7 @@ import random
 import httpx2
 import pytest
 
-from agentls.models import events, http, reading
+from agentls.models.wire import events, http, reading
 from agentls.models.endpoint import Endpoint
 from tests.support.model_server import Held, Raw, Text
 from tests.support.model_server.dialects import Chat

@@ -17,7 +17,7 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.http import PLACEHOLDER_KEY, Transport
+from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 from agentls.models.providers.google_login import CloudLogin
 
@@ -28,7 +28,7 @@ _camel = cache(to_camel)
 def build(
     name: ModelName, endpoint: Endpoint, http: httpx2.AsyncClient, transport: Transport
 ) -> Model:
-    vertex = name.provider == "google-cloud"
+    vertex = name.provider != "google"
     version = "v1beta1" if vertex else "v1beta"
     url = f"{endpoint.url.removesuffix(f'/{version}')}/{version}"
     if endpoint.account:

@@ -7,26 +7,30 @@ import httpx2
 from openai import AsyncOpenAI
 from openai.resources.chat import AsyncChat, AsyncCompletions
 from openai.resources.responses import AsyncResponses
-from pydantic_ai.models import Model
-from pydantic_ai.models.openai import (
-    OpenAIChatModel,
-    OpenAIResponsesModel,
-    OpenAIResponsesModelSettings,
-)
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModelSettings
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
-from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.http import PLACEHOLDER_KEY, Transport
+from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 from agentls.models.providers.extra_body import in_extra_body
 
-_CHAT_PROFILE = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-_FILE_INPUT: dict[str, OpenAIModelProfile] = {
+_CHAT_PROFILE = OpenAIModelProfile(
+    openai_chat_streaming_requires_finish_reason=True,
+    # Some servers give a running total in each chunk. For the rest, the last one is the only one.
+    openai_chat_streaming_repeats_usage_totals=True,
+)
+_NO_REASONING_BACK = OpenAIModelProfile(openai_chat_send_back_thinking_parts=False)
+_PROFILES: dict[str, OpenAIModelProfile] = {
     "ollama": {"supports_document_input": False},
     "local": {"supports_document_input": False, "supports_image_input": False},
+    "groq": _NO_REASONING_BACK,
+    "cohere": _NO_REASONING_BACK | {"openai_chat_supports_max_completion_tokens": False},
+    "mistral": _NO_REASONING_BACK
+    | {"openai_chat_supports_max_completion_tokens": False, "tool_call_id_length": 9},
 }
 
 
@@ -37,24 +41,23 @@ def build(
         api_key=PLACEHOLDER_KEY, base_url=endpoint.url, http_client=http, max_retries=0
     )
     provider = _provider(name, client)
-    if name.provider in ("openai", "openai-responses"):
-        # We send the whole history each time, so OpenAI has no reason to keep it.
+    prefix = "openai-chat" if name.api.generic or name.upstream == "ollama" else name.upstream
+    kind: Any = type(infer_model(f"{prefix}:{name.model}", lambda _: provider))
+    model: Model
+    if issubclass(kind, OpenAIChatModel):
+        profile = _CHAT_PROFILE | _PROFILES.get(name.upstream, {})
+        model = kind(name.model, provider=provider, profile=profile)
+    else:
+        # We send the whole history each time, so the provider has no reason to keep it.
         settings = OpenAIResponsesModelSettings(openai_store=False)
-        return OpenAIResponsesModel(name.model, provider=provider, settings=settings)
-    if name.provider == "openrouter":
-        from pydantic_ai.models.openrouter import OpenRouterModel
-
-        return OpenRouterModel(name.model, provider=provider, profile=_CHAT_PROFILE)
-    profile = _CHAT_PROFILE | _FILE_INPUT.get(name.provider, {})
-    return OpenAIChatModel(name.model, provider=provider, profile=profile)
+        model = kind(name.model, provider=provider, settings=settings)
+    return model
 
 
 def _provider(name: ModelName, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
-    if name.provider == "local" or (name.provider == "openai-chat" and name.entry.base_url):
+    if name.api.generic or (name.provider == "openai-chat" and name.entry.base_url):
         return OpenAICompatibleProvider("compatible", openai_client=client)
-    if name.provider.startswith("openai"):
-        return OpenAIProvider(openai_client=client)
-    provider_class: Any = infer_provider_class(name.provider)
+    provider_class: Any = infer_provider_class(name.upstream)
     provider: Provider[AsyncOpenAI] = provider_class(openai_client=client)
     return provider
 

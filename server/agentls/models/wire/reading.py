@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 import httpx2
 
 from agentls.models.errors import ProviderError
-from agentls.models.events import EventMerger
+from agentls.models.wire.events import EventMerger
 
 MAX_REPLY_BYTES = 128 * 2**20
 MAX_AHEAD_BYTES = 256 * 2**10

@@ -13,7 +13,7 @@ import httpx2
 
 from agentls.models.endpoint import Endpoint
 from agentls.models.errors import ProviderError
-from agentls.models.reading import MergedStream, Pace
+from agentls.models.wire.reading import MergedStream, Pace
 from agentls.system.network import CONNECT_SECONDS, open_network
 from agentls_protocol import __version__
 
@@ -50,6 +50,7 @@ class Transport(httpx2.AsyncBaseTransport):
     def __init__(self, endpoint: Endpoint, stall_timeout: float) -> None:
         self.authorize: Callable[[], Awaitable[Mapping[str, str]]] | None = None
         """Gives the headers of credentials that expire."""
+        self.stall_timeout = stall_timeout
         self._origin = _origin(httpx2.URL(endpoint.url))
         self._headers = {
             "user-agent": f"agentls/{__version__}",
@@ -72,7 +73,7 @@ class Transport(httpx2.AsyncBaseTransport):
             request.method,
             request.url,
             headers={**self._headers, **kept, **fresh},
-            content=request.content,
+            content=await request.aread(),
             extensions={"timeout": self._timeout},
         )
         exchange = _exchange.get(None) or Exchange()

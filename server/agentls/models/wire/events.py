@@ -1,15 +1,16 @@
 """Tidies a provider's server-sent events before its SDK parses them.
 
 Parsing an event costs the SDK and pydantic-ai some 20 times what `json.loads` does, so adjacent
-deltas that arrived together become one. Tool calls get the indexes that some servers leave out.
+deltas that arrived together become one.
 """
 
 import json
 import re
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agentls.models.errors import ProviderError
+from agentls.models.wire.chat import ChatRepairs
 from agentls.system.text import whole_json
 from agentls_protocol.wire import Json
 
@@ -43,7 +44,7 @@ class EventMerger:
         self._texts: list[str] = []
         self._latest: tuple[bytes, Json, _Delta] | None = None
         """The newest of the deltas in `_texts`. It carries them all, as its usage is the latest."""
-        self._indexes = _CallIndexes()
+        self._chat = ChatRepairs()
 
     def feed(self, data: bytes, *, last: bool = False) -> bytes:
         """The events that `data` completes."""
@@ -69,8 +70,9 @@ class EventMerger:
             head, payload = (match[1], json.loads(match[2].decode())) if match else (b"", {})
             delta = _find_delta(payload)
             if delta is None and "choices" in payload:
-                self._indexes.repair(payload)
-                event = _encode(head, payload)
+                event = b"\n\n".join(_encode(head, each) for each in self._chat.mend(payload))
+            elif not match and event.endswith(b"[DONE]"):
+                event = b"\n\n".join([*(_encode(b"data: ", e) for e in self._chat.done()), event])
             elif delta is None and payload and b"\\ud" in event.lower():
                 event = _encode(head, payload)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -137,36 +139,3 @@ def _gemini_delta(event: Json) -> _Delta | None:
     return _Delta(bool(parts[0].get("thought")), parts[0], "text")
 
 
-class _CallIndexes:
-    """Numbers the calls of a Chat Completions stream, whose indexes may be missing or all equal."""
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._by_id: dict[tuple[Any, str], int] = {}
-        self._by_index: dict[Any, int] = {}
-        """For each index as it was sent, the call that it last stood for."""
-        self._started: set[int] = set()
-        """The calls that have had arguments."""
-
-    def repair(self, event: Json) -> None:
-        for choice in event["choices"]:
-            choice["delta"] = choice.get("delta") or {}
-            for call in choice["delta"].get("tool_calls") or ():
-                call["index"] = self._number(call)
-
-    def _number(self, call: Json) -> int:
-        index, call_id = call.get("index"), call.get("id")
-        function = call.get("function") or {}
-        number = self._by_index.get(index)
-        if call_id and (index, call_id) in self._by_id:
-            number = self._by_id[index, call_id]
-            function.pop("name", None)  # Repeated in each chunk by some servers.
-        elif number is None or (function.get("name") and (call_id or number in self._started)):
-            number = self._count
-            self._count += 1
-            if call_id and function.get("name"):
-                self._by_id[index, call_id] = number
-        self._by_index[index] = number
-        if function.get("arguments"):
-            self._started.add(number)
-        return number
