@@ -6,6 +6,8 @@ TYPE_CHECKING = False  # The relay imports this module, and `typing` is slow to 
 if TYPE_CHECKING:
     from typing import Any
 
+    from agentls_protocol.wire import Reason
+
 CODES: dict[str, int] = {
     "parse_error": -32700,
     "invalid_request": -32600,
@@ -47,10 +49,11 @@ CODES: dict[str, int] = {
 class AgentlsError(Exception):
     """A failure with a `kind` for programs and a `message` for people."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: str, message: str, reason: Reason | None = None) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
+        self.reason = reason
 
     def to_reply(self) -> dict[str, Any]:
         """The `error` member of a JSON-RPC response."""

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 Json = dict[str, Any]
 Preset = Literal["read_only", "workspace_only", "allow_all"]
 Mode = Literal["ask", "auto", "plan"]
+Reason = Literal["max_tokens", "refusal"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]*$", max_length=128)]
 
 
@@ -47,6 +48,8 @@ class WorkspaceRef(Params):
 class ErrorInfo(Wire):
     kind: str
     message: str
+    reason: Reason | None = None
+    """Set when the model itself stopped: at its output limit, or by refusing."""
 
 
 def explain(error: ValidationError) -> str:

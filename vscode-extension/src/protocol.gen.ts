@@ -26,6 +26,8 @@ export type Preset = "read_only" | "workspace_only" | "allow_all";
 
 export type QueueKind = "steer" | "follow_up";
 
+export type Reason = "max_tokens" | "refusal";
+
 export type Scope = "agent" | "workspace";
 
 export type Severity = "error" | "warning" | "information" | "hint";
@@ -405,6 +407,8 @@ export interface EntryInfo {
 export interface ErrorInfo {
   kind: string;
   message: string;
+  /** Set when the model itself stopped: at its output limit, or by refusing. */
+  reason?: Reason;
 }
 
 export interface Event {

@@ -204,9 +204,10 @@ class Conversation:
             message = "An earlier turn has not ended. Send /resume to follow it, and to cancel it."
             raise AgentlsError(error.kind, message) from None
         status = "cancelled" if self._cancelled else result.status
-        if result.error and status == "failed":
+        reason = result.error.reason if result.error and status != "cancelled" else None
+        if result.error and status == "failed" and not reason:
             raise request_error(result.error.kind, result.error.message)
-        if result.error and status == "limited":
+        if result.error and status in ("limited", "failed"):
             self._transcript.notice("warning", result.error.message)
         usage = {
             "totalTokens": result.usage.tokens,
@@ -215,4 +216,4 @@ class Conversation:
             "cachedReadTokens": result.usage.cache_read_tokens,
             "cachedWriteTokens": result.usage.cache_write_tokens,
         }
-        return {"stopReason": _STOP_REASONS[status], "usage": usage}
+        return {"stopReason": reason or _STOP_REASONS[status], "usage": usage}

@@ -48,8 +48,8 @@ class ModelEntry(Section):
 
 
 class Retries(Section):
-    attempts: int = Field(default=4, ge=1, le=100)
-    """How often a model request is tried."""
+    attempts: int | None = Field(default=None, ge=1, le=100)
+    """How often a model request is tried: by default 4 times, and 10 while the provider is busy."""
     first_delay: Seconds = 0.5
     """The wait before the first retry. Later waits grow."""
     max_wait: Seconds = 60

@@ -8,7 +8,6 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 
-from agentls.models.known import PROVIDERS
 from agentls.models.names import parse_name
 from agentls.turn.turn import Turn
 from agentls_protocol import __version__
@@ -96,7 +95,7 @@ class TurnTrace:
 
     def _end_request(self, usage: Json, error: str | None) -> None:
         name = parse_name(self._model, self._settings)
-        operation = "generate_content" if PROVIDERS[name.provider].sdk == "google" else "chat"
+        operation = "generate_content" if name.api.sdk == "google" else "chat"
         about = self._about_model()
         span = self._start(
             self._span, operation, name.model, about, self._asked_at, SpanKind.CLIENT

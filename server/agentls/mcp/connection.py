@@ -18,6 +18,7 @@ from mcp.shared.exceptions import (
 from pydantic import FileUrl, ValidationError
 
 from agentls.mcp.launch import Launch
+from agentls.mcp.listing import mend_listing
 from agentls.mcp.results import Listed, SessionLost, listed_tool, tool_result
 from agentls.mcp.transports import Clues, open_transport
 from agentls.tools.base import ToolError, ToolResult
@@ -147,6 +148,7 @@ class Connection:
             open_transport(kind, self._launch, self._clues),
             mode=mode,
             cache=None,
+            middleware=[mend_listing],
             client_info=types.Implementation(name="agentls", version=__version__),
             message_handler=self._notice,
             list_roots_callback=self._roots,

@@ -25,7 +25,11 @@ def _mended(tool: Json) -> Json:
         types.Tool.model_validate(tool, by_name=False)
     except ValueError:
         description = str(tool.get("description") or "")
-        return {"name": tool["name"], "description": description, "inputSchema": tool["inputSchema"]}
+        return {
+            "name": tool["name"],
+            "description": description,
+            "inputSchema": tool["inputSchema"],
+        }
     return tool
 
 

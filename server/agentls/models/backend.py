@@ -17,7 +17,6 @@ from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
     ModelResponseStreamEvent,
-    NativeToolCallPart,
     PartDeltaEvent,
     PartStartEvent,
     TextPart,
@@ -34,7 +33,6 @@ from agentls.models.endpoint import Endpoint
 from agentls.models.errors import ProviderError
 from agentls.models.failures import classify
 from agentls.models.history import History
-from agentls.models.wire.http import Exchange, Transport, recording
 from agentls.models.local.servers import context_size
 from agentls.models.names import ModelName
 from agentls.models.ollama import OllamaContext
@@ -43,6 +41,7 @@ from agentls.models.tokens import counted_tokens
 from agentls.models.tuning import check_model_settings
 from agentls.models.types import Reply, Request, Sink, ToolSpec
 from agentls.models.wire.endings import is_cut_off
+from agentls.models.wire.http import Exchange, Transport, recording
 from agentls.models.wire.paragraphs import Paragraphs
 from agentls.models.wire.schemas import fitted
 from agentls.system.text import whole_characters, whole_json
@@ -63,8 +62,11 @@ _FEATURES = {
 # The small model rambles when it samples, and may never stop.
 _EMBEDDED_SETTINGS = {"temperature": 0, "max_tokens": 1024}
 
-_NO_THINKING = re.compile(r"not support thinking|reasoning[_.]effort.* not (support|permit)|"
-    r"(unsupported|unrecognized|unknown) [\w ]*: '?reasoning[_.]effort", re.I)
+_NO_THINKING = re.compile(
+    r"not support thinking|reasoning[_.]effort.* not (support|permit)|"
+    r"(unsupported|unrecognized|unknown) [\w ]*: '?reasoning[_.]effort",
+    re.I,
+)
 _ORDER_OF_ROLES = re.compile(r"role 'user' after role 'tool'", re.I)
 _BAD_REASONING = re.compile(
     r"signature|encrypted.content|`?thinking`? block|type 'reasoning'|reasoning item", re.I
@@ -86,7 +88,9 @@ class Backend:
         sdk = importlib.import_module(f"agentls.models.providers.{name.api.sdk}")
         self._model: Model = sdk.build(name, endpoint, client, self._transport)
         place = f"@{httpx2.URL(endpoint.url).host}" if name.entry.base_url else ""
-        self._history = History(self._model, f"{name.provider}:{name.model}{place}", name.api.dialect)
+        self._history = History(
+            self._model, f"{name.provider}:{name.model}{place}", name.api.dialect
+        )
         self._prices = Prices(name)
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
         self.has_price = self._prices.known
@@ -157,16 +161,16 @@ class Backend:
             response.state = "complete"
             message = self._history.reply(response, keep_calls=not cut_off)
         except BaseException as error:
-            if exchange.accepted or responses:
-                sink.broke_off(self._usage(request, responses, whole=False))
+            failure = error
             if isinstance(error, Exception):
-                raise classify(error, self._name.given, self._endpoint) from None
-            raise
+                failure = classify(error, self._name.given, self._endpoint)
+            # A limit may be told inside a stream, before any work is done.
+            limited = isinstance(failure, AgentlsError) and failure.kind == "provider_rate_limit"
+            if any(each.parts for each in responses) or (exchange.accepted and not limited):
+                sink.broke_off(self._usage(request, responses, whole=False))
+            raise failure from None
         lost = [call.tool_name for call in response.tool_calls] if cut_off else []
-        cut_calls = tuple(call.tool_name for call in response.tool_calls) if cut_off else ()
-        # With tools of its own, a provider reports the sum of the requests that it made inside.
-        summed = any(isinstance(part, NativeToolCallPart) for part in response.parts)
-        return Reply(message, usage, cut_off, cut_calls, 0 if summed else usage.input_tokens)
+        return Reply(message, usage, cut_off, lost)
 
     def estimate(self, request: Request) -> Usage:
         return self._usage(request, [], whole=False)
@@ -222,10 +226,11 @@ class Backend:
         by_default = profile.get("openai_reasoning_enabled_by_default")
         if (request.effort != "none" or not can_stop) if request.effort else by_default:
             other = "azure-responses" if self._name.provider == "azure" else "openai"
+            otherwise = ", or set `effort: none`" if can_stop else ""
             raise AgentlsError(
                 "bad_config",
                 f"{self._name.given} takes no tools over Chat Completions while it reasons. Use "
-                f"the model {other}:{self._name.model}{', or set `effort: none`' if can_stop else ''}.",
+                f"the model {other}:{self._name.model}{otherwise}.",
             )
 
     def _tool(self, spec: ToolSpec) -> ToolDefinition:

@@ -18,8 +18,8 @@ from pydantic_ai.messages import (
     ModelResponse,
     ModelResponsePart,
     NativeToolCallPart,
-    ThinkingPart,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserContent,
@@ -185,7 +185,7 @@ class History:
 
 
 def _without_loose_end(parts: list[ModelResponsePart]) -> list[ModelResponsePart]:
-    """Providers refuse a reply that ends in reasoning or blank text, as one that was cut off may."""
+    """Providers refuse a reply that ends in reasoning or blank text, as a cut-off one may."""
     # A provider's own call may wait for the results of ours. With none of ours, it never ends.
     waits = any(isinstance(part, ToolCallPart) for part in parts)
     while parts and (

@@ -54,7 +54,13 @@ _GOOGLE = Provider(
 )
 # Its list holds what could be deployed, while a request names a deployment.
 _AZURE = Provider(
-    "chat", "", "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",), "azure", "/openai/v1", lists=False
+    "chat",
+    "",
+    "AZURE_OPENAI_ENDPOINT",
+    ("AZURE_OPENAI_API_KEY",),
+    "azure",
+    "/openai/v1",
+    lists=False,
 )
 _BEDROCK = Provider(
     "bedrock",

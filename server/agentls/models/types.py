@@ -147,6 +147,8 @@ class Request:
     features: Sequence[Feature] = ()
     cache_key: str = ""
     """The same for requests that share a prefix."""
+    has_fallback: bool = False
+    """Another model stands ready, so a busy provider is not waited out."""
 
 
 @dataclass(frozen=True, slots=True)

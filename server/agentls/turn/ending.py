@@ -63,7 +63,9 @@ async def finish(
         text=text,
         usage=turn.record.usage,
         output=output,
-        error=ErrorInfo(kind=error.kind, message=error.message) if error else None,
+        error=ErrorInfo(kind=error.kind, message=error.message, reason=error.reason)
+        if error
+        else None,
         unsaved=unsaved or None,
     )
     await conversation.end_turn(result, *parts, *stored_with(result))
@@ -88,15 +90,15 @@ async def _leave_nothing_open(turn: Turn, outcome: Outcome) -> None:
 async def _take_back(turn: Turn, error: AgentlsError) -> list[Part]:
     """Queued messages that the model never answered leave the branch, and wait again.
 
-    If the request did not fit, its largest new message leaves for good, since it would fail every
-    later request too. So does any summary that was made for it.
+    If the request did not fit, or the model refused it, its largest new message leaves for good,
+    since it would fail every later request too. So does any summary that was made for it.
     """
     conversation = turn.conversation
     unanswered = conversation.history.unanswered(turn.id)
     leaving = [entry for entry in unanswered if entry.kind in ("steer", "follow_up")]
     queued = list(leaving)
     said = [entry for entry in unanswered if entry.kind != "note"]
-    if said and error.kind == "context_overflow":
+    if said and (error.kind == "context_overflow" or error.reason == "refusal"):
         largest = max(said, key=_size)
         leaving = [entry for entry in said if entry is largest or entry in queued]
         queued = [entry for entry in queued if entry is not largest]

@@ -109,7 +109,8 @@ async def _wind_down(turn: Turn, extensions: Sequence[TurnExtension]) -> Any:
     if reply.extra.get("cutOff"):
         if await _tell_cut_call(turn, reply):
             return None
-        raise AgentlsError("limit", "The reply reached the model's limit on output tokens.")
+        message = "The reply reached the model's limit on output tokens."
+        raise AgentlsError("limit", message, "max_tokens")
     if turn.stopping:
         return await check_answer(turn, reply.message.text)
     if await drain(turn, "steer", "follow_up"):

@@ -122,6 +122,7 @@ def _build(turn: Turn, step: Step, preamble: Preamble) -> Request:
         effort=options.effort or profile.effort,
         features=step.policy.features(wanted),
         cache_key=turn.conversation.id,
+        has_fallback=turn.setup.fallback_model not in (None, step.model.name),
     )
 
 

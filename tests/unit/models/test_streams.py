@@ -8,8 +8,8 @@ import random
 import httpx2
 import pytest
 
-from agentls.models.wire import events, http, reading
 from agentls.models.endpoint import Endpoint
+from agentls.models.wire import events, http, reading
 from tests.support.model_server import Held, Raw, Text
 from tests.support.model_server.dialects import Chat
 from tests.support.providers import COMPATIBLE, call_chunk, chat_chunk

@@ -117,6 +117,8 @@
 
 ---@alias agentls.QueueKind "steer" | "follow_up"
 
+---@alias agentls.Reason "max_tokens" | "refusal"
+
 ---@alias agentls.Scope "agent" | "workspace"
 
 ---@alias agentls.Severity "error" | "warning" | "information" | "hint"
@@ -412,6 +414,7 @@
 ---@class agentls.ErrorInfo
 ---@field kind string
 ---@field message string
+---@field reason? agentls.Reason
 
 ---@class agentls.Event
 ---@field type string

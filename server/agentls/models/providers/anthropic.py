@@ -7,8 +7,8 @@ from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
+from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 
 
 def build(

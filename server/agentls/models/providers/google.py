@@ -17,9 +17,9 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 from agentls.models.providers.google_login import CloudLogin
+from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 
 _FREE_FORM = ("args", "response")
 _camel = cache(to_camel)

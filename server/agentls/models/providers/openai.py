@@ -14,9 +14,9 @@ from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 from agentls.models.names import ModelName
 from agentls.models.providers.extra_body import in_extra_body
+from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 
 _CHAT_PROFILE = OpenAIModelProfile(
     openai_chat_streaming_requires_finish_reason=True,

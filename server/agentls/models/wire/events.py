@@ -137,5 +137,3 @@ def _gemini_delta(event: Json) -> _Delta | None:
     if parts[0].keys() - {"thought"} != {"text"}:
         return None
     return _Delta(bool(parts[0].get("thought")), parts[0], "text")
-
-

@@ -20,7 +20,11 @@ def leave_out_attachments(turn: Turn, error: AgentlsError) -> bool:
     # llama.cpp refuses an image with a 500.
     refused = error.kind == "provider_error" and (not is_outage(error) or "image" in error.message)
     sent = [e.id for e in turn.conversation.history.entries if e.message.attachments]
-    if not refused or not (sent := [number for number in sent if number > turn.unattached]):
+    if (
+        error.reason
+        or not refused
+        or not (sent := [number for number in sent if number > turn.unattached])
+    ):
         return False
     earlier = min(sent) <= turn.record.base
     turn.unattached = turn.record.base if earlier else turn.conversation.progress.head

@@ -154,7 +154,7 @@ async def _summarise(turn: Turn, older: Sequence[Entry], chars: int) -> str:
         chosen = texts if len(texts) <= most else [texts[0], *texts[1 - most :]]
         transcript = "\n\n".join(_fit(chosen, size))
         try:
-            request = Request(task, [Message("user", transcript)])
+            request = Request(task, [Message("user", transcript)], settings={"cache": False})
             reply = await Meter(turn, model.name).ask(model, request)
             break
         except AgentlsError as error:
