@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from pydantic import (
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationInfo,
     model_validator,
 )
@@ -58,6 +60,17 @@ def to_seconds(value: Any) -> Any:
     return sum(float(number) * _UNITS[unit] for number, unit in spans)
 
 
+def _to_bytes(value: Any) -> Any:
+    """As people mean it of memory, a `GB` or a `G` is 1024 MB."""
+    try:
+        binary = re.sub(r"(?i)([kmgt])i?b?$", r"\1iB", str(value).strip())
+        if (size := int(TypeAdapter(ByteSize).validate_python(binary))) >= 2**20:
+            return size
+    except ValueError:
+        pass
+    raise ValueError("write a size of at least 1MB, such as 512MB or 4GB")
+
+
 def _to_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
@@ -84,6 +97,9 @@ ProfileName = Annotated[
     BeforeValidator(lambda value: profile_name(value) if isinstance(value, str) else value),
 ]
 ProfileNames = Annotated[list[ProfileName], Bounded, CommaSeparated]
+Size = Annotated[
+    int, Field(le=2**60), BeforeValidator(_to_bytes, json_schema_input_type=int | str)
+]
 _Span = Annotated[float, Field(le=MAX_SECONDS, json_schema_extra={"format": "duration"})]
 Seconds = Annotated[_Span, Field(ge=0), BeforeValidator(to_seconds)]
 PositiveSeconds = Annotated[_Span, Field(gt=0), BeforeValidator(to_seconds)]

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from agentls.workspace.commands.command_view import CommandView
@@ -15,6 +16,8 @@ from agentls.workspace.disk import disk, paths
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.listing import Hidden, nearest_names
 from agentls.workspace.disk.paths import FileError, root_of
+from agentls.workspace.disk.repository import top_of
+from agentls.workspace.disk.scratch import Scratch
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.edits.proposal import reviewable
 from agentls.workspace.edits.writer import Writer
@@ -39,9 +42,12 @@ class Files:
         unconfined: bool,
         writer: Writer,
         commands: Commands,
+        scratch: Scratch,
     ) -> None:
         self.workspace = workspace
         self.roots = roots
+        self.scratch = scratch
+        self.tmp = scratch.tmp
         self.writer = writer
         self.view = writer.view
         self.draft = self.view if isinstance(self.view, Draft) else None
@@ -56,9 +62,25 @@ class Files:
 
     def resolve(self, name: str, *, follow: bool = True) -> Path:
         """The real path, inside the roots. Unless `follow`, a last link stays a link."""
+        return self._resolve(name, follow=follow, anywhere=self._unconfined)
+
+    def locate(self, name: str) -> Path:
+        """The real path of what a command would read by this name. The policy must judge it."""
+        path = self._resolve(name, follow=True, anywhere=True)
+        if root_of(path, [*self.roots, self.tmp]):
+            return path
+        named = Path(os.path.normpath(self.roots[0] / name.strip()))
+        if not root_of(named, self.roots) and (own := self.scratch.behind(named)) != named:
+            path = self._resolve(str(own), follow=True, anywhere=True)
+        # A link that a command made names the agent's /tmp too.
+        if root_of(path, [*self.roots, self.tmp]) or (own := self.scratch.behind(path)) == path:
+            return path
+        return self._resolve(str(own), follow=True, anywhere=True)
+
+    def _resolve(self, name: str, *, follow: bool, anywhere: bool) -> Path:
         if name.startswith("~/") and not (self.roots[0] / "~").exists():
             name = f"{self._commands.locations.home}{name[1:]}"
-        path = paths.resolve(name, self.roots, follow=follow, unconfined=self._unconfined)
+        path = paths.resolve(name, self.roots, follow=follow, unconfined=anywhere)
         # Reading one as a file would release this process's locks on it.
         if _DATABASE.search(path.name) and path.parent == self._commands.locations.state.resolve():
             raise paths.OutsideRoots(f"Denied: {name} is part of agentls's own state.")
@@ -67,7 +89,7 @@ class Files:
         return path
 
     def show(self, path: Path) -> str:
-        return paths.shown(self.roots, path)
+        return paths.shown(self.roots, self.scratch.spelt(path))
 
     def show_in(self, root: Path, name: str) -> str:
         return paths.printable(name) if root == self.roots[0] else self.show(root / name)
@@ -83,8 +105,16 @@ class Files:
     def names(self, path: Path) -> set[str]:
         """From the workspace and from each root, also by the links that have led to it."""
         bases, spellings = (self.workspace, *self.roots), (path, *self._spellings.get(path, ()))
+        if not root_of(path, self.roots):
+            bases += self.repositories
         names = {paths.relative(spelt, base) for base in bases for spelt in spellings}
         return {name for name in names if name} or {str(p).lstrip("/") for p in spellings}
+
+    @cached_property
+    def repositories(self) -> tuple[Path, ...]:
+        """The work trees that hold the roots."""
+        home = self._commands.locations.home
+        return tuple(top for root in self.roots if (top := top_of(root, home)))
 
     async def read(self, path: Path, hidden: Hidden = None) -> tuple[Document, Content]:
         """A file that exists, or an error that says what to do instead."""
@@ -149,10 +179,10 @@ class Files:
 
     def starts(self, name: str | None) -> tuple[Path, ...]:
         """Where a search starts: at the named path, or else at every root."""
-        return (self.resolve(name),) if name else tuple(paths.outermost(self.roots))
+        return (self.locate(name),) if name else tuple(paths.outermost(self.roots))
 
     async def scope(self, path: Path, hidden: Hidden) -> Scope:
-        root = root_of(path, self.roots) or path.parent
+        root = root_of(path, [*self.roots, self.tmp]) or path.parent
         overrides = await self.view.overrides([path])
         scope = Scope(root, path, overrides, hidden, self._commands.locations)
         if not scope.exists:

@@ -11,6 +11,7 @@ from pathlib import Path
 from agentls.config.locations import Locations
 from agentls.workspace.commands.commands import Commands
 from agentls.workspace.commands.versions import recover
+from agentls.workspace.disk import scratch
 from agentls.workspace.disk.paths import FileError, shown
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.drafts import Drafts
@@ -32,11 +33,13 @@ from agentls_protocol.changes import NetChange, UndoResult
 CLOSING_SECONDS = 5
 PRUNE_EVERY_SECONDS = 3600
 PRUNE_WHEN_FULL_SECONDS = 60
+TIDY_EVERY_SECONDS = 86_400
 
 
 class FileService:
     def __init__(self, locations: Locations) -> None:
         self.buffers = Buffers()
+        self._cache = locations.cache
         self._store = UndoStore(locations.state)
         self._live = LiveFiles(self.buffers)
         self._writes = Writes(self.buffers, Journal(self._store))
@@ -65,6 +68,7 @@ class FileService:
             unconfined=unconfined,
             writer=Writer(self._writes, self._view(draft), Author(agent_id, turn_id, draft)),
             commands=self._commands,
+            scratch=scratch.Scratch.of(self._cache, workspace, agent_id),
         )
 
     async def progress(
@@ -101,7 +105,14 @@ class FileService:
         with for_clients():
             return await review.run(turn_ids, paths, brief=brief)
 
+    async def tidy_scratch(self) -> None:
+        """Until it is cancelled."""
+        while True:
+            await asyncio.to_thread(scratch.remove_unused, self._cache)
+            await asyncio.sleep(TIDY_EVERY_SECONDS)
+
     async def forget(self, agent_id: str) -> None:
+        await asyncio.to_thread(scratch.remove_tmp, self._cache, agent_id)
         await self._writes.seen.flush()
         if self._store.exists:
             await self.drafts.discard(agent_id)

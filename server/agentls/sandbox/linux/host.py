@@ -37,15 +37,30 @@ _TOOLCHAIN_VARIABLES = (
 )
 _SYSTEM_TOOLCHAINS = ("/run/current-system", "/run/opengl-driver", "/home/linuxbrew/.linuxbrew")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-_SETTINGS = (".gitconfig", ".config/git/config", ".npmrc", ".config/pip/pip.conf")
+_SETTINGS = (
+    *(".gitconfig", ".config/git/config", ".npmrc", ".yarnrc", ".yarnrc.yml", ".config/go/env"),
+    *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+)
 _CREDENTIAL = re.compile(rb"://[^/\s]*@|token|passw|pass\s*=|_auth|extraheader|secret", re.I)
-_STORES = ("go/pkg/mod", ".m2/repository", ".gradle/caches", ".gradle/wrapper", ".nuget/packages")
-_CACHES = (".npm/_cacache", ".cache/pip", ".cache/uv", ".cache/go-build", ".cache/yarn")
+_CACHES = (
+    *(".npm/_cacache", ".yarn/berry/cache", ".local/share/pnpm/store", ".bun/install/cache"),
+    *("go/pkg/mod", ".m2/repository", ".gradle/caches", ".gradle/wrapper", ".nuget/packages"),
+    ".local/share/uv/python",
+)
+_IN_CACHE_HOME = ("pip", "uv", "go-build", "yarn")
+_CACHE_VARIABLES = {
+    **dict.fromkeys(("PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER"), ("",)),
+    **dict.fromkeys(("GOCACHE", "GOMODCACHE", "NUGET_PACKAGES"), ("",)),
+    **dict.fromkeys(("npm_config_cache", "NPM_CONFIG_CACHE"), ("_cacache",)),
+    "GOPATH": ("pkg/mod",),
+    "GRADLE_USER_HOME": ("caches", "wrapper"),
+}
 
 
 class Host:
     def __init__(self, home: Path, env: Mapping[str, str]) -> None:
         self._env = env
+        self._home = Path(os.path.realpath(env.get("HOME") or home))
         self._homes = _existing([home, env.get("HOME", ""), *_account_home()])
         named = _existing([env.get("CARGO_HOME", "")])
         self._cargo_homes = named or [home / ".cargo" for home in self._homes]
@@ -74,17 +89,25 @@ class Host:
                 yield entry
             if entry.is_absolute() and entry.name == "bin" and entry.parent not in self._homes:
                 yield from (entry.parent / name for name in _BESIDE_BIN)
+                if (entry.parent / "pkg/tool").is_dir():  # Go builds from its own sources.
+                    yield entry.parent
         settings = [cargo / "config.toml" for cargo in self._cargo_homes]
         yield from filter(_has_no_credential, [*self._in_homes(_SETTINGS), *settings])
 
-    def stores(self) -> list[Path]:
-        """Downloaded dependencies, without which an offline build fails."""
-        crates = [cargo / name for cargo in self._cargo_homes for name in ("registry", "git")]
-        return [*self._in_homes(_STORES), *crates]
+    def cache_home(self) -> Path:
+        """Any program may cache here. The user's own holds much else, and is never shown."""
+        named = self._env.get("XDG_CACHE_HOME", "")
+        return Path(named) if os.path.isabs(named) else self._home / ".cache"
 
     def caches(self) -> list[Path]:
-        """Tools do better without these than with a read-only one."""
-        return self._in_homes(_CACHES)
+        """Where package managers keep their downloads. They need not exist."""
+        cargo = Path(self._env.get("CARGO_HOME") or self._home / ".cargo")
+        found = [cargo / "registry", cargo / "git", *(self._home / name for name in _CACHES)]
+        found += [self.cache_home() / name for name in _IN_CACHE_HOME]
+        for variable, names in _CACHE_VARIABLES.items():
+            folder = self._env.get(variable, "").partition(os.pathsep)[0]
+            found += [Path(folder, name) for name in names]
+        return [path for path in dict.fromkeys(found) if path.is_absolute()]
 
     def _in_homes(self, names: tuple[str, ...]) -> list[Path]:
         return [Path(p) for h in self._homes for n in names if os.path.exists(p := f"{h}/{n}")]

@@ -5,23 +5,32 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from agentls.sandbox.linux.caches import Caches
 from agentls.sandbox.linux.host import Host, bound_sockets
 from agentls.sandbox.sandbox import Confinement, SandboxError
 from agentls.workspace.disk.paths import MARKERS
+from agentls.workspace.disk.scratch import TMP, remove
 
 Kind = Literal["private", "read", "write", "discard", "hide"]
-"""`private` is a new empty folder. `discard` shows the source, and forgets what is written."""
+"""`private` shows nothing of the machine's. `discard` shows the source, and never changes it."""
 
 
 class Mount(NamedTuple):
     kind: Kind
     source: Path
+    options: tuple[str, ...] = ()
+    """For what outlasts the command: bubblewrap's options, up to the mount point."""
 
 
 class Mounts:
     """The deepest mount above a path decides what a command finds there."""
 
-    def __init__(self, confinement: Confinement, env: Mapping[str, str], *, overlay: bool) -> None:
+    def __init__(
+        self, confinement: Confinement, env: Mapping[str, str], caches: Caches, *, overlay: bool
+    ) -> None:
+        self._caches = caches
+        self._lasting: dict[Path, Path] = {}
+        """By mount point, the private folders that hold what earlier commands left."""
         self._confinement = confinement
         self._overlay = overlay
         self._at: dict[Path, Mount] = {}
@@ -33,6 +42,7 @@ class Mounts:
             self._add_host(host)
             self._hide([*host.secrets(), *bound_sockets()], unless_granted=True)
         self._add_restrictions()
+        self._secure_mount_points()
 
     def in_order(self) -> list[tuple[Path, Mount]]:
         mounts = []
@@ -67,14 +77,45 @@ class Mounts:
         personal = [folder for folder in host.personal_folders() if self._kind(folder) is None]
         for folder in personal:
             self._at[folder] = Mount("private", folder)
-        if self._overlay:
-            self._reveal([*host.stores(), *host.caches()], "discard", personal)
-        else:
-            self._reveal(host.stores(), "read", personal)
+        if (tmp := self._confinement.tmp) and self._kind(TMP) == "private":
+            self._at[TMP] = Mount("private", TMP, ("--bind", str(tmp)))
+            self._lasting[TMP] = tmp
+        self._add_cache(host.cache_home(), personal, show_users=False)
         resolver = [Path("/etc/resolv.conf")] if self._confinement.network else []
-        self._reveal([*host.toolchains(), *resolver], "read", personal)
+        self._reveal([*host.toolchains(), *resolver], personal)
+        for cache in host.caches():
+            self._add_cache(cache, personal, show_users=True)
 
-    def _reveal(self, paths: Iterable[Path], kind: Kind, personal: list[Path]) -> None:
+    def _add_cache(self, path: Path, personal: list[Path], *, show_users: bool) -> None:
+        real, named = Path(os.path.realpath(path)), Path(os.path.normpath(path))
+        target = named if self._kind(named) == "private" else real
+        granted = any(self._in_roots(p) or self._kind(p) == "write" for p in (named, real))
+        if granted or (self._kind(target) != "private" and not real.is_dir()):
+            return
+        if show_users and real.is_dir():
+            if any(other.is_relative_to(real) for other in (*personal, *self._confinement.roots)):
+                return
+            # Such as uv's Pythons, which a project's environment cannot do without.
+            if not self._overlay and target in self._at:
+                return
+            if options := self._caches.over(real, target):
+                self._at[target] = Mount("discard", real, options)
+                return
+        if self._above(target) not in self._lasting:
+            folder, options = self._caches.own(target)
+            self._at[target] = Mount("private", target, options if folder else ())
+            self._lasting |= {target: folder} if folder else {}
+
+    def _secure_mount_points(self) -> None:
+        """bubblewrap makes them, and must meet no link that an earlier command left on the way."""
+        for top, folder in self._lasting.items():
+            for name in {p.parts[len(top.parts)] for p in self._at if top in p.parents}:
+                mount = self._at.setdefault(top / name, Mount("private", top / name))
+                left, is_folder = folder / name, mount.kind == "private" or mount.source.is_dir()
+                if left.is_symlink() or (left.exists() and left.is_dir() != is_folder):
+                    remove(left)
+
+    def _reveal(self, paths: Iterable[Path], personal: list[Path]) -> None:
         for path in sorted(set(filter(os.path.exists, paths)), key=_depth):
             named = Path(os.path.realpath(path.parent), path.name)
             # What a command can write, it can turn into a link to anything.
@@ -85,7 +126,7 @@ class Mounts:
                 continue
             for target in (real, named, Path(os.path.normpath(path))):
                 if self._kind(target) == "private" and not self._in_roots(real):
-                    self._at[target] = Mount(kind, real)
+                    self._at[target] = Mount("read", real)
 
     def _add_restrictions(self) -> None:
         c = self._confinement
