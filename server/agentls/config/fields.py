@@ -97,9 +97,7 @@ ProfileName = Annotated[
     BeforeValidator(lambda value: profile_name(value) if isinstance(value, str) else value),
 ]
 ProfileNames = Annotated[list[ProfileName], Bounded, CommaSeparated]
-Size = Annotated[
-    int, Field(le=2**60), BeforeValidator(_to_bytes, json_schema_input_type=int | str)
-]
+Size = Annotated[int, Field(le=2**60), BeforeValidator(_to_bytes, json_schema_input_type=int | str)]
 _Span = Annotated[float, Field(le=MAX_SECONDS, json_schema_extra={"format": "duration"})]
 Seconds = Annotated[_Span, Field(ge=0), BeforeValidator(to_seconds)]
 PositiveSeconds = Annotated[_Span, Field(gt=0), BeforeValidator(to_seconds)]

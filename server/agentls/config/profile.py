@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from agentls.config.allowance import Allowance
 from agentls.config.fields import (
     Bounded,
     Choice,
@@ -17,6 +18,7 @@ from agentls.config.fields import (
     ProfileNames,
     Seconds,
     Section,
+    Size,
     Text,
     Texts,
     ToolNames,
@@ -104,6 +106,16 @@ class SandboxGrants(Section):
     """Further paths that commands may write."""
     env: ToolNames = []
     """Names of variables that commands get although they look like secrets."""
+    memory: Size | None = None
+    """For one command with all its processes, such as `4GB`. By default 3/4 of the machine's."""
+    processes: int | None = Field(default=None, ge=1, le=2**22)
+    """Processes and threads of one command at a time. By default 8,192."""
+    tmp: Size | None = None
+    """The agent's /tmp together with a command's other temporary files. By default 16GB."""
+
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance(**self.model_dump(include={*Allowance._fields}, exclude_none=True))
 
 
 class TriggerCaps(Section):

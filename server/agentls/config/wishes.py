@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentls.config.allowance import Allowance
 from agentls.config.formats.document import printable
 from agentls.config.profile import GATES, Hook, McpServer, Profile, Rule
 from agentls.config.settings import Settings
@@ -193,6 +194,9 @@ def _abilities(who: str, profile: Profile) -> Iterator[Wish]:
     elif profile.mode:
         level = 2 if profile.mode == "plan" else 1
         yield _guard(f"{who} leaves the mode {profile.mode}", _key(who), "mode", level=level)
+    for key in (allowance := sandbox.allowance).above(Allowance()):
+        text = f"{who} lets a command take {allowance.spelt(key)}"
+        yield Wish(text, [_key(who, "allowance", key)], getattr(allowance, key))
     if profile.draft:
         yield _guard(f"{who} no longer works in a draft", _key(who), "draft")
 

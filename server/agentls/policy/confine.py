@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
+from agentls.config.allowance import Allowance
 from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
+from agentls.config.profile import SandboxGrants
 from agentls.config.restrictions.readings import is_the_workspaces, split_glob
 from agentls.policy.layer import Layer
 from agentls.policy.places import Places
@@ -27,13 +29,17 @@ def confine(
     places: Places,
     view: CommandView,
     lent: Collection[Path],
+    opened: Collection[Path],
 ) -> Confinement:
-    """`lent` are the secret files that a person lets this command read."""
+    """`lent` are the secret files that a person lets this command read, `opened` folders."""
     home, roots = config.locations.home, places.roots
     grants = [layer.profile.sandbox for layer in layers if layer.profile.policy != "allow_all"]
     writable = all(layer.profile.policy != "read_only" for layer in layers)
-    read = _common(_granted([*g.read, *g.write], config, places) for g in grants)
-    write = _common(_granted(g.write, config, places) for g in grants) if writable else []
+    read, write = granted_paths(grants, config, places)
+    write = write if writable else []
+    named = {_spelt(name, config) for grant in grants for name in (*grant.read, *grant.write)}
+    links = {name: Path(os.path.realpath(name)) for name in sorted(named)}
+    links = {name: real for name, real in links.items() if real != name and real in read}
 
     hiding = {ruling for layer in layers for ruling in layer.hiding("run_command")}
     freezing = {ruling for layer in layers for ruling in layer.freezing()} if writable else set()
@@ -43,7 +49,13 @@ def confine(
     secrets = Secrets.of(config.settings.secrets)
     redacted: dict[Path, bytes] = {}
     if grants:
+        places.scratch.prepare()
         found = list(view.secrets)
+        for folder in opened:
+            if os.path.realpath(folder) == str(folder) and folder.is_dir():
+                inside = repository.secrets_beside(roots[0], folder, secrets)
+                read += [] if inside is None else [folder]
+                found += inside or []
         git_folders = {f for marker in view.protected for f in _git_folders_at(marker)}
         for folder in places.private:
             # A command must not be the one to create it.
@@ -89,6 +101,10 @@ def confine(
         network=all(grant.network for grant in grants),
         read=read,
         write=write,
+        links=links,
+        tmp=places.scratch.tmp if grants else None,
+        caches=places.scratch.caches if grants else None,
+        allowance=Allowance(*map(min, zip(*(g.allowance for g in grants), strict=True))),
         protected=protected,
         hidden=hidden,
         redacted=redacted,
@@ -97,6 +113,14 @@ def confine(
         borrowed=view.borrowed,
         unconfined=not grants,
     )
+
+
+def granted_paths(
+    grants: Sequence[SandboxGrants], config: Configuration, places: Places
+) -> tuple[list[Path], list[Path]]:
+    """The real paths that all of them let commands read, and write."""
+    read = _common(_granted([*g.read, *g.write], config, places) for g in grants)
+    return read, _common(_granted(g.write, config, places) for g in grants)
 
 
 def _configured_outside(config: Configuration, places: Places) -> Iterator[Path]:

@@ -115,7 +115,7 @@ class Layer:
         shown, writing = self._places.show(path), path in access.writes
         if writing and self.profile.policy == "read_only":
             return Verdict("deny", "The policy is read_only: files cannot be changed.")
-        if not self._places.is_inside(path):
+        if writing and not self._places.is_inside(path):
             return Verdict("deny", f"{shown} is outside the workspace.")
         if self._places.is_private(path):
             return Verdict("deny", f"{shown} is part of agentls's own state or configuration.")

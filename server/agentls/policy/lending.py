@@ -1,10 +1,11 @@
-"""Secret files and withheld variables that a person lets commands use."""
+"""Secret files, withheld variables and folders that a person lets commands use."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentls.policy.access import Access, Remembered, Verdict
+from agentls.policy.outside import opened_folders
 from agentls.workspace.disk.paths import relative
 
 _VARIABLE = "$"
@@ -14,6 +15,7 @@ _VARIABLE = "$"
 class Lent:
     files: frozenset[Path] = frozenset()
     variables: frozenset[str] = frozenset()
+    folders: frozenset[Path] = frozenset()
 
     @classmethod
     def of(cls, access: Access, grants: Sequence[Remembered], workspace: Path) -> "Lent":
@@ -22,7 +24,9 @@ class Lent:
         files = (workspace / name for name in names if not name.startswith(_VARIABLE))
         variables = (name[1:] for name in names if name.startswith(_VARIABLE))
         return cls(
-            frozenset((*access.secret_files, *files)), frozenset((*access.variables, *variables))
+            frozenset((*access.secret_files, *files)),
+            frozenset((*access.variables, *variables)),
+            frozenset(opened_folders(grants)),
         )
 
 

@@ -77,6 +77,7 @@ class Places(_RulePaths):
         super().__init__(config, files.roots)
         self.show = files.show
         self.is_secret = files.is_secret
+        self.scratch = files.scratch
         self._names = files.names
 
     @cached_property
@@ -106,7 +107,11 @@ class Places(_RulePaths):
         return sorted(p for p in real if p.name in MARKERS or not self._holds_a_root(p))
 
     def is_private(self, path: Path) -> bool:
-        return self.private_in_roots and any(_within(path, folder) for folder in self.private)
+        return (
+            self.private_in_roots
+            and any(_within(path, folder) for folder in self.private)
+            and not self.scratch.holds(path)
+        )
 
     def is_protected(self, path: Path) -> bool:
         """Also true of a folder that holds something protected, since it could be moved."""

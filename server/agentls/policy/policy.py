@@ -16,6 +16,7 @@ from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers
 from agentls.policy.layer import ALLOW, Layer
 from agentls.policy.modes import PLANNING, plan_ceiling
+from agentls.policy.outside import Outside
 from agentls.policy.places import Places
 from agentls.policy.shell.parse import analyse
 from agentls.policy.widening import BREADTH, widens
@@ -40,6 +41,7 @@ class Policy:
         sandbox: Sandbox,
         sandboxing: SandboxMode,
         mode: Mode = "ask",
+        env: Mapping[str, str] | None = None,
     ) -> None:
         """`profiles[0]` is the agent's own. Each of the others must permit a call too."""
         self.sandbox = sandbox
@@ -51,6 +53,9 @@ class Policy:
         self._sandboxing = sandboxing
         self._draft = files.draft is not None
         self._places = Places(config, files)
+        self.external = sandboxing == "external"
+        """The user's own container is the boundary, so there is none to leave."""
+        self._outside = Outside(profiles, config, self._places, files, env or {})
         self._standing = [Layer(profile, config, self._places, mode) for profile in profiles]
         """They decide what is offered, so that the tools stay the same in every mode."""
         self._layers = list(self._standing)
@@ -82,6 +87,7 @@ class Policy:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:
             verdicts = [v for one in self._standing for v in one.judge(access, draft=self._draft)]
+            verdicts += self._outside.judge(access, grants)
         except (OSError, ValueError) as error:
             return Verdict("deny", f"The rules cannot be applied: {error}.")
         if self.mode == "plan" and access.kind == "mcp":
@@ -109,9 +115,11 @@ class Policy:
         ordinary = self.preset == "workspace_only" and self._sandboxing == "auto"
         return ordinary or self.preset == "read_only" or self._draft
 
-    def confinement(self, view: CommandView, lent: Collection[Path] = ()) -> Confinement:
+    def confinement(
+        self, view: CommandView, lent: Collection[Path] = (), opened: Collection[Path] = ()
+    ) -> Confinement:
         """Blocking: it looks for the files that rules name."""
-        return confine(self._layers, self._config, self._places, view, lent)
+        return confine(self._layers, self._config, self._places, view, lent, opened)
 
     def barred(self, view: CommandView) -> Barred:
         """Blocking."""

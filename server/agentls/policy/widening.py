@@ -68,6 +68,7 @@ def _more_reach(old: Profile, new: Profile) -> bool:
         (new.sandbox.network and not old.sandbox.network)
         or not set(new.sandbox.read) <= {*old.sandbox.read, *old.sandbox.write}
         or not set(new.sandbox.write) <= set(old.sandbox.write)
+        or bool(new.sandbox.allowance.above(old.sandbox.allowance))
         or not set(new.sandbox.env) <= set(old.sandbox.env)
         or not set(new.features) <= set(old.features)
         or any(old.mcp_servers.get(name) != server for name, server in new.mcp_servers.items())

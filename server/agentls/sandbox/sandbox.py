@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from agentls.config.allowance import Allowance
 from agentls.system.process import ProcessTree, spawn
 from agentls.system.tap.tap import Tap
 
@@ -27,6 +28,15 @@ class Confinement:
     network: bool = False
     read: Sequence[Path] = ()
     write: Sequence[Path] = ()
+    links: Mapping[Path, Path] = field(default_factory=dict)
+    """By the name that it was granted under, a path of `read` or `write`."""
+    tmp: Path | None = None
+    """The folder to show as /tmp, in place of an empty one."""
+    caches: Path | None = None
+    """Where to keep what package managers download."""
+    allowance: Allowance = field(default_factory=Allowance)
+    exceeded: Callable[[str, Allowance, bool], None] = lambda key, allowance, ended: None
+    """Called with the limit that the command passed, and whether that ended it."""
     protected: Sequence[Path] = ()
     """Read-only, whatever else is granted."""
     hidden: Sequence[Path] = ()

@@ -77,7 +77,7 @@ class Setups:
             options=options,
             limits=merge_limits(settings.limits, profiles[0].limits, options.limits),
             ancestors=[one.conversation for one in agent.lineage if one is not agent],
-            policy=Policy(profiles, config, files, sandbox, sandboxing, mode),
+            policy=Policy(profiles, config, files, sandbox, sandboxing, mode, hello.env),
             files=files,
             mask=self._masks.open(agent.workspace, agent.roots, settings, hello.env, warn),
             hooks=hooks_of(agent, profiles, config, hello, self._host),

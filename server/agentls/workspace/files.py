@@ -67,15 +67,18 @@ class Files:
     def locate(self, name: str) -> Path:
         """The real path of what a command would read by this name. The policy must judge it."""
         path = self._resolve(name, follow=True, anywhere=True)
-        if root_of(path, [*self.roots, self.tmp]):
-            return path
         named = Path(os.path.normpath(self.roots[0] / name.strip()))
-        if not root_of(named, self.roots) and (own := self.scratch.behind(named)) != named:
-            path = self._resolve(str(own), follow=True, anywhere=True)
+        if self._is_foreign(path) and self._is_foreign(named):
+            path = self._behind(named) or path
         # A link that a command made names the agent's /tmp too.
-        if root_of(path, [*self.roots, self.tmp]) or (own := self.scratch.behind(path)) == path:
-            return path
-        return self._resolve(str(own), follow=True, anywhere=True)
+        return (self._is_foreign(path) and self._behind(path)) or path
+
+    def _is_foreign(self, path: Path) -> bool:
+        return not (root_of(path, self.roots) or self.scratch.holds(path))
+
+    def _behind(self, path: Path) -> Path | None:
+        own = self.scratch.behind(path)
+        return None if own == path else self._resolve(str(own), follow=True, anywhere=True)
 
     def _resolve(self, name: str, *, follow: bool, anywhere: bool) -> Path:
         if name.startswith("~/") and not (self.roots[0] / "~").exists():
@@ -182,14 +185,18 @@ class Files:
         return (self.locate(name),) if name else tuple(paths.outermost(self.roots))
 
     async def scope(self, path: Path, hidden: Hidden) -> Scope:
-        root = root_of(path, [*self.roots, self.tmp]) or path.parent
+        root = root_of(path, [*self.roots, self.tmp]) or self._top(path)
         overrides = await self.view.overrides([path])
         scope = Scope(root, path, overrides, hidden, self._commands.locations)
         if not scope.exists:
-            if path == root:
+            if path in self.roots:
                 raise FileError(f"The folder {path} no longer exists.")
             raise await self.missing(path, hidden)
         return scope
+
+    def _top(self, path: Path) -> Path:
+        """Outside the roots, the folder whose ignore rules count."""
+        return root_of(path, self.repositories) or (path if path.is_dir() else path.parent)
 
     async def missing(self, path: Path, hidden: Hidden) -> FileError:
         near = []

@@ -6,17 +6,19 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
+from agentls.sandbox.linux.caches import Caches, remove_abandoned_layers
 from agentls.sandbox.linux.loopback import Loopbacks
 from agentls.sandbox.linux.mounts import Mount, Mounts
 from agentls.sandbox.linux.placeholders import placeholder
 from agentls.sandbox.linux.stand_ins import StandIns
+from agentls.sandbox.linux.watchdog import Watchdog, backstop
 from agentls.sandbox.sandbox import Confinement, Invocation, NoSandbox, Sandbox, SandboxError, start
 from agentls.system.process import ProcessTree
-from agentls.workspace.disk.paths import MARKERS
+from agentls.workspace.disk.paths import MARKERS, root_of
 
 MAX_MOUNTS = 2000
 PROBE_SECONDS = 20
@@ -28,9 +30,12 @@ _ISOLATION = ("--unshare-all", "--cap-drop", "ALL")
 _NO_NESTING = ("--unshare-user", "--disable-userns")
 _BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 # If the daemon died before bubblewrap began to watch it, this write fails and nothing runs.
-_IF_STILL_WANTED = ("/bin/sh", "-c", r'printf "\0" && exec "$@"', "sh")
+_IF_STILL_WANTED = r'printf "\0" && exec "$@"'
 _HOST_VARIABLES = re.compile(r"XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|AGENTLS_.*|TMUX|NVIM")
 _ATTRIBUTES = "/dev/.gitattributes"
+
+_Prepared = tuple[ExitStack, list[int], list[Path]]
+"""What to hold while the command runs, its descriptors, and its folders that are in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +50,11 @@ class Bubblewrap:
     """Needs nsenter."""
     problem: str | None = None
     remaps: bool = True
+    watchdog: Watchdog = field(default_factory=Watchdog)
 
     @property
     def description(self) -> str:
-        caches = f"{'overlaid' if self.overlay else 'private'} tool caches"
+        caches = f"package caches {'laid over' if self.overlay else 'apart from'} yours"
         apart = "" if self.loopbacks else "; without nsenter, no command can reach a job's ports"
         return f"{self.version}, with {caches}{apart}"
 
@@ -60,10 +66,14 @@ class Bubblewrap:
         async with AsyncExitStack() as running:
             entry = await self._enter_network(confinement, running)
             stand_ins = StandIns(confinement)
-            work = asyncio.to_thread(self._prepare, env, confinement, stand_ins, joined=bool(entry))
+            lasting = confinement.writable and not confinement.layers
+            caches = Caches(confinement.caches, overlay=self.overlay, writable=lasting)
+            work = asyncio.to_thread(
+                self._prepare, env, confinement, stand_ins, caches, joined=bool(entry)
+            )
             preparing = asyncio.create_task(work)
             try:
-                held, fds = await asyncio.shield(preparing)
+                held, fds, in_memory = await asyncio.shield(preparing)
             except asyncio.CancelledError:
                 preparing.add_done_callback(_release_unused)
                 preparing.add_done_callback(lambda _: stand_ins.close())
@@ -73,12 +83,25 @@ class Bubblewrap:
                 raise SandboxError(str(error)) from None
             running.enter_context(held)
             running.callback(stand_ins.close)
-            inside = [*_IF_STILL_WANTED, *stand_ins.listen(), *command.argv]
+            if caches.layers:
+                running.push_async_callback(asyncio.to_thread, caches.keep)
+            limits = "" if confinement.unconfined else backstop(confinement.allowance)
+            inside = [
+                "/bin/sh",
+                "-c",
+                limits + _IF_STILL_WANTED,
+                "sh",
+                *stand_ins.listen(),
+                *command.argv,
+            ]
             argv = [*entry, str(self.program), "--args", str(fds[0]), "--", *inside]
             tree = await start(
                 replace(command, argv=argv, env={}), confinement.roots[0], fds, contained=True
             )
             running.push_async_callback(tree.aclose)
+            if not confinement.unconfined:
+                watching = self.watchdog.watching(tree, confinement, in_memory, caches.layers)
+                await running.enter_async_context(watching)
             yield tree
 
     async def _enter_network(self, c: Confinement, running: AsyncExitStack) -> list[str]:
@@ -88,8 +111,14 @@ class Bubblewrap:
         return []
 
     def _prepare(
-        self, env: Mapping[str, str], c: Confinement, stand_ins: StandIns, *, joined: bool
-    ) -> tuple[ExitStack, list[int]]:
+        self,
+        env: Mapping[str, str],
+        c: Confinement,
+        stand_ins: StandIns,
+        caches: Caches,
+        *,
+        joined: bool,
+    ) -> _Prepared:
         with ExitStack() as held:
             if c.writable and not c.unconfined:
                 markers = [root / name for root in c.roots for name in MARKERS]
@@ -98,7 +127,8 @@ class Bubblewrap:
                     if marker.parent not in c.layers:
                         held.enter_context(placeholder(marker))
                 c = replace(c, protected=[*c.protected, *map(Path.resolve, markers)])
-            mounts = Mounts(c, env, overlay=self.overlay).in_order()
+            held.callback(caches.close)
+            mounts = Mounts(c, env, caches, overlay=self.overlay).in_order()
             if len(mounts) > MAX_MOUNTS:
                 problem = f"over {MAX_MOUNTS} paths would have to be hidden or protected"
                 raise SandboxError(f"{problem}. A rule that denies their folder takes only one")
@@ -109,6 +139,8 @@ class Bubblewrap:
                 options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
                 options += _NO_NESTING if self.forbids_nesting else ()
                 env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
+                # uv cannot link from its cache across a mount, and would warn each time.
+                env = {"UV_LINK_MODE": "copy", **env} | ({"TMPDIR": "/tmp"} if c.tmp else {})
             hidden = {path for path, mount in mounts if mount.kind == "hide"}
             shown = stand_ins.make(hidden.intersection(c.hidden))
             options += [*_mount_options(mounts, c, shown), *stand_ins.last_options]
@@ -120,10 +152,12 @@ class Bubblewrap:
             options += [word for pair in env.items() for word in ("--setenv", *pair)]
             options += ["--die-with-parent", "--chdir", str(c.roots[0])]
             fds.insert(0, _memory_file("\0".join([*options, ""]), held))
-            return held.pop_all(), fds
+            in_memory = [p for p, mount in mounts if mount.kind == "private" and not mount.options]
+            in_memory = [p for p in in_memory if not root_of(p, [*c.roots, *c.write])]
+            return held.pop_all(), fds, [Path("/dev"), *in_memory]
 
 
-def _release_unused(preparing: asyncio.Task[tuple[ExitStack, list[int]]]) -> None:
+def _release_unused(preparing: asyncio.Task[_Prepared]) -> None:
     if not preparing.cancelled() and not preparing.exception():
         preparing.result()[0].close()
 
@@ -132,8 +166,10 @@ def _mount_options(
     mounts: list[tuple[Path, Mount]], c: Confinement, stand_ins: Mapping[Path, Path]
 ) -> Iterator[str]:
     empty = c.scratch / "sandbox-empty"
-    for path, (kind, source) in mounts:
-        if kind == "private":
+    for path, (kind, source, options) in mounts:
+        if options:
+            yield from (*options, str(path))
+        elif kind == "private":
             yield from ("--tmpfs", str(path))
         elif kind == "discard":
             yield from ("--overlay-src", str(source), "--tmp-overlay", str(path))
@@ -167,6 +203,7 @@ def _memory_file(text: str, held: ExitStack) -> int:
 
 
 async def probe_bubblewrap() -> Sandbox:
+    await asyncio.to_thread(remove_abandoned_layers)
     program = _find("bwrap")
     if program is None:
         fix = "Install your system's bubblewrap package, then run `agentls daemon stop`."

@@ -14,9 +14,8 @@ import tempfile
 import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from urllib.parse import quote
 
-from agentls.workspace.disk.scratch import remove
+from agentls.workspace.disk.scratch import cache_folder, remove
 
 _MEMORY = Path("/dev/shm")
 _PREFIX = f"agentls-layers-{os.getuid()}-"
@@ -39,7 +38,7 @@ class Caches:
         """The folder behind a cache that the user lacks, and bubblewrap's options for it."""
         if not (self._kept and (self._writable or self._overlay)):
             return None, ("--tmpfs",)
-        folder = self._folder("own", target)
+        folder = self._folder(target, layered=False)
         if self._writable:
             return folder, ("--bind", str(folder))
         return folder, ("--overlay-src", str(folder), "--tmp-overlay")
@@ -48,7 +47,7 @@ class Caches:
         """The options for one that the user has; None if it must do without the user's."""
         if not self._overlay:
             return None if self._writable else ("--ro-bind", str(users))
-        lower = [users, self._folder("over", target)] if self._kept else [users]
+        lower = [users, self._folder(target, layered=True)] if self._kept else [users]
         options = [word for folder in lower for word in ("--overlay-src", str(folder))]
         if not (self._writable and os.access(_MEMORY, os.W_OK)):
             return (*options, "--tmp-overlay")
@@ -61,19 +60,22 @@ class Caches:
 
     def keep(self) -> None:
         """Once the command has ended."""
-        with self._held:
-            for upper, folder in self._uppers.items():
-                try:
-                    with ExitStack() as held:
-                        if os.listdir(source := _opened(upper, held)):
-                            fcntl.flock(_opened(folder, held), fcntl.LOCK_EX)
-                            _copy_down(source, folder)
-                except (OSError, RecursionError) as error:
-                    logging.getLogger(__name__).warning("A cache was not kept: %s", error)
+        for upper, folder in self._uppers.items():
+            try:
+                with ExitStack() as held:
+                    if os.listdir(source := _opened(upper, held)):
+                        fcntl.flock(_opened(folder, held), fcntl.LOCK_EX)
+                        _copy_down(source, folder)
+            except (OSError, RecursionError) as error:
+                logging.getLogger(__name__).warning("A cache was not kept: %s", error)
+        self.close()
 
-    def _folder(self, kind: str, target: Path) -> Path:
+    def close(self) -> None:
+        self._held.close()
+
+    def _folder(self, target: Path, *, layered: bool) -> Path:
         assert self._kept
-        folder = self._kept / (kind + quote(os.fsencode(target), safe="").replace("%", "_")[-200:])
+        folder = cache_folder(self._kept, target, layered=layered)
         folder.mkdir(exist_ok=True)
         folder.chmod(0o700)
         return folder

@@ -42,6 +42,7 @@ class Mounts:
             self._add_host(host)
             self._hide([*host.secrets(), *bound_sockets()], unless_granted=True)
         self._add_restrictions()
+        self._add_links()
         self._secure_mount_points()
 
     def in_order(self) -> list[tuple[Path, Mount]]:
@@ -105,6 +106,14 @@ class Mounts:
             folder, options = self._caches.own(target)
             self._at[target] = Mount("private", target, options if folder else ())
             self._lasting |= {target: folder} if folder else {}
+
+    def _add_links(self) -> None:
+        """As links, so that what is hidden under the real name is hidden under this one."""
+        for name, real in self._confinement.links.items():
+            taken = any(path.is_relative_to(name) for path in self._at)
+            above = self._at[folder] if (folder := self._above(name)) else None
+            if above and above.kind == "private" and not (taken or "--symlink" in above.options):
+                self._at[name] = Mount("private", name, ("--symlink", str(real)))
 
     def _secure_mount_points(self) -> None:
         """bubblewrap makes them, and must meet no link that an earlier command left on the way."""

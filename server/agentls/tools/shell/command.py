@@ -13,6 +13,7 @@ from agentls.sandbox.sandbox import Confinement, Invocation, SandboxError, start
 from agentls.system.process import ProcessTree
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
+from agentls.tools.shell.hints import over_limit, sandbox_hints
 from agentls.tools.shell.unapproved import guarding
 from agentls.tools.shell.withheld import Withheld
 from agentls.workspace.commands.command_view import CommandView
@@ -23,9 +24,6 @@ MAX_STREAMED_BYTES = 2**20
 # Not the PATH's bash, which a project's folder could supply.
 _SHELL_FOLDERS = os.pathsep.join(
     ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"]
-)
-_NO_NETWORK = re.compile(
-    r"Network is unreachable|Could not resolve|Temporary failure in name res|EAI_AGAIN|ENETUNREACH"
 )
 _DETACHES = re.compile(r"(?<![&>|])&[ \t]*$|^nohup ", re.MULTILINE)
 
@@ -63,6 +61,8 @@ class Command:
         self._background = background
         self._mounts = context.policy.mounts(unsandboxed)
         self._lent = lent
+        self._confined: Confinement | None = None
+        self._over_limit: list[str] = []
         self._words = re.findall(r"""[^\s'"<>|&;=()]+""", text)
         self.withheld = Withheld(text, self._words, context)
 
@@ -94,7 +94,7 @@ class Command:
                 await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
             text = self.output.take()
             view.busy = bool(re.search(r"EBUSY|[Rr]esource busy", text))
-        hints = [*self._hints(text, status), *self.withheld.notes(text, failed=status != 0)]
+        hints = [*await self._hints(text, status), *self.withheld.notes(text, failed=status != 0)]
         notes = [*self._outcome(status, timeout), *hints, *view.notes]
         lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
         return ToolResult("\n".join(lines), is_error=status != 0)
@@ -105,7 +105,7 @@ class Command:
         policy, root = self._context.policy, self._context.files.roots[0]
         env = policy.environment(self._context.env, self._unsandboxed, self._lent.variables)
         try:
-            confinement = await self._confinement(view) if self._mounts else None
+            confinement = self._confined = await self._confinement(view) if self._mounts else None
             await asyncio.to_thread(self.withheld.expect, env, confinement)
             async with _output_pipe(running) as (pipe, end):
                 command = Invocation(shell_argv(self.text), env, end, view.tap)
@@ -122,10 +122,11 @@ class Command:
     async def _confinement(self, view: CommandView) -> Confinement:
         policy = self._context.policy
         return replace(
-            await asyncio.to_thread(policy.confinement, view, self._lent.files),
+            await asyncio.to_thread(policy.confinement, view, self._lent.files, self._lent.folders),
             group=self._context.agent_id,
             background=self._background,
             opened=self.withheld.opened,
+            exceeded=lambda *limit: self._over_limit.append(over_limit(*limit)),
         )
 
     async def _read(self, pipe: asyncio.StreamReader, stream: Callable[[str], None] | None) -> None:
@@ -149,19 +150,7 @@ class Command:
             notes.append("What a command leaves running ends with it. Set background to keep it.")
         return notes
 
-    def _hints(self, text: str, status: int | None) -> list[str]:
-        """Say when a failure is the sandbox's doing, so that the model does not fight it."""
-        preset = self._context.policy.preset
-        if not self._mounts or preset == "allow_all":
-            return []
-        refused = re.search(r"read-only file system", text, re.IGNORECASE)
-        if preset == "read_only":
-            why = "The policy is read_only: commands run in a sandbox that cannot change files."
-            return [why] if refused or status else []
-        if refused or _NO_NETWORK.search(text):
-            return [
-                "The sandbox lets commands write only in the workspace, not in .git, .agentls or "
-                "files that other programs run, such as .envrc and .vscode/tasks.json, "
-                "and has no network unless the profile grants it. Set unsandboxed to ask the user."
-            ]
-        return []
+    async def _hints(self, text: str, status: int | None) -> list[str]:
+        if self._over_limit or not self._confined:
+            return self._over_limit
+        return await asyncio.to_thread(sandbox_hints, text, self._confined, failed=status != 0)

@@ -20,7 +20,7 @@ _PRIVILEGES = re.compile(
     re.IGNORECASE,
 )
 _MISSING = re.compile(r"no such file|not found|not exist|ENOENT|can(no|')t (open|find|cd)", re.I)
-_PATH = re.compile(r"""(?<![\w.:/])(?:\.\.)?/[^\s'"`‘’:,;()]+""")  # noqa: RUF001
+_PATH = re.compile(r"""(?<![\w.:/])(?:\.\.)?/[^\s'"`‘’:,;()]+""")
 _ASK = "Set unsandboxed to ask the user."
 
 
@@ -42,6 +42,8 @@ def sandbox_hints(output: str, c: Confinement, *, failed: bool) -> list[str]:
             "not to git's settings and hooks, .agentls or files that other programs run, such as "
             f".envrc. Install into the project, not for the user or the system. {_ASK}"
         )
+    elif not c.writable and (failed or _READ_ONLY.search(output)):
+        hints.append("The policy is read_only: commands run in a sandbox that cannot change files.")
     if failed and _PRIVILEGES.search(output):
         hints.append(
             "The sandbox has no privileges, containers, display or sockets of the machine's "

@@ -61,7 +61,7 @@ class RunCommand(TypedTool[RunCommandArgs]):
             self.kind,
             title,
             command=args.command,
-            unsandboxed=args.unsandboxed,
+            unsandboxed=args.unsandboxed and not context.policy.external,
             secret_files=tuple(path for path in wanted if isinstance(path, Path)),
             variables=tuple(name for name in wanted if isinstance(name, str)),
         )
@@ -70,7 +70,11 @@ class RunCommand(TypedTool[RunCommandArgs]):
     async def run(self, args: RunCommandArgs, context: ToolContext) -> ToolResult:
         lent = Lent.of(args._judged, await context.grants(), context.config.workspace)
         command = Command(
-            args.command, context, lent, unsandboxed=args.unsandboxed, background=args.background
+            args.command,
+            context,
+            lent,
+            unsandboxed=args._judged.unsandboxed,
+            background=args.background,
         )
         if not args.background:
             return await command.run(args.timeout or DEFAULT_SECONDS, context.output)

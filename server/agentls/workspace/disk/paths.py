@@ -83,7 +83,10 @@ def resolve(name: str, roots: Sequence[Path], *, follow: bool, unconfined: bool)
         path = Path(_real(folder, name), last)
     if not unconfined and root_of(path, roots) is None:
         allowed = printable(", ".join(map(str, roots)))
-        raise OutsideRoots(f"Denied: {name} is outside the workspace. Use a path in {allowed}.")
+        raise OutsideRoots(
+            f"Denied: {name} is outside the workspace. Use a path in {allowed}, or a command for "
+            "/tmp. The user can open another folder with --add-dir."
+        )
     return path
 
 

@@ -8,8 +8,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, unquote
 
-from agentls.workspace.disk.paths import relative
+from agentls.workspace.disk.paths import relative, root_of
 
 TMP = Path("/tmp")
 UNUSED_DAYS = {"tmp": 7, "caches": 30}
@@ -41,17 +42,34 @@ class Scratch:
                     link.symlink_to(self.workspace)
             os.utime(folder.parent)
 
+    def holds(self, path: Path) -> bool:
+        return root_of(path, (self.tmp, self.caches)) is not None
+
     def behind(self, path: Path) -> Path:
         """The file that a command would mean by `path`, which is absolute and normal."""
+        exists = os.path.lexists(path)
+        for folder in () if exists else path.parents:
+            for layered in (True, False):
+                cache = cache_folder(self.caches, folder, layered=layered)
+                if os.path.lexists(cached := cache / path.relative_to(folder)):
+                    return cached
         if (name := relative(path, TMP)) is None or not self.tmp.is_dir():
             return path
-        own = self.tmp / name
         # What the sandbox shows of the machine's /tmp leaves an empty mount point in the agent's.
-        return path if name != "." and os.path.lexists(path) and _is_empty(own) else own
+        return path if name != "." and exists and _is_empty(self.tmp / name) else self.tmp / name
 
     def spelt(self, path: Path) -> Path:
         """As a command names it."""
-        return path if (name := relative(path, self.tmp)) is None else TMP / name
+        if name := relative(path, self.tmp):
+            return TMP / name
+        folder, _, rest = (relative(path, self.caches) or "").partition("/")
+        return Path(target, rest) if (target := unquote(folder.partition("-")[2])) else path
+
+
+def cache_folder(caches: Path, target: Path, *, layered: bool) -> Path:
+    """What commands have left at `target`, over the user's cache or by itself."""
+    name = quote(os.fsencode(target), safe="")[-240:]
+    return caches / f"{'layer' if layered else 'own'}-{name}"
 
 
 def remove_tmp(cache: Path, agent_id: str) -> None:
