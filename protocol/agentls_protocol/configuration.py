@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agentls_protocol.wire import Preset, Wire, WorkspaceRef
+from agentls_protocol.wire import Json, Preset, Wire, WorkspaceRef
 
 
 class ProfileInfo(Wire):
@@ -11,6 +11,19 @@ class ProfileInfo(Wire):
     policy: Preset
     model: str | None = None
     source: Literal["builtin", "user", "project"]
+
+
+class DescribedTool(Wire):
+    name: str
+    description: str
+    parameters: Json
+
+
+class PromptPreview(Wire):
+    model: str | None = None
+    """Absent if none is set. The prompt then is that for a model of no known family."""
+    instructions: str
+    tools: list[DescribedTool]
 
 
 class ConfigProblem(Wire):

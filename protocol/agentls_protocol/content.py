@@ -56,8 +56,17 @@ class DiagnosticsBlock(Params):
     diagnostics: list[EditorDiagnostic] = Field(max_length=1000)
 
 
+class CursorBlock(Params):
+    """Where the user is. The model gets the place, not the text; clients show no attachment."""
+
+    type: Literal["cursor"] = "cursor"
+    uri: str
+    line: int = Field(ge=1, le=10**9)
+    column: int = Field(default=1, ge=1, le=10**9)
+
+
 Block = Annotated[
-    TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock,
+    TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock | CursorBlock,
     Field(discriminator="type"),
 ]
 Content = str | Annotated[list[Block], Field(max_length=100)]

@@ -344,6 +344,12 @@ EDITOR_REFERENCES = Method(
 PROFILE_LIST = Method(
     "profile/list", WorkspaceRef, configuration.Profiles, "List profiles, models and problems."
 )
+PROFILE_PROMPT = Method(
+    "profile/prompt",
+    agents.CreateParams,
+    configuration.PromptPreview,
+    "Show the system prompt and the tools that such an agent would send.",
+)
 PROFILE_CHANGED = Method(
     "profile/changed",
     configuration.ProblemsChanged,

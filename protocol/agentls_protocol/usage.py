@@ -24,6 +24,11 @@ class Usage(Wire):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    @property
+    def cached_share(self) -> float:
+        """Of the input, from 0 to 1."""
+        return self.cache_read_tokens / self.input_tokens if self.input_tokens else 0
+
     def __add__(self, other: "Usage") -> "Usage":
         unpriced = self.cost is None and other.cost is None
         left_out = sum(

@@ -2,7 +2,7 @@
 
 export type AgentStatus = "idle" | "running" | "waiting" | "interrupted";
 
-export type Block = TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock;
+export type Block = TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock | CursorBlock;
 
 export type Content = string | Block[];
 
@@ -192,7 +192,7 @@ export interface ArchiveParams {
 
 export interface Attached {
   name: string;
-  block: TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock;
+  block: TextBlock | FileBlock | ImageBlock | DocumentBlock | UrlBlock | DiagnosticsBlock | CursorBlock;
 }
 
 export interface CancelParams {
@@ -322,6 +322,14 @@ export interface Created {
   agentId: string;
 }
 
+/** Where the user is. The model gets the place, not the text; clients show no attachment. */
+export interface CursorBlock {
+  type: "cursor";
+  uri: string;
+  line: number;
+  column?: number;
+}
+
 export interface Cursors {
   /** By agent, the last `seq` that was sent. */
   cursors: Record<string, number>;
@@ -336,6 +344,12 @@ export interface DaemonStatus {
   runningTurns: number;
   loadedAgents: number;
   tasks: number;
+}
+
+export interface DescribedTool {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
 }
 
 export interface DiagnosticsBlock {
@@ -890,6 +904,13 @@ export interface PromptParams {
   /** For this turn only. */
   options?: Options | null;
   outputSchema?: Record<string, unknown> | null;
+}
+
+export interface PromptPreview {
+  /** Absent if none is set. The prompt then is that for a model of no known family. */
+  model?: string;
+  instructions: string;
+  tools: DescribedTool[];
 }
 
 export interface Queue {
@@ -1616,6 +1637,8 @@ export interface ClientRequests {
   "tool/respond": { params: ToolRespondParams; result: Empty };
   /** List profiles, models and problems. */
   "profile/list": { params: WorkspaceRef; result: Profiles };
+  /** Show the system prompt and the tools that such an agent would send. */
+  "profile/prompt": { params: CreateParams; result: PromptPreview };
   /** Say what a project's files ask for. */
   "trust/status": { params: WorkspaceRef; result: TrustStatus };
   /** Give or withdraw trust. */

@@ -101,6 +101,9 @@ class Transcript:
                 self._quote_user(event["text"])
             case "request.ended" | "turn.resumed":
                 self._message_id = None
+                if window := event.get("context", {}).get("window"):
+                    used = event["context"]["tokens"]
+                    self.update("usage_update", {"used": used, "size": window})
             case "request.retry":
                 # ACP cannot take text back, so say why it starts again.
                 level = "warning" if self._message_id else "info"
@@ -108,6 +111,8 @@ class Transcript:
                 self._message_id = None
             case "notice":
                 self.notice(event["level"], event["message"])
+            case "history.compacted" if event.get("cleared"):
+                self.notice("info", "Old tool output was cleared to fit the model's context.")
             case "history.compacted":
                 self.notice("info", "The conversation was summarised to fit the model's context.")
             case "history.moved":

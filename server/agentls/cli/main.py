@@ -23,6 +23,7 @@ COMMANDS = {
     "findings": "List and dismiss what reviews found",
     "team": "Show and direct a team",
     "usage": "Sum up tokens and cost",
+    "prompt": "Print what a profile would send to the model",
     "trust": "Trust a project's configuration",
     "doctor": "Check the set-up",
     "serve": "Speak LSP on stdio (the default)",

@@ -17,6 +17,7 @@ from agentls.daemon.handlers.drafts import DraftHandlers
 from agentls.daemon.handlers.extensions import ExtensionHandlers
 from agentls.daemon.handlers.files import FileHandlers
 from agentls.daemon.handlers.findings import FindingHandlers
+from agentls.daemon.handlers.previews import PreviewHandlers
 from agentls.daemon.handlers.queues import QueueHandlers
 from agentls.daemon.handlers.table import Handlers
 from agentls.daemon.handlers.teams import TeamHandlers
@@ -36,6 +37,7 @@ from agentls.supervisor.branches import Branches
 from agentls.supervisor.drafts import DraftActions
 from agentls.supervisor.extension import SupervisorExtension
 from agentls.supervisor.lifecycle import Lifecycle
+from agentls.supervisor.preview import Previews
 from agentls.supervisor.registry import Registry
 from agentls.supervisor.runs import Runs
 from agentls.supervisor.setups import Setups
@@ -131,6 +133,7 @@ class Wiring:
         runs = Runs(registry, host, tasks, self._in_turns, between)
         self.supervisor = Supervisor(registry, runs, steps, host, jobs, tasks, between)
         self.lifecycle = Lifecycle(db, registry, loader, setups, files, jobs, names, between)
+        self.handlers.add(PreviewHandlers(Previews(self.lifecycle, steps)))
         self._adoption = Adoption(db, self._leases, registry, self.supervisor, files)
         self.workspaces = Workspaces(
             loader, host, self._models, self._adoption, files.buffers, tasks, self._locations.home

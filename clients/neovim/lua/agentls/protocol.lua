@@ -82,6 +82,7 @@
 ---| "editor/definition"
 ---| "editor/references"
 ---| "profile/list"
+---| "profile/prompt"
 ---| "profile/changed"
 ---| "trust/status"
 ---| "trust/set"
@@ -93,7 +94,7 @@
 
 ---@alias agentls.AgentStatus "idle" | "running" | "waiting" | "interrupted"
 
----@alias agentls.Block agentls.TextBlock | agentls.FileBlock | agentls.ImageBlock | agentls.DocumentBlock | agentls.UrlBlock | agentls.DiagnosticsBlock
+---@alias agentls.Block agentls.TextBlock | agentls.FileBlock | agentls.ImageBlock | agentls.DocumentBlock | agentls.UrlBlock | agentls.DiagnosticsBlock | agentls.CursorBlock
 
 ---@alias agentls.Content string | agentls.Block[]
 
@@ -248,7 +249,7 @@
 
 ---@class agentls.Attached
 ---@field name string
----@field block agentls.TextBlock | agentls.FileBlock | agentls.ImageBlock | agentls.DocumentBlock | agentls.UrlBlock | agentls.DiagnosticsBlock
+---@field block agentls.TextBlock | agentls.FileBlock | agentls.ImageBlock | agentls.DocumentBlock | agentls.UrlBlock | agentls.DiagnosticsBlock | agentls.CursorBlock
 
 ---@class agentls.CancelParams
 ---@field agentId string
@@ -348,6 +349,12 @@
 ---@class agentls.Created
 ---@field agentId string
 
+---@class agentls.CursorBlock
+---@field type "cursor"
+---@field uri string
+---@field line number
+---@field column? number
+
 ---@class agentls.Cursors
 ---@field cursors table<string, number>
 
@@ -360,6 +367,11 @@
 ---@field runningTurns number
 ---@field loadedAgents number
 ---@field tasks number
+
+---@class agentls.DescribedTool
+---@field name string
+---@field description string
+---@field parameters table<string, any>
 
 ---@class agentls.DiagnosticsBlock
 ---@field type "diagnostics"
@@ -763,6 +775,11 @@
 ---@field content agentls.Content
 ---@field options? agentls.Options
 ---@field outputSchema? table<string, any>
+
+---@class agentls.PromptPreview
+---@field model? string
+---@field instructions string
+---@field tools agentls.DescribedTool[]
 
 ---@class agentls.Queue
 ---@field items agentls.Queued[]

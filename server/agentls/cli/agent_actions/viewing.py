@@ -8,7 +8,7 @@ from agentls.cli.inputs import words
 from agentls.cli.session import Session, first_of
 from agentls.cli.terminal.agent_tree import HEAD, NUMBERS, agent_rows
 from agentls.cli.terminal.screen import Line
-from agentls.cli.terminal.text import counted, one_line, spent
+from agentls.cli.terminal.text import counted, fullness, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, status_span
 from agentls.workspace.disk.paths import uri_to_path
 from agentls_client.events import parse_event
@@ -129,6 +129,7 @@ async def _until_deleted(session: Session, agent_id: str) -> None:
 def _draw(session: Session, snapshot: Snapshot) -> Transcript:
     info = snapshot.agent
     facts = [info.profile, info.policy, info.model or "no model yet", spent(info.usage)]
+    facts += [fullness(info.context)] if info.context else []
     head: list[Line] = [
         [(info.agent_id, "cyan"), "  ", status_span(info.status), "  ", one_line(info.name)],
         [(" · ".join(dict.fromkeys(facts)), "dim")],

@@ -12,12 +12,12 @@ from agentls.cli.terminal.text import money
 from agentls_protocol import methods
 from agentls_protocol.usage import Usage
 
-NUMBERS = ("REQUESTS", "TOOLS", "INPUT", "CACHED", "OUTPUT", "COST")
+NUMBERS = ("REQUESTS", "TOOLS", "INPUT", "CACHED", "SHARE", "OUTPUT", "COST")
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.description = "Sum up this workspace's tokens and cost. INPUT includes CACHED."
+    parser.description = "Sum up this workspace's tokens and cost. CACHED is that SHARE of INPUT."
     parser.epilog = "examples:\n  agentls usage --since 7d\n  agentls usage --agent last --by turn"
     add = parser.add_argument
     add("--by", type=str.lower, choices=["day", "model", "agent", "trigger", "turn"], default="day")
@@ -43,14 +43,9 @@ async def _report(session: Session) -> None:
 
 
 def _row(key: str, usage: Usage, style: str) -> Line:
-    counts = (
-        usage.requests,
-        usage.tool_calls,
-        usage.input_tokens,
-        usage.cache_read_tokens,
-        usage.output_tokens,
-    )
-    return [(text, style) for text in (key, *(f"{n:,}" for n in counts), money(usage))]
+    counts = (usage.requests, usage.tool_calls, usage.input_tokens, usage.cache_read_tokens)
+    cells = (*(f"{n:,}" for n in counts), f"{usage.cached_share:.0%}", f"{usage.output_tokens:,}")
+    return [(text, style) for text in (key, *cells, money(usage))]
 
 
 def _moment(typed: str) -> float:

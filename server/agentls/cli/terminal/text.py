@@ -5,7 +5,7 @@ import re
 import time
 
 from agentls.system.display import clip
-from agentls_protocol.usage import Usage
+from agentls_protocol.usage import Context, Usage
 
 # Controls but tab and line feed, what reorders or breaks a line unseen, and lone surrogates.
 _ACTIVE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -43,8 +43,16 @@ def price(usage: Usage) -> str:
 
 
 def spent(usage: Usage) -> str:
-    parts = [counted(usage.requests, "request"), counted(usage.tokens, "token")]
+    tokens = counted(usage.tokens, "token")
+    cached = f" ({usage.cached_share:.0%} cached)" if usage.cache_read_tokens else ""
+    parts = [counted(usage.requests, "request"), tokens + cached]
     return ", ".join(parts if usage.cost is None else [*parts, money(usage)])
+
+
+def fullness(context: Context | None) -> str:
+    if context and context.window:
+        return f"context {context.tokens / context.window:.0%} full"
+    return f"context {context.tokens:,}" if context else ""
 
 
 def ago(moment: float) -> str:

@@ -173,7 +173,8 @@ def _remark(event: events.Event) -> str | None:
         case events.MessageAdded() if event.kind != "note":
             return f"{event.kind.replace('_', '-')}: {event.text}"
         case events.HistoryCompacted():
-            return f"Compacted from {event.tokens_before:,} to {event.tokens_after:,} tokens."
+            what = "Cleared old tool output," if event.cleared else "Compacted"
+            return f"{what} from {event.tokens_before:,} to {event.tokens_after:,} tokens."
         case events.HistoryMoved():
             return f"The history continues from entry {event.head}."
         case events.FilesReverted():

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from agentls.cli.main import FAILED, INTERRUPTED, LIMITED, exit_status
 from agentls.cli.session import Session
 from agentls.cli.terminal.keyboard import open_keyboard
-from agentls.cli.terminal.text import counted, one_line, spent
+from agentls.cli.terminal.text import counted, fullness, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, finding_lines
 from agentls.cli.turn.answering import Answering
 from agentls.cli.turn.findings import print_findings, reaches
@@ -53,6 +53,7 @@ class Driver:
         self._steps: dict[str, tuple[str, str]] = {}
         self._streamed = ""
         self._usage = Usage()
+        self._fullness = ""
         self._reviewers: set[str] = set()
         self._has_draft = False
         self._signal = 0
@@ -138,6 +139,8 @@ class Driver:
                 self._answering.end(event.approval_id)
             case events.RequestEnded():
                 self._usage += event.usage
+                if event.agent_id == self._agent.id:
+                    self._fullness = fullness(event.context)
             case events.FindingsReported():
                 self._reviewers.add(event.agent_id)
             case events.ToolOutput() | events.ToolEnded():
@@ -181,7 +184,7 @@ class Driver:
         if not args.json:
             await self._point_to_draft()
         if self._shows_progress and screen.is_terminal and self._usage.requests:
-            screen.say((spent(self._usage), "dim"))
+            screen.say((", ".join(filter(None, [spent(self._usage), self._fullness])), "dim"))
         if result.error:
             screen.say(("agentls: ", "red"), result.error.message)
         if result.status == "cancelled" or self._signal:

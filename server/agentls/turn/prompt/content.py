@@ -32,6 +32,8 @@ async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
     attached: list[Json] = []
     media: list[Attachment] = []
     for block in content:
+        if block.type == "cursor":
+            continue
         try:
             name, text, attachments = await _read(block, setup)
         except (FileError, ToolError) as error:
@@ -47,7 +49,24 @@ async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
         media += attachments
     typed = "\n\n".join(block.text for block in content if block.type == "text")
     message = Message("user", "\n\n".join(filter(None, parts)), tuple(media))
-    return _checked(Prompt(message, {"typed": typed, "attached": attached} if attached else {}))
+    _checked(Prompt(message, {}))
+    cursors = [await _cursor(block, setup) for block in content if block.type == "cursor"]
+    if where := "".join(cursors):
+        message = Message("user", message.text + where, tuple(media))
+    return Prompt(message, {"typed": typed, "attached": attached} if attached or where else {})
+
+
+async def _cursor(block: blocks.CursorBlock, setup: Setup) -> str:
+    """Nothing for a file that the agent may not read: the user did not choose to send it."""
+    if not (path := uri_to_path(block.uri)):
+        return ""
+    try:
+        path = setup.files.resolve(str(path))
+        await _require(Access("view_file", "read", "", reads=(path,)), setup)
+    except (FileError, AgentlsError):
+        return ""
+    place = f"{setup.files.show(path)}:{block.line}:{block.column}"
+    return f"\n\n<editor>The user's cursor is at {place}, which may not matter.</editor>"
 
 
 def _checked(prompt: Prompt) -> Prompt:
@@ -80,6 +99,7 @@ async def _read(block: blocks.Block, setup: Setup) -> tuple[str, str, tuple[Atta
             return f"Diagnostics of {name}", f"<diagnostics>\n{text}\n</diagnostics>", ()
         case blocks.UrlBlock():
             return await _page(block.url, setup)
+    assert block.type != "cursor"
     return _attachment(block)
 
 
