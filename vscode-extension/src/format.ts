@@ -1,6 +1,6 @@
 // Wording of numbers, shared by the extension and its webview.
 
-import type { Usage } from "./protocol.gen";
+import type { Context, Usage } from "./protocol.gen";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -26,10 +26,18 @@ export function spent(usage: Usage): string {
   return total ? tokens(total) : "";
 }
 
+function percent(part: number, whole: number): string {
+  return `${Math.round((100 * part) / Math.max(whole, 1))}%`;
+}
+
+export function fullness({ tokens: used, window }: Context): string {
+  return window ? `Context ${percent(used, window)} full` : `Context ${compact.format(used)}`;
+}
+
 export function usageDetail(usage: Usage): string {
   return joined(
     `${compact.format(usage.inputTokens)} in`,
-    usage.cacheReadTokens > 0 && `${compact.format(usage.cacheReadTokens)} cached`,
+    usage.cacheReadTokens > 0 && `${percent(usage.cacheReadTokens, usage.inputTokens)} cached`,
     `${compact.format(usage.outputTokens)} out`,
     count(usage.requests, "request"),
     count(usage.toolCalls, "tool call"),

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { convertDiagnostics } from "../editor/diagnostics";
 import { openDocument } from "../editor/places";
 import { count } from "../format";
+import type { CursorBlock } from "../protocol.gen";
 import { inform, pickFromSearch } from "../ui";
 import { type Attachment, MAX_ATTACHMENT_BYTES, MEDIA_TYPES } from "./messages";
 
@@ -40,6 +41,15 @@ export function editorContext(): Attachment | undefined {
   const editor = vscode.window.activeTextEditor;
   if (!editor || !isInWorkspace(editor.document.uri)) return undefined;
   return attachRange(editor.document, editor.selection);
+}
+
+/** Where the user is, even if they attach nothing. */
+export function cursor(): CursorBlock | undefined {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor || !isInWorkspace(editor.document.uri)) return undefined;
+  const { line, character } = editor.selection.active;
+  const uri = editor.document.uri.toString();
+  return { type: "cursor", uri, line: line + 1, column: character + 1 };
 }
 
 export async function attachFile(uri: vscode.Uri): Promise<Attachment> {

@@ -1,10 +1,10 @@
 // A message as the input box holds it, and as the daemon does.
 
-import type { Composed, Content } from "../protocol.gen";
+import type { Composed, Content, CursorBlock } from "../protocol.gen";
 import type { Draft } from "./messages";
 
-export function contentOf({ text, attachments }: Draft): Content {
-  const blocks = attachments.map(({ block }) => block);
+export function contentOf({ text, attachments }: Draft, cursor?: CursorBlock): Content {
+  const blocks = [...attachments.map(({ block }) => block), ...(cursor ? [cursor] : [])];
   if (!blocks.length) return text;
   return text.trim() ? [{ type: "text", text }, ...blocks] : blocks;
 }

@@ -6,6 +6,7 @@ import { errorInfo } from "../errors";
 import type { AgentEvent, AgentInfo, Content, Options, Queued } from "../protocol.gen";
 import { setting } from "../settings";
 import { batched, inBackground } from "../ui";
+import { cursor } from "./attachments";
 import { contentOf, draftOf } from "./composing";
 import type { Draft, ToWebview } from "./messages";
 
@@ -150,10 +151,11 @@ export class Conversation {
 
   /** Messages go in order. One that the daemon does not take returns to the input box. */
   send(draft: Draft, whileBusy = setting("whileBusy")): void {
+    const content = contentOf(draft, cursor());
     this.undelivered++;
     this.changed.fire();
     this.sending = this.sending
-      .then(() => this.deliver(contentOf(draft), whileBusy))
+      .then(() => this.deliver(content, whileBusy))
       .catch((error) => this.posted.fire({ type: "restore", draft, error: errorInfo(error) }))
       .finally(() => {
         this.undelivered--;

@@ -3,6 +3,7 @@ import type { ToolKind, ToolStatus } from "../protocol.gen";
 import { Fold, Icon, IconButton } from "./controls";
 import { Diff, DiffSize, parseDiff } from "./Diff";
 import { follow } from "./host";
+import { Plan, stepsOf } from "./Plan";
 import type { Call } from "./transcript";
 
 const ICONS: Record<ToolKind, string> = {
@@ -37,6 +38,8 @@ export function ToolCall({ call, isLive }: { call: Call; isLive: boolean }) {
   const uri = start.uris?.[0];
   const showsArgs = start.kind !== "read" && !files.length;
   const args = start.kind === "command" ? start.args.command : undefined;
+  const steps = end?.status === "ok" ? stepsOf(start) : [];
+  if (steps.length) return <Plan steps={steps} />;
   return (
     <Fold
       openByDefault={!end && Boolean(live)}

@@ -1,7 +1,7 @@
 import { render } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChatState } from "../chat/messages";
-import { count, spent, usageDetail } from "../format";
+import { count, fullness, spent, usageDetail } from "../format";
 import { ApprovalCard } from "./ApprovalCard";
 import { Banners } from "./Banners";
 import { Composer } from "./Composer";
@@ -39,6 +39,7 @@ function Activity(props: { state: ChatState; isBusy: boolean; showsTotal: boolea
       <span class="title" role="status">
         {activity}
       </span>
+      {agent?.context && <span class="actions context">{fullness(agent.context)}</span>}
       {total && (
         <button class="actions" title={usageDetail(agent.usage)} onClick={() => command("usage")}>
           {total} in all

@@ -71,7 +71,7 @@ function itemFor(event: AgentEvent): Item | undefined {
     case "history.compacted":
       return note(
         "fold",
-        `Compacted ${tokens(event.tokensBefore)} to ${tokens(event.tokensAfter)}`,
+        `${event.cleared ? "Cleared old output, from" : "Compacted"} ${tokens(event.tokensBefore)} to ${tokens(event.tokensAfter)}`,
       );
     case "child.started":
       return note("hubot", `Started ${event.name}`, event.childId);

@@ -60,6 +60,13 @@ function M.amount(number)
   return number >= 1000 and ("%.1fk"):format(number / 1000) or tostring(number)
 end
 
+---@param part integer
+---@param whole integer
+---@return string
+local function percent(part, whole)
+  return ("%.0f%%"):format(100 * part / math.max(whole, 1))
+end
+
 ---@param usage agentls.Usage
 ---@return string?
 function M.cost(usage)
@@ -72,7 +79,16 @@ end
 ---@return string
 function M.usage(usage)
   local tokens = usage.inputTokens + usage.outputTokens
-  return M.joined(tokens > 0 and M.amount(tokens) .. " tokens", M.cost(usage))
+  local cached = usage.cacheReadTokens > 0
+    and percent(usage.cacheReadTokens, usage.inputTokens) .. " cached"
+  return M.joined(tokens > 0 and M.amount(tokens) .. " tokens", cached, M.cost(usage))
+end
+
+---@param context agentls.Context
+---@return string
+function M.fullness(context)
+  return "context "
+    .. (context.window and percent(context.tokens, context.window) or M.amount(context.tokens))
 end
 
 ---@param time number

@@ -128,11 +128,25 @@ function M.of(message)
   end, message.attachments)
 end
 
+--- In the current window, or else the one before it, or else any that shows a file.
+---@return table?
+function M.cursor()
+  local windows = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
+  for _, win in ipairs(vim.list_extend(windows, vim.api.nvim_tabpage_list_wins(0))) do
+    local file = project.file_of(vim.api.nvim_win_get_buf(win))
+    if file then
+      local place = vim.fn.getcursorcharpos(win)
+      return { type = "cursor", uri = vim.uri_from_fname(file), line = place[2], column = place[3] }
+    end
+  end
+end
+
 --- A message with its attachments, and with the files that it names after "@".
 ---@param message string
 ---@param chosen agentls.Attachment[]
+---@param cursor? table
 ---@return agentls.Content
-function M.content(message, chosen)
+function M.content(message, chosen, cursor)
   local all, blocks, seen = vim.list_slice(chosen), {}, {}
   for word in (" " .. message):gmatch("%s@(%S+)") do
     local path = M.find(word) or M.find((word:gsub("%p+$", "")))
@@ -146,6 +160,7 @@ function M.content(message, chosen)
       table.insert(blocks, each.block)
     end
   end
+  blocks[#blocks + 1] = cursor
   if #blocks > 0 and message ~= "" then
     table.insert(blocks, 1, { type = "text", text = message })
   end

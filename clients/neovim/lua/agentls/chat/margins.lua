@@ -139,7 +139,9 @@ end
 ---@return string
 function M.chat_bar(width)
   local agent = conversation.agent()
-  local usage = agent and format.usage(agent.usage) or ""
+  local fullness = agent and agent.context and format.fullness(agent.context)
+  local spent = agent and (format.cost(agent.usage) or format.usage(agent.usage))
+  local usage = format.joined(fullness, spent)
   local title =
     format.shorten(agent and format.title(agent) or "New agent", math.max(width - #usage - 4, 8))
   return rows.bar({ { title, "Title" } }, { { usage, "Muted" } })

@@ -106,7 +106,7 @@ function M.send(message, while_busy)
   for _, win in ipairs(vim.fn.win_findbuf(require("agentls.chat.view").buffer())) do
     vim.fn.win_execute(win, "normal! G")
   end
-  local ok, content = pcall(attachments.content, message, chosen)
+  local ok, content = pcall(attachments.content, message, chosen, attachments.cursor())
   local problem = not ok and content or ok and conversation.send(content, while_busy)
   if not problem then
     return

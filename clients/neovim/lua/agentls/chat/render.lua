@@ -15,6 +15,7 @@ local CALL_SIGNS = {
   denied = { "✗ ", "Warning" },
   running = { "● ", "Busy" },
 }
+local STEP_SIGNS = { completed = { "✓ ", "Ok" }, in_progress = { "▸ ", "Busy" } }
 local ENDINGS = { cancelled = "stopped", limited = "reached a limit", failed = "failed" }
 local SPEAKERS = { steer = "Steer", follow_up = "Follow-up" }
 
@@ -95,6 +96,11 @@ function KINDS.call(item, event)
   local lines = { head }
   if not CALL_SIGNS[status] or status == "denied" then
     table.insert(head, { " " .. status:gsub("_", " "), "Muted" })
+  end
+  local plan = event.tool == "update_plan" and status == "ok" and event.args.plan
+  for _, each in ipairs(type(plan) == "table" and plan or {}) do
+    local sign = STEP_SIGNS[each.status] or { "○ ", "Muted" }
+    table.insert(lines, { { INDENT }, sign, { format.shorten(tostring(each.step), 200) } })
   end
   if result.diff then
     diff.add(lines, INDENT, result.diff, item.flipped and MAX_LINES or FOLDED_DIFF_LINES)

@@ -183,7 +183,8 @@ local HANDLERS = {
   end,
   ["history.compacted"] = function(self, event)
     local before, after = format.amount(event.tokensBefore), format.amount(event.tokensAfter)
-    self:note(event, ("Compacted from %s to %s tokens"):format(before, after))
+    local what = event.cleared and "Cleared old output," or "Compacted"
+    self:note(event, ("%s from %s to %s tokens"):format(what, before, after))
   end,
   ["files.reverted"] = function(self, event)
     self:outdate_change(event.revertedTurnId)
