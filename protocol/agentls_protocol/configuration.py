@@ -33,6 +33,21 @@ class ConfigProblem(Wire):
     severity: Literal["error", "warning"] = "error"
 
 
+class ModelInfo(Wire):
+    name: str
+    """As `model` takes it."""
+    configured: bool = False
+    """The configuration or the environment names it."""
+    context_window: int | None = None
+    """In tokens, if the provider's list or the configuration gives it."""
+
+
+class ModelList(Wire):
+    models: list[ModelInfo]
+    problems: list[str]
+    """One line for each provider that could not be asked."""
+
+
 class Profiles(Wire):
     profiles: list[ProfileInfo]
     problems: list[ConfigProblem]
@@ -67,6 +82,11 @@ class Check(Wire):
     status: Literal["ok", "warning", "problem"]
     detail: str
     fix: str | None = None
+
+
+class DoctorParams(WorkspaceRef):
+    live: bool = False
+    """Also send the default model one tiny request with a tool call, which may be billed."""
 
 
 class Checks(Wire):

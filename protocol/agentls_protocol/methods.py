@@ -363,7 +363,15 @@ TRUST_STATUS = Method(
 TRUST_SET = Method(
     "trust/set", configuration.SetTrustParams, configuration.TrustStatus, "Give or withdraw trust."
 )
-DAEMON_DOCTOR = Method("daemon/doctor", WorkspaceRef, configuration.Checks, "Check the set-up.")
+MODEL_LIST = Method(
+    "model/list",
+    WorkspaceRef,
+    configuration.ModelList,
+    "Ask the client's providers for their models.",
+)
+DAEMON_DOCTOR = Method(
+    "daemon/doctor", configuration.DoctorParams, configuration.Checks, "Check the set-up."
+)
 DAEMON_STATUS = Method(
     "daemon/status", Empty, configuration.DaemonStatus, "Describe the serving process."
 )

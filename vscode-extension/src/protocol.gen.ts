@@ -364,6 +364,13 @@ export interface DiagnosticsParams {
   diagnostics: EditorDiagnostic[];
 }
 
+export interface DoctorParams {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  /** Also send the default model one tiny request with a tool call, which may be billed. */
+  live?: boolean;
+}
+
 /** A PDF or a text document. */
 export interface DocumentBlock {
   type: "document";
@@ -769,6 +776,21 @@ export interface MessageAdded {
   kind: "steer" | "follow_up" | "note";
   text: string;
   attachments?: string[];
+}
+
+export interface ModelInfo {
+  /** As `model` takes it. */
+  name: string;
+  /** The configuration or the environment names it. */
+  configured: boolean;
+  /** In tokens, if the provider's list or the configuration gives it. */
+  contextWindow?: number;
+}
+
+export interface ModelList {
+  models: ModelInfo[];
+  /** One line for each provider that could not be asked. */
+  problems: string[];
 }
 
 /** `initializationOptions` of `initialize`. */
@@ -1643,8 +1665,10 @@ export interface ClientRequests {
   "trust/status": { params: WorkspaceRef; result: TrustStatus };
   /** Give or withdraw trust. */
   "trust/set": { params: SetTrustParams; result: TrustStatus };
+  /** Ask the client's providers for their models. */
+  "model/list": { params: WorkspaceRef; result: ModelList };
   /** Check the set-up. */
-  "daemon/doctor": { params: WorkspaceRef; result: Checks };
+  "daemon/doctor": { params: DoctorParams; result: Checks };
   /** Describe the serving process. */
   "daemon/status": { params: Empty; result: DaemonStatus };
 }

@@ -25,6 +25,7 @@ COMMANDS = {
     "usage": "Sum up tokens and cost",
     "prompt": "Print what a profile would send to the model",
     "trust": "Trust a project's configuration",
+    "models": "List the models that your providers offer",
     "doctor": "Check the set-up",
     "serve": "Speak LSP on stdio (the default)",
     "acp": "Speak the Agent Client Protocol on stdio",

@@ -11,7 +11,7 @@ from agentls.config.locations import expand_home
 from agentls.config.settings import SandboxMode
 from agentls.models.endpoint import find_endpoint
 from agentls.models.names import ModelName, parse_name
-from agentls.models.pool import check_model
+from agentls.models.pool import check_extra, check_model
 from agentls.sandbox.sandbox import Sandbox, SandboxError
 from agentls.sandbox.trial import try_sandbox
 from agentls.tools.shell.command import shell_argv
@@ -22,6 +22,7 @@ from agentls_protocol.errors import AgentlsError
 
 MAX_PROBLEMS = 20
 VERSION_SECONDS = 20
+NOT_CONTACTED = " (not contacted)"
 
 
 async def diagnose(
@@ -54,12 +55,13 @@ def _model(config: Configuration, env: Mapping[str, str], model: str | None) -> 
         name = parse_name(check_model(model, config.settings), config.settings)
         if name.provider == "local":
             return _local_model(name, config)
+        check_extra(name)
         endpoint = find_endpoint(name, env)
     except AgentlsError as error:
         # The model layer's messages name the way out.
         detail = "No model is set." if error.kind == "no_model" else "The model cannot be used."
         return _flaw("model", detail, error.message.removeprefix(detail).strip())
-    return _ok("model", f"{name.given} at {endpoint.url} (not contacted)")
+    return _ok("model", f"{name.given} at {endpoint.url}{NOT_CONTACTED}")
 
 
 def _local_model(name: ModelName, config: Configuration) -> Check:

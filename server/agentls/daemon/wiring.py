@@ -198,5 +198,5 @@ class Wiring:
             FileHandlers(undo),
             DraftHandlers(DraftActions(files, self._setups)),
             ExtensionHandlers(lifecycle, clients, self._knowledge),
-            ConfigurationHandlers(self.workspaces, self._sandbox, status),
+            ConfigurationHandlers(self.workspaces, self._sandbox, self._models, status),
         )

@@ -35,7 +35,7 @@ from agentls.models.failures import classify
 from agentls.models.history import History
 from agentls.models.local.servers import context_size
 from agentls.models.names import ModelName
-from agentls.models.ollama import OllamaContext
+from agentls.models.ollama import OLLAMA_PORT, OllamaContext
 from agentls.models.prices import Prices
 from agentls.models.tokens import counted_tokens
 from agentls.models.tuning import check_model_settings
@@ -95,9 +95,8 @@ class Backend:
         self._tools: dict[str, tuple[ToolSpec, ToolDefinition]] = {}
         self.has_price = self._prices.known
         self._takes_effort = True
-        self._ollama = (
-            OllamaContext(client, endpoint.url, name.model) if name.provider == "ollama" else None
-        )
+        is_ollama = name.provider == "ollama" or httpx2.URL(endpoint.url).port == OLLAMA_PORT
+        self._ollama = OllamaContext(client, endpoint.url, name.model) if is_ollama else None
         self._window = (
             context_size(name)
             if name.provider == "local"

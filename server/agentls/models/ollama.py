@@ -9,6 +9,7 @@ import httpx2
 from agentls.models.errors import ProviderError
 from agentls.models.types import Message, Request
 
+OLLAMA_PORT = 11434
 SMALLEST_WINDOW = 2048
 TOKENS_PER_MESSAGE = 6
 MAX_OVERCOUNT = 3

@@ -40,7 +40,9 @@ def _nodes(schema):
 def _chat(body):
     messages = body["messages"]
     for message in messages:
-        if message["role"] == "assistant" and not (message.get("content") or "tool_calls" in message):
+        if message["role"] == "assistant" and not (
+            message.get("content") or "tool_calls" in message
+        ):
             yield "An assistant message must have either content or tool_calls."
     roles = itertools.pairwise(message["role"] for message in messages)
     if "stral" in body.get("model", "") and ("tool", "user") in roles:

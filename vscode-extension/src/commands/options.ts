@@ -33,25 +33,34 @@ async function chooseProfile({ conversation, projects }: Services): Promise<void
   conversation.startNew({ profile: chosen.label, draft });
 }
 
-async function chooseModel({ conversation, agents }: Services): Promise<void> {
+async function chooseModel({ conversation, agents, connection }: Services): Promise<void> {
   const { model, models = [] } = conversation.project?.configuration ?? {};
-  const known = [...new Set([model, ...models, ...agents.all.map((agent) => agent.model)])];
+  const named = [model, ...models, ...agents.all.map((agent) => agent.model)];
+  const listing = connection.call("model/list", { workspace: conversation.workspace });
   const item = (name: string, description?: string) => ({
     label: name,
     description,
     choose: () => conversation.configure({ model: name }),
   });
-  const chosen = await pickFromSearch("Choose a model, or type PROVIDER:MODEL", (query) =>
-    Promise.resolve([
+  const chosen = await pickFromSearch("Choose a model, or type PROVIDER:MODEL", async (query) => {
+    const offered = await listing;
+    const known = [...new Set([...named, ...offered.models.map(({ name }) => name)])];
+    return [
       ...known.flatMap((name) =>
-        name?.includes(query) ? item(name, name === conversation.model ? "current" : "") : [],
+        name?.toLowerCase().includes(query.toLowerCase())
+          ? item(name, name === conversation.model ? "current" : "")
+          : [],
       ),
       ...(query && !known.includes(query) ? [item(query, "use this name")] : []),
       { label: "$(discard) The default", choose: () => conversation.configure({ model: null }) },
       { label: "$(lightbulb) Reasoning effort…", choose: () => chooseEffort(conversation) },
-      { label: "$(gear) Set up a model…", choose: () => run("setUpModel") },
-    ]),
-  );
+      {
+        label: "$(gear) Set up a model…",
+        detail: offered.problems.join(" ") || undefined,
+        choose: () => run("setUpModel"),
+      },
+    ];
+  });
   await chosen?.choose();
 }
 

@@ -86,6 +86,7 @@
 ---| "profile/changed"
 ---| "trust/status"
 ---| "trust/set"
+---| "model/list"
 ---| "daemon/doctor"
 ---| "daemon/status"
 ---| "connection/dropped"
@@ -381,6 +382,10 @@
 ---@class agentls.DiagnosticsParams
 ---@field uri string
 ---@field diagnostics agentls.EditorDiagnostic[]
+
+---@class agentls.DoctorParams
+---@field workspace? string
+---@field live? boolean
 
 ---@class agentls.DocumentBlock
 ---@field type "document"
@@ -683,6 +688,15 @@
 ---@field kind "steer" | "follow_up" | "note"
 ---@field text string
 ---@field attachments? string[]
+
+---@class agentls.ModelInfo
+---@field name string
+---@field configured boolean
+---@field contextWindow? number
+
+---@class agentls.ModelList
+---@field models agentls.ModelInfo[]
+---@field problems string[]
 
 ---@class agentls.NativeOptions
 ---@field save? boolean

@@ -18,7 +18,10 @@ def configure(parser: ArgumentParser) -> None:
         "Check the model, the configuration, trust, ripgrep and the sandbox, for the current\n"
         "folder. The exit status is 1 if there is a problem."
     )
-    parser.epilog = "example:\n  agentls doctor --model anthropic:claude-sonnet-5-5"
+    parser.epilog = "example:\n  agentls doctor --live --model anthropic:claude-sonnet-5-5"
+    parser.add_argument(
+        "--live", action="store_true", help="also send the model one tiny request with a tool call"
+    )
     add_common_flags(parser)
 
 
@@ -28,7 +31,7 @@ def run(args: Namespace) -> int:
 
 
 async def _check(session: Session) -> int:
-    found = await session.call(methods.DAEMON_DOCTOR)
+    found = await session.call(methods.DAEMON_DOCTOR, live=session.args.live)
     width = shutil.get_terminal_size().columns if session.out.is_terminal else sys.maxsize
     indent = 8 + max((len(check.name) for check in found.checks), default=0) + 2
     lines: list[Line] = []

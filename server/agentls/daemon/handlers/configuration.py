@@ -7,6 +7,7 @@ from agentls.config.loader import Configuration
 from agentls.daemon.handlers.table import handles
 from agentls.daemon.session import Session
 from agentls.daemon.workspaces import Workspaces
+from agentls.models.pool import Models
 from agentls.sandbox.probe import SandboxProbe
 from agentls_protocol import configuration, methods
 from agentls_protocol.wire import Empty, WorkspaceRef
@@ -16,6 +17,7 @@ from agentls_protocol.wire import Empty, WorkspaceRef
 class ConfigurationHandlers:
     _workspaces: Workspaces
     _sandbox: SandboxProbe
+    _models: Models
     _status: Callable[[], configuration.DaemonStatus]
 
     @handles(methods.PROFILE_LIST)
@@ -31,19 +33,19 @@ class ConfigurationHandlers:
             )
             for name, profile in sorted(config.profiles.items())
         ]
-        default = session.default_model(config)
-        named = [
-            default,
-            config.settings.model,
-            *config.settings.models,
-            *(p.model for p in profiles),
-        ]
         return configuration.Profiles(
             profiles=profiles,
             problems=list(config.problems),
-            model=default,
-            models=list(dict.fromkeys(filter(None, named))),
+            model=session.default_model(config),
+            models=_named_models(session, config),
         )
+
+    @handles(methods.MODEL_LIST)
+    async def list_models(self, session: Session, params: WorkspaceRef) -> configuration.ModelList:
+        from agentls.models.offers import list_models
+
+        config = await self._fresh(session, params)
+        return await list_models(_named_models(session, config), session.hello.env, config.settings)
 
     @handles(methods.TRUST_STATUS)
     async def trust_status(
@@ -59,12 +61,19 @@ class ConfigurationHandlers:
         return await self._workspaces.set_trust(workspace, params.trusted, params.digest)
 
     @handles(methods.DAEMON_DOCTOR)
-    async def doctor(self, session: Session, params: WorkspaceRef) -> configuration.Checks:
-        from agentls.daemon.doctor import diagnose
+    async def doctor(
+        self, session: Session, params: configuration.DoctorParams
+    ) -> configuration.Checks:
+        from agentls.daemon.doctor import NOT_CONTACTED, diagnose
+        from agentls.daemon.live_check import try_model
 
         config, hello = await self._fresh(session, params), session.hello
         sandbox, mode = await self._sandbox.result(), hello.sandbox or config.settings.sandbox
-        checks = await diagnose(config, hello.env, session.default_model(config), sandbox, mode)
+        model = session.default_model(config)
+        checks = await diagnose(config, hello.env, model, sandbox, mode)
+        if params.live and model and checks[0].status == "ok":
+            checks[0].detail = checks[0].detail.removesuffix(NOT_CONTACTED)
+            checks.insert(1, await try_model(self._models, model, hello.env, config.settings))
         return configuration.Checks(checks=checks)
 
     @handles(methods.DAEMON_STATUS)
@@ -73,3 +82,10 @@ class ConfigurationHandlers:
 
     async def _fresh(self, session: Session, params: WorkspaceRef) -> Configuration:
         return await self._workspaces.reloaded(session, session.workspace(params.workspace))
+
+
+def _named_models(session: Session, config: Configuration) -> list[str]:
+    of_profiles = (profile.model for _, profile in sorted(config.profiles.items()))
+    settings = config.settings
+    named = [session.default_model(config), settings.model, *settings.models, *of_profiles]
+    return list(dict.fromkeys(filter(None, named)))

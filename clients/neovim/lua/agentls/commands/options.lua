@@ -104,8 +104,13 @@ M.commands = {
     run = function(call)
       local model = call.text
       if model == "" then
-        local models =
-          connection.call("profile/list", { workspace = connection.workspace() }).models
+        local offered = connection.call("model/list", { workspace = connection.workspace() })
+        if #offered.problems > 0 then
+          ui.warn(table.concat(offered.problems, "\n"))
+        end
+        local models = vim.tbl_map(function(each)
+          return each.name
+        end, offered.models)
         model = ui.select("Model", vim.list_extend(models, { DEFAULT, ANOTHER }))
       end
       set("model", model == ANOTHER and ui.input("Model, as provider:name") or model)
