@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.support.media import picture
 from tests.support.model_server import HttpError, ToolCalls
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -33,7 +34,7 @@ async def test_a_call_with_an_impossible_name_can_be_sent_back_and_exported(edit
 
 
 async def test_a_model_without_eyes_goes_on_after_it_views_an_image(editor, ws, model):
-    (ws / "a.png").write_bytes(PNG)
+    (ws / "a.png").write_bytes(picture("PNG"))
     look = ToolCalls([("view_file", {"path": "a.png"}), ("list_dir", {"path": "."})])
     model.play([look], default=lambda r: HttpError(400) if "image_url" in r.text else "blind")
     agent = await editor.create(policy="read_only")

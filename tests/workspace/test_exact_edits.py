@@ -124,17 +124,15 @@ async def test_move_and_delete_overwrite_nothing_and_can_be_undone(agent, ws):
     (ws / "a").chmod(0o700)
     (ws / "link").symlink_to("full/c")
     before = tree(ws)
-    taken, full, *_ = await agent.turn(
+    taken, *_ = await agent.turn(
         [
             ("move_file", {"path": "a", "to": "b"}),
-            ("delete_file", {"path": "full"}),
             ("move_file", {"path": "a", "to": "new/deep/"}),
             ("delete_file", {"path": "b"}),
             ("delete_file", {"path": "link"}),
         ]
     )
     assert "already exists" in taken
-    assert "not empty" in full
     after = tree(ws)
     assert after["new/deep/a"] == before["a"]
     assert before.keys() - after.keys() == {"a", "b", "link"}

@@ -42,7 +42,7 @@ async def test_long_results_come_in_pages(agent, ws):
     assert middle.startswith("10\tline 10\n[")
     assert (tail, entries) == ("3000\tline 3000", "599")
     assert "only 3000 lines" in past
-    assert wide.endswith("[… 98,000 more]")
+    assert wide.endswith("[… 98,000 more: offset=1, limit=1, column=2001]")
     assert matches.startswith("long:201:line 201\n")
     assert cut.startswith("wide:1:xxx") and len(cut) < 400
     assert "files 1-200 of 600" in names

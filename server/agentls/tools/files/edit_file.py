@@ -1,21 +1,16 @@
 """Replacing passages of a file."""
 
-import asyncio
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
 
-from agentls.masking.marks import MARK
-from agentls.masking.mask import Mask
 from agentls.tools.base import Args, Plan, ToolContext, ToolError
+from agentls.tools.files.editing import Reading, edited
 from agentls.tools.files.file_tool import FileArgs, FileTool
-from agentls.tools.files.review import Review, editable_text
-from agentls.tools.masked import restore
-from agentls.workspace.disk.disk import Content
+from agentls.tools.files.review import Review, Wanted
 from agentls.workspace.disk.paths import FileError
-from agentls.workspace.edits.change_set import with_text
 from agentls.workspace.files import Files
-from agentls.workspace.text.form import decode
 from agentls.workspace.text.replace import replace
 
 MAX_EDITS = 200
@@ -32,12 +27,18 @@ class EditArgs(FileArgs):
     old: str | None = None
     new: str | None = None
     all: bool = Field(default=False, description="Replace every match")
-    edits: list[Edit] = Field(default=[], description="Several, in order", max_length=MAX_EDITS)
+    edits: list[Edit] = Field(
+        default=[], description="Several, applied in order: all land or none", max_length=MAX_EDITS
+    )
 
 
 class EditFile(FileTool[EditArgs]):
     name = "edit_file"
-    description = "Replace `old`, which must match the file exactly and once, by `new`."
+    description = (
+        "Replace `old` by `new` in a text file or a notebook's cells. `old` must match exactly, "
+        "with its whitespace and without line numbers, and only once: include nearby lines if "
+        "needed. For several changes to one file, give `edits` instead."
+    )
     kind = "edit"
     args = EditArgs
 
@@ -52,15 +53,11 @@ class EditFile(FileTool[EditArgs]):
         files = context.files
         [path] = self.judged(args)
         _, content = await files.read(path, context.policy.hidden("find_file"))
-        edits = await _unmasked(_edits_of(args), content, context.mask)
-        try:
-            new = await asyncio.to_thread(_edited, files.show(path), content, edits)
-        except ToolError:
-            # A rule asks before this file is viewed, and the error would quote it.
-            if (unquotable := context.policy.hidden("search_dir")) and unquotable(path):
-                raise ToolError(f"The edit does not fit {files.show(path)}. View it.") from None
-            raise
-        return await Review(files, path, content, new).plan()
+        edits = _edits_of(args)
+        quoted = "\n".join(text for edit in edits for text in (edit.old, edit.new))
+        change = partial(_replaced, files.show(path), edits)
+        new = await edited(context, path, content, quoted, change)
+        return await Review(files, [Wanted(path, content, new)]).plan()
 
 
 def _edits_of(args: EditArgs) -> list[Edit]:
@@ -71,23 +68,10 @@ def _edits_of(args: EditArgs) -> list[Edit]:
     return [Edit(old=args.old, new=args.new, all=args.all), *args.edits]
 
 
-async def _unmasked(edits: list[Edit], content: Content, mask: Mask) -> list[Edit]:
-    """Each mask becomes the secret again, if this file holds that: none travels to another."""
-    quoted = "\n".join(text for edit in edits for text in (edit.old, edit.new))
-    if not MARK.search(quoted):
-        return edits
-    originals = await mask.originals(quoted, await asyncio.to_thread(decode, content.data))
-    return [
-        Edit(old=restore(edit.old, originals), new=restore(edit.new, originals), all=edit.all)
-        for edit in edits
-    ]
-
-
-def _edited(name: str, content: Content, edits: list[Edit]) -> Content:
-    text = editable_text(name, content)
+def _replaced(name: str, edits: list[Edit], text: str, reading: Reading) -> str:
     for number, edit in enumerate(edits, 1):
         try:
-            text = replace(text, edit.old, edit.new, everywhere=edit.all)
+            text = replace(text, reading(edit.old), reading(edit.new), everywhere=edit.all)
         except FileError as error:
             which = (
                 f"Edit {number} of {len(edits)} failed, so none was made"
@@ -95,4 +79,4 @@ def _edited(name: str, content: Content, edits: list[Edit]) -> Content:
                 else "Not edited"
             )
             raise ToolError(f"{which}: in {name}, {error}") from None
-    return with_text(content, text)
+    return text

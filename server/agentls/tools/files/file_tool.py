@@ -25,9 +25,14 @@ class FileTool(TypedTool[F]):
     @abstractmethod
     def title(self, args: F, names: list[str]) -> str: ...
 
+    async def inside(self, paths: tuple[Path, ...], context: ToolContext) -> list[Path]:
+        """What else the call touches, where it names a folder."""
+        return []
+
     async def access(self, args: F, context: ToolContext) -> Access:
-        paths = args._judged = self.locate(args, context.files)
+        paths = self.locate(args, context.files)
         title = self.title(args, [context.files.show(path) for path in paths])
+        paths = args._judged = (*paths, *await self.inside(paths, context))
         if self.kind == "read":
             return Access(self.name, self.kind, title, reads=paths)
         return Access(self.name, self.kind, title, writes=paths)

@@ -17,15 +17,15 @@ PAGE_FILES = 200
 
 
 class FindArgs(FileArgs):
-    pattern: str = Field(max_length=1000)
-    path: str | None = None
+    pattern: str = Field(max_length=1000, description="Such as *.py or src/**/test_*.{ts,js}")
+    path: str | None = Field(default=None, description="Folder; all roots by default")
     ignored: bool = Field(default=False, description="Include git-ignored files")
-    offset: int = 1
+    offset: int = Field(default=1, description="First result")
 
 
 class FindFile(FileTool[FindArgs]):
     name = "find_file"
-    description = "Find files by glob, such as *.py or src/**/test_*."
+    description = "Find files by name. A glob without / matches at any depth."
     kind = "read"
     args = FindArgs
 

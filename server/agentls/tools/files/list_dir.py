@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from pydantic import Field
+
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.files.file_tool import FileArgs, FileTool
 from agentls.tools.files.paging import page
@@ -18,17 +20,17 @@ _MARKS = {"file": "", "folder": "/", "link": "@"}
 
 class ListArgs(FileArgs):
     path: str = "."
-    offset: int = 1
+    offset: int = Field(default=1, description="First entry")
 
 
 class ListDir(FileTool[ListArgs]):
     name = "list_dir"
-    description = "List a folder."
+    description = "List one folder. / marks a folder and @ a link."
     kind = "read"
     args = ListArgs
 
     def locate(self, args: ListArgs, files: Files) -> tuple[Path, ...]:
-        return (files.resolve(args.path),)
+        return (files.locate(args.path),)
 
     def title(self, args: ListArgs, names: list[str]) -> str:
         return f"List {names[0]}"

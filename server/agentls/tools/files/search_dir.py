@@ -18,18 +18,21 @@ MAX_CONTEXT_LINES = 20
 
 
 class SearchArgs(FileArgs):
-    pattern: str = Field(max_length=10_000)
-    path: str | None = None
-    glob: str | None = None
-    literal: bool = False
+    pattern: str = Field(max_length=10_000, description="Ripgrep regex; (?i) ignores case")
+    path: str | None = Field(default=None, description="File or folder; all roots by default")
+    glob: str | None = Field(default=None, description="Only such files, as in *.py")
+    literal: bool = Field(default=False, description="The pattern is plain text")
     context: int = Field(default=0, description="Lines around each match")
     ignored: bool = Field(default=False, description="Include git-ignored files")
-    offset: int = 1
+    offset: int = Field(default=1, description="First result")
 
 
 class SearchDir(FileTool[SearchArgs]):
     name = "search_dir"
-    description = "Search file contents by ripgrep regex; (?i) ignores case."
+    description = (
+        "Search the text of files, unsaved changes included. Gives path:line:text, 200 lines a "
+        "page. Use it in place of grep."
+    )
     kind = "read"
     args = SearchArgs
 

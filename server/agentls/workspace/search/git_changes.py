@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +20,10 @@ GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonito
 DIFF = (
     *("-c", "core.quotePath=false", "diff", "--relative", "--no-color", "--no-renames"),
     *("--no-ext-diff", "--no-textconv", "--submodule=short"),
-    *("--src-prefix=a/", "--dst-prefix=b/"),
 )
+_SUBMODULE = "160000"
+_OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+"""Set inside a git hook."""
 
 
 class GitChanges(NamedTuple):
@@ -38,10 +42,74 @@ def git_changes(
     env: Mapping[str, str],
 ) -> GitChanges:
     """Under `root`, since HEAD or since the branch left `base`; new files too. Blocks."""
+    repository = _Repository(root, "", env)
+    if base is not None:
+        start = repository.git("merge-base", "--end-of-options", base, "HEAD").strip()
+    else:
+        start = repository.first_of("HEAD")
+    prefix = repository.git("rev-parse", "--show-prefix").removesuffix("\n")
+    match = Secrets.of(secrets).match
 
-    def output(*args: str, check: bool = True) -> bytes:
+    def is_secret(change: _Change) -> bool:
+        """A diff shows the old text too."""
+        path, spellings = root / change.name, (change.name, prefix + change.name, change.own_name)
+        if not (names := [known for known in spellings if match(known)]):
+            return False
+        if os.path.lexists(path) and any(match(known, path) for known in names):
+            return True
+        old = change.repository.output("cat-file", "blob", change.blob, check=False)
+        return bool(old) and any(match(known, old) for known in names)
+
+    secret, shown = list[str](), list[_Change]()
+    for change in repository.changes(start):
+        if is_secret(change) or closed(root / change.name):
+            secret.append(change.name)
+        else:
+            shown.append(change)
+
+    patches: dict[str, str] = {}
+    tracked = (change for change in shown[:MAX_FILES] if not change.is_new)
+    for (inner, since), group in groupby(tracked, lambda one: (one.repository, one.start)):
+        patches |= inner.patches(since, [change.own_name for change in group])
+
+    diff, over_limit = "", []
+    for index, change in enumerate(shown):
+        if index < MAX_FILES:
+            part = _new_file(root, change.name) if change.is_new else patches.get(change.name, "")
+            if len(diff) + len(part) <= MAX_DIFF_CHARS:
+                diff += part
+                continue
+        over_limit.append(change.name)
+    return GitChanges(printable(diff), [*map(printable, secret)], [*map(printable, over_limit)])
+
+
+class _Change(NamedTuple):
+    repository: "_Repository"
+    start: str
+    own_name: str
+    is_new: bool
+
+    @property
+    def name(self) -> str:
+        return self.repository.place + self.own_name
+
+    @property
+    def blob(self) -> str:
+        return f"{self.start}:./{self.own_name}"
+
+
+@dataclass(frozen=True, eq=False)
+class _Repository:
+    folder: Path
+    place: str
+    """From the root: empty, or a submodule's path and a slash."""
+    env: Mapping[str, str]
+
+    def output(self, *args: str, check: bool = True) -> bytes:
         try:
-            done = subprocess.run([*GIT, *args], cwd=root, env=env, input=b"", capture_output=True)
+            done = subprocess.run(
+                [*GIT, *args], cwd=self.folder, env=self.env, input=b"", capture_output=True
+            )
         except OSError as error:
             raise AgentlsError("invalid_params", f"Cannot run git: {error.strerror}.") from None
         if check and done.returncode:
@@ -49,43 +117,38 @@ def git_changes(
             raise AgentlsError("invalid_params", f"git cannot list the changes: {reason}")
         return done.stdout
 
-    def git(*args: str, check: bool = True) -> str:
-        return os.fsdecode(output(*args, check=check))
+    def git(self, *args: str, check: bool = True) -> str:
+        return os.fsdecode(self.output(*args, check=check))
 
-    prefix = git("rev-parse", "--show-prefix").removesuffix("\n")
-    if base is not None:
-        start = git("merge-base", "--end-of-options", base, "HEAD").strip()
-    else:
-        head = git("rev-parse", "--verify", "--quiet", "HEAD", check=False)
-        start = (head or git("hash-object", "-t", "tree", "--stdin")).strip()
-    tracked = git(*DIFF, "--name-only", "-z", start, "--").split("\0")[:-1]
-    new = git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]
+    def first_of(self, *commits: str) -> str:
+        """The first that exists, or else the empty tree."""
+        for commit in commits:
+            if found := self.git(
+                "rev-parse", "--verify", "-q", f"{commit}^{{commit}}", check=False
+            ):
+                return found.strip()
+        return self.git("hash-object", "-t", "tree", "--stdin").strip()
 
-    match = Secrets.of(secrets).match
+    def changes(self, start: str) -> Iterator[_Change]:
+        """Its own, then those inside its submodules."""
+        listing = ("--raw", "--no-abbrev", "-z", "--ignore-submodules=none", start, "--")
+        fields = self.git(*DIFF, *listing).split("\0")[:-1]
+        submodules = {}
+        for summary, name in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, mode, old, *_ = summary.removeprefix(":").split()
+            if mode == _SUBMODULE and os.path.lexists(self.folder / name / ".git"):
+                submodules[name] = (old, "HEAD") if old_mode == _SUBMODULE else ("HEAD",)
+            yield _Change(self, start, name, is_new=False)
+        for name in self.git("ls-files", "-zo", "--exclude-standard").split("\0")[:-1]:
+            yield _Change(self, start, name, is_new=True)
+        env = {key: value for key, value in self.env.items() if key not in _OF_ONE_REPOSITORY}
+        for name, commits in submodules.items():
+            inner = _Repository(self.folder / name, f"{self.place}{name}/", env)
+            yield from inner.changes(inner.first_of(*commits))
 
-    def is_secret(name: str) -> bool:
-        """A diff shows the old text too."""
-        if not (names := [known for known in (name, prefix + name) if match(known)]):
-            return False
-        if any(match(known, root / name) for known in names if os.path.lexists(root / name)):
-            return True
-        old = output("cat-file", "blob", f"{start}:{prefix}{name}", check=False)
-        return bool(old) and any(match(known, old) for known in names)
-
-    secret = [n for n in [*tracked, *new] if is_secret(n) or closed(root / n)]
-    hidden = set(secret)
-    tracked, new = ([name for name in names if name not in hidden] for names in (tracked, new))
-    patches = _by_file(output(*DIFF, start, "--", *tracked[:MAX_FILES])) if tracked else {}
-
-    diff, over_limit = "", []
-    for index, name in enumerate([*tracked, *new]):
-        if index < MAX_FILES:
-            part = patches.get(name, "") if index < len(tracked) else _new_file(root, name)
-            if len(diff) + len(part) <= MAX_DIFF_CHARS:
-                diff += part
-                continue
-        over_limit.append(name)
-    return GitChanges(printable(diff), [*map(printable, secret)], [*map(printable, over_limit)])
+    def patches(self, start: str, names: list[str]) -> dict[str, str]:
+        sides = (f"--src-prefix=a/{self.place}", f"--dst-prefix=b/{self.place}")
+        return _by_file(self.output(*DIFF, *sides, start, "--", *names))
 
 
 def _by_file(diff: bytes) -> dict[str, str]:
@@ -103,6 +166,8 @@ def _by_file(diff: bytes) -> dict[str, str]:
 
 def _new_file(root: Path, name: str) -> str:
     path = root / name
+    if name.endswith("/"):
+        return f"Folder {name} is new, and a git repository of its own\n"
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:

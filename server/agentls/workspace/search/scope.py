@@ -1,6 +1,7 @@
 """Where a search or a listing looks, and what it leaves out."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -79,7 +80,7 @@ class Scope:
     def filter(self, glob: str | None) -> Callable[[str], bool]:
         """A glob may be written from the root, or from the folder that is searched."""
         try:
-            pattern = compile_globs((glob,), glob.islower()) if glob else None
+            pattern = compile_globs(_readings(glob), glob.islower()) if glob else None
         except ValueError as error:
             raise FileError(f"{error}.") from None
         prefix = f"{self.start}/"
@@ -90,6 +91,14 @@ class Scope:
             return not (self.hidden and self.hidden(self.root / name))
 
         return wanted
+
+
+def _readings(glob: str) -> tuple[str, ...]:
+    """Brackets may also be part of a name, as in `app/[id]/page.tsx`."""
+    if "[" not in glob:
+        return (glob,)
+    literal = re.sub(r"(?<!\\)[][]", r"\\\g<0>", glob)
+    return (glob, literal, f"{literal}/") if glob.endswith("]") else (glob, literal)
 
 
 class Stillness:

@@ -6,7 +6,7 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -23,14 +23,18 @@ MAX_MATCHES = 10_000
 MAX_NAMES = 200_000
 MAX_NAMES_WHEN_QUICK = 20_000
 MAX_LINE_BYTES = 300
+LEAD_CHARS = 100
+"""Shown before a match that lies far into a long line."""
 MAX_CONVERTED_BYTES = 64 * 2**20
 """Of files that are not UTF-8, for one search."""
 _FORMAT = (
-    *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf"),
+    *("--null", "--line-number", "--with-filename", "--no-heading", "--crlf", "--column"),
     *("--no-context-separator", f"--max-columns={MAX_LINE_BYTES}", "--max-columns-preview"),
 )
 # Its notice about a binary file has no NUL, and so stands before the next name.
-_LINE = re.compile(rb"(?:[^\0]*: (?:binary file|WARNING)[^\n\0]*\n)?([^\0]*)\0(\d+)([:-])(.*)\n")
+_LINE = re.compile(
+    rb"(?:[^\0]*: (?:binary file|WARNING)[^\n\0]*\n)?([^\0]*)\0(\d+)(?::(\d+):|-)(.*)\n"
+)
 # Bytes after an ASCII one that cannot start a UTF-8 character.
 _NOT_UTF8 = r"(?-u:(?:^|[\x00-\x7f])(?:[\x80-\xc1\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$)))"
 _CUT = re.compile(r" \[\.\.\. [^]]*\]$")
@@ -41,7 +45,16 @@ class Line(NamedTuple):
     """From the scope's root."""
     number: int
     text: str
-    matches: bool
+    column: int
+    """The byte, from 1, at which the first match starts; 0 for a line of context."""
+
+    @property
+    def matches(self) -> bool:
+        return self.column > 0
+
+    @property
+    def is_off_the_match(self) -> bool:
+        return self.column > MAX_LINE_BYTES - LEAD_CHARS and bool(_CUT.search(self.text))
 
 
 async def list_files(
@@ -98,9 +111,8 @@ def _search(scope: Scope, arguments: list[str], glob: str | None) -> tuple[list[
         complete &= whole
         for name, group in groupby(found, key=lambda line: line.name):
             some = [] if name in converted else list(group)
-            lines += (
-                _confirmed(scope.root / name, some) if some and not stillness.above(name) else some
-            )
+            again = any(line.is_off_the_match for line in some) or not stillness.above(name)
+            lines += _confirmed(scope.root / name, some) if some and again else some
     unsaved = [(n, c.data) for n, c in scope.added() if wanted(n) and not is_binary(c.data)]
     if added := [*converted.items(), *unsaved]:
         scope.locations.state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -109,7 +121,12 @@ def _search(scope: Scope, arguments: list[str], glob: str | None) -> tuple[list[
                 Path(folder, str(index)).write_bytes(decode(data).encode())
             walk = [*arguments, "--no-ignore", "."]
             found, whole = _matches(walk, Path(folder), home, lambda name: added[int(name)][0])
-        lines, complete = lines + found, complete and whole
+        for name, group in groupby(found, key=lambda line: line.name):
+            some = list(group)
+            if any(line.is_off_the_match for line in some):
+                some = list(_centred(io.BytesIO(decode(dict(added)[name]).encode()), some))
+            lines += some
+        complete &= whole
     return sorted(lines), complete
 
 
@@ -127,7 +144,7 @@ def _matches(
                 names[match[1]] = name_of(os.fsdecode(match[1]).removeprefix("./"))
             if name := names[match[1]]:
                 text = _line(match[4]).removesuffix("\r")
-                lines.append(Line(name, int(match[2]), text, match[3] == b":"))
+                lines.append(Line(name, int(match[2]), text, int(match[3] or 0)))
         return done if len(lines) < MAX_MATCHES else None
 
     return lines, ripgrep(arguments, folder, home, take)
@@ -153,7 +170,6 @@ def _converted(root: Path, names: set[str]) -> tuple[dict[str, bytes], bool]:
 
 def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
     """Those that the file really has, when it is opened without following a link."""
-    found = {line.number: line for line in lines}
     with (
         suppress(OSError),
         disk.open_folder(path.parent) as folder,
@@ -162,9 +178,22 @@ def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
         wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         file.seek(0)
         source = io.BytesIO(decode(file.read(disk.MAX_FILE_BYTES)).encode()) if wide else file
-        for number, data in zip(range(1, max(found) + 1), source, strict=False):
-            if (line := found.get(number)) and _line(data).startswith(_CUT.sub("", line.text)):
-                yield line
+        yield from _centred(source, lines)
+
+
+def _centred(source: Iterable[bytes], lines: list[Line]) -> Iterator[Line]:
+    """Those that `source` has. A long one is shown around its match, not from its start."""
+    found = {line.number: line for line in lines}
+    for number, data in zip(range(1, max(found) + 1), source, strict=False):
+        if (line := found.get(number)) and (text := _line(data)).startswith(
+            _CUT.sub("", line.text)
+        ):
+            if line.is_off_the_match:
+                start = max(0, len(_line(data[: line.column - 1])) - LEAD_CHARS)
+                text, end = text.removesuffix("\n"), start + MAX_LINE_BYTES
+                more = " […]" * (len(text) > end)
+                line = line._replace(text=f"[from column {start + 1}] {text[start:end]}{more}")
+            yield line
 
 
 def _narrowing(glob: str | None) -> list[str]:

@@ -4,6 +4,13 @@ import codecs
 from functools import lru_cache
 
 MAX_SAMPLE_BYTES = 200_000
+_STRAY = "\ufffd"
+_AS_BROWSERS_READ = {
+    "Shift_JIS": "cp932",
+    "EUC-KR": "cp949",
+    "Big5": "cp950",
+    "windows-874": "cp874",
+}
 _WIDE = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -14,10 +21,12 @@ _WIDE = {
 
 def encoding_of(data: bytes) -> str | None:
     """A codec that leaves any BOM in the text; None for a binary file."""
-    if b"\0" in data[:8192]:
-        return _guess(data[:8192])
-    if is_utf8(data) or data.startswith(codecs.BOM_UTF8):
+    if is_utf8(data):
         return "utf-8"
+    if wide := next((codec for bom, codec in _WIDE.items() if data.startswith(bom)), None):
+        return wide
+    if b"\0" in data[:8192]:
+        return None
     # ASCII lines say nothing of the encoding, and editing them must not change the guess.
     telling = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
     return _guess(telling[:MAX_SAMPLE_BYTES])
@@ -39,7 +48,7 @@ def encode_as(like: bytes, text: str) -> bytes:
     """In the encoding of `like`. Raises `UnicodeError` if that lacks one of the characters."""
     codec = encoding_of(like) or "utf-8"
     if codec == "utf-8":
-        return text.encode(errors="surrogatepass")
+        return text.encode(errors="surrogatepass") if is_utf8(like) else _with_strays(like, text)
     old = like.decode(codec, errors="replace")
     if old.encode(codec, errors="replace") == like:
         return text.encode(codec)
@@ -51,17 +60,23 @@ def encode_as(like: bytes, text: str) -> bytes:
     return b"".join(spellings.get(character) or character.encode(codec) for character in text)
 
 
-@lru_cache(32)
-def _guess(sample: bytes) -> str | None:
-    import chardet
+def _with_strays(like: bytes, text: str) -> bytes:
+    """Bytes that are not UTF-8 show as U+FFFD, and stay for as long as their line does."""
+    known = {line.decode(errors="replace"): line for line in like.split(b"\n")}
+    lines = text.split("\n")
+    if any(_STRAY in line and line not in known for line in lines):
+        raise UnicodeEncodeError("utf-8", _STRAY, 0, 1, "it stands for an unknown byte")
+    return b"\n".join(known.get(line) or line.encode(errors="surrogatepass") for line in lines)
 
-    codec = chardet.detect(
-        sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        compat_names=False,
-    )["encoding"]
-    if codec in ("utf-16", "utf-32"):
-        # These two would write the machine's byte order, whatever the file's is.
-        return next(name for bom, name in _WIDE.items() if sample.startswith(bom))
-    return codec and codec.removesuffix("-sig")
+
+@lru_cache(32)
+def _guess(sample: bytes) -> str:
+    from chardetng_py import detect
+
+    # Every detector rules UTF-8 out at the first stray byte, however much of it is well-formed.
+    text = sample.decode(errors="replace")
+    strays = text.count(_STRAY)
+    if len(text) - len(text.encode("ascii", "ignore")) - strays >= strays:
+        return "utf-8"
+    name = detect(sample)
+    return codecs.lookup(_AS_BROWSERS_READ.get(name, name)).name

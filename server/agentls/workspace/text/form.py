@@ -25,7 +25,8 @@ def exact_text(data: bytes, like: bytes = b"") -> str | None:
         return plain(data.decode())
     try:
         like = data if is_utf8(like) else like
-        raw = data.decode(codec) if (codec := encoding_of(like)) else None
+        codec = encoding_of(like)
+        raw = codec and data.decode(codec, "replace" if codec == "utf-8" else "strict")
         if raw and encode_as(like, raw) == data:
             return plain(raw)
     except UnicodeError:

@@ -49,11 +49,13 @@ def _missing(text: str, old: str, new: str) -> str:
         hint = "It differs only in whitespace."
     elif new.strip() and new in text:
         hint = "The file already holds `new`, so the edit may be done."
-    nearest = _nearest(text.split("\n"), old.strip("\n").split("\n"))
-    found = (
-        "Nearest:\n" + "\n...\n".join(nearest) if nearest else "Nothing is close: view it again."
-    )
+    found = nearest(text.split("\n"), old.strip("\n").split("\n"))
     return f"`old` is not in the file. {hint} {found}"
+
+
+def nearest(lines: list[str], wanted: list[str]) -> str:
+    found = _nearest(lines, wanted)
+    return "Nearest:\n" + "\n...\n".join(found) if found else "Nothing is close: view it again."
 
 
 def _nearest(lines: list[str], wanted: list[str]) -> list[str]:
