@@ -26,6 +26,8 @@ class Approval(Wire):
     diff: str | None = None
     changes: list[FileChange] | None = None
     command: str | None = None
+    host: str | None = None
+    """Where a connection would go. With `command`, that runs already and waits."""
     sandboxed: bool | None = None
     options: list[str] | None = None
     """Suggested answers to a question."""

@@ -14,6 +14,7 @@ from agentls_protocol import (
     events,
     extensions,
     findings,
+    jobs,
     teams,
     triggers,
     usage,
@@ -191,6 +192,10 @@ APPROVAL_CHANGED = Method(
 )
 GRANT_LIST = Method("grant/list", WorkspaceRef, approvals.Grants, "List the remembered answers.")
 GRANT_REVOKE = Method("grant/revoke", approvals.GrantRef, Empty, "Forget a remembered answer.")
+
+# Jobs
+JOB_LIST = Method("job/list", jobs.JobQuery, jobs.Jobs, "List the running background commands.")
+JOB_STOP = Method("job/stop", jobs.JobRef, Empty, "End a job of an agent or of its descendants.")
 
 # Files
 AGENT_UNDO = Method(

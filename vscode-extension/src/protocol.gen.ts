@@ -120,6 +120,8 @@ export interface Approval {
   diff?: string;
   changes?: FileChange[];
   command?: string;
+  /** Where a connection would go. With `command`, that runs already and waits. */
+  host?: string;
   sandboxed?: boolean;
   /** Suggested answers to a question. */
   options?: string[];
@@ -157,6 +159,8 @@ export interface ApprovalRequested {
   diff?: string;
   changes?: FileChange[];
   command?: string;
+  /** Where a connection would go. With `command`, that runs already and waits. */
+  host?: string;
   sandboxed?: boolean;
   /** Suggested answers to a question. */
   options?: string[];
@@ -685,6 +689,30 @@ export interface ImportParams {
   policy?: Preset | null;
   /** With neither this nor `policy`, the agent is `read_only`. */
   profile?: string | null;
+}
+
+export interface Job {
+  agentId: string;
+  /** Its number, as the model knows it. */
+  job: number;
+  command: string;
+  startedAt: number;
+  /** Where a browser on the daemon's machine reaches the servers that it runs. */
+  urls: string[];
+}
+
+export interface JobQuery {
+  /** Only this agent and its descendants. */
+  agentId?: string | null;
+}
+
+export interface JobRef {
+  agentId: string;
+  job: number;
+}
+
+export interface Jobs {
+  jobs: Job[];
 }
 
 /** A workspace whose folder is gone, and whose agents `workspace/adopt` can bring here. */
@@ -1599,6 +1627,10 @@ export interface ClientRequests {
   "grant/list": { params: WorkspaceRef; result: Grants };
   /** Forget a remembered answer. */
   "grant/revoke": { params: GrantRef; result: Empty };
+  /** List the running background commands. */
+  "job/list": { params: JobQuery; result: Jobs };
+  /** End a job of an agent or of its descendants. */
+  "job/stop": { params: JobRef; result: Empty };
   /** Revert a turn's changes to files. */
   "agent/undo": { params: UndoParams; result: UndoResult };
   /** Apply an undone turn's changes again. */

@@ -26,6 +26,7 @@ from agentls.config.fields import (
     snake_keys,
     to_seconds,
 )
+from agentls.config.restrictions.hosts import to_hosts
 from agentls_protocol.agents import Drain, Effort, Feature
 from agentls_protocol.extensions import HookEvent
 from agentls_protocol.usage import Limits
@@ -81,8 +82,10 @@ class Rule(Section):
             raise ValueError("`command` applies only to run_command")
         if self.command and not any(_words(self.command)):
             raise ValueError("`command` must be one or more words, with every quote closed")
-        if self.host and self.tool not in ("read_url", "*"):
-            raise ValueError("`host` applies only to read_url")
+        if self.host and self.allow == "run_command":
+            raise ValueError("to let commands reach a host, list it in `sandbox.network`")
+        if self.host and self.tool not in ("read_url", "run_command", "*"):
+            raise ValueError("`host` applies only to read_url and run_command")
         if self.host and "/" in self.host:
             raise ValueError("`host` is a name such as example.com, not a URL")
         if self.path and (self.tool in ("run_command", "read_url") or "/" in self.tool):
@@ -98,8 +101,11 @@ def _words(command: str) -> list[str]:
 
 
 class SandboxGrants(Section):
-    network: bool = False
-    """Let commands use the network."""
+    network: Annotated[bool | list[str], BeforeValidator(to_hosts)] = []
+    """Hosts that commands reach without asking, such as `*.example.com` or `localhost:5432`.
+
+    `true` is the whole network, and `false` refuses every host without asking.
+    """
     read: Texts = []
     """Further paths that commands may read."""
     write: Texts = []

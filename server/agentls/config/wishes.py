@@ -180,7 +180,8 @@ def _abilities(who: str, profile: Profile) -> Iterator[Wish]:
     lists: dict[str, Sequence[str]] = {
         "gets the tool": [*profile.enable, *_commands_by_listing(profile)],
         "uses the provider's": profile.features,
-        "lets commands use": ["the network"] if sandbox.network else [],
+        "lets commands use": ["the network"] if sandbox.network is True else [],
+        "lets commands connect to": [] if isinstance(sandbox.network, bool) else sandbox.network,
         "lets commands read": sandbox.read,
         "lets commands write": sandbox.write,
         "gives commands the variable": sandbox.env,

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from agentls.config.profile import Profile
 from agentls.conversation import clearing
@@ -134,11 +135,11 @@ class Conversation:
     def announce(self) -> None:
         self._audience.changed()
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: str, level: Literal["info", "warning"] = "warning") -> None:
         """A notice that comes once a turn, however often its cause does."""
         if message not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(message)
-            notice = events.Notice(message=message, turn_id=self._progress.turn_id)
+            notice = events.Notice(level=level, message=message, turn_id=self._progress.turn_id)
             self.log.append([notice.to_json()])
 
     # Settings

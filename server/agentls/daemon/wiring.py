@@ -17,6 +17,7 @@ from agentls.daemon.handlers.drafts import DraftHandlers
 from agentls.daemon.handlers.extensions import ExtensionHandlers
 from agentls.daemon.handlers.files import FileHandlers
 from agentls.daemon.handlers.findings import FindingHandlers
+from agentls.daemon.handlers.jobs import JobHandlers
 from agentls.daemon.handlers.previews import PreviewHandlers
 from agentls.daemon.handlers.queues import QueueHandlers
 from agentls.daemon.handlers.table import Handlers
@@ -194,6 +195,7 @@ class Wiring:
             TurnHandlers(supervisor, dispatchers, self.tasks, self.signal),
             QueueHandlers(supervisor, self._setups, self.signal),
             ApprovalHandlers(db, supervisor),
+            JobHandlers(self._jobs, self.registry),
             ConversationHandlers(db, supervisor, branches),
             FileHandlers(undo),
             DraftHandlers(DraftActions(files, self._setups)),

@@ -11,6 +11,7 @@ from agentls.config.locations import expand_home
 from agentls.config.profile import SandboxGrants
 from agentls.config.restrictions.readings import is_the_workspaces, split_glob
 from agentls.policy.layer import Layer
+from agentls.policy.network import network_of
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling
 from agentls.sandbox.sandbox import Confinement, SandboxError
@@ -98,7 +99,7 @@ def confine(
         home=home,
         scratch=config.locations.state,
         writable=writable,
-        network=all(grant.network for grant in grants),
+        network=network_of(layers),
         read=read,
         write=write,
         links=links,

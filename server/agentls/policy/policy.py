@@ -16,6 +16,7 @@ from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers
 from agentls.policy.layer import ALLOW, Layer
 from agentls.policy.modes import PLANNING, plan_ceiling
+from agentls.policy.network import judge_host
 from agentls.policy.outside import Outside
 from agentls.policy.places import Places
 from agentls.policy.shell.parse import analyse
@@ -83,6 +84,10 @@ class Policy:
             return Verdict("deny", refusal)
         if self.mode == "plan" and (access.kind == "edit" or access.writes or access.unsandboxed):
             return Verdict("deny", PLANNING)
+        if access.command is not None and access.host:
+            return replace(
+                _strictest(judge_host(self._layers, access.host), grants), sandboxed=True
+            )
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:

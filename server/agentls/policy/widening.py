@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agentls.config.profile import Profile
 from agentls.policy import offers
+from agentls.policy.network import more_hosts
 from agentls_protocol.wire import Preset
 
 BREADTH: dict[Preset, int] = {"read_only": 0, "workspace_only": 1, "allow_all": 2}
@@ -65,7 +66,7 @@ def _more_reach(old: Profile, new: Profile) -> bool:
     if old.policy == "allow_all":
         return False
     return (
-        (new.sandbox.network and not old.sandbox.network)
+        more_hosts(old.sandbox.network, new.sandbox.network)
         or not set(new.sandbox.read) <= {*old.sandbox.read, *old.sandbox.write}
         or not set(new.sandbox.write) <= set(old.sandbox.write)
         or bool(new.sandbox.allowance.above(old.sandbox.allowance))

@@ -1,14 +1,17 @@
 """The one interface to a sandbox back end."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from agentls.config.allowance import Allowance
+from agentls.sandbox.proxy.proxy import Proxy
 from agentls.system.process import ProcessTree, spawn
 from agentls.system.tap.tap import Tap
+
+Network = Literal["none", "listed", "all"]
 
 
 class SandboxError(Exception):
@@ -25,7 +28,9 @@ class Confinement:
     """A folder of the daemon's, for the back end's own files."""
     writable: bool = False
     """Whether the roots are."""
-    network: bool = False
+    network: Network = "none"
+    proxy: Proxy | None = None
+    """Its only way out, unless the network is `all`. With `none`, that only says why it refuses."""
     read: Sequence[Path] = ()
     write: Sequence[Path] = ()
     links: Mapping[Path, Path] = field(default_factory=dict)
@@ -56,6 +61,10 @@ class Confinement:
     group: str = ""
     background: bool = False
     """While a background command runs, the others of its group can reach its ports."""
+    own_ports: Collection[int] = ()
+    """It means to listen on these, so they do not lead to the machine's services."""
+    serves: Callable[[Mapping[int, int]], None] = lambda ports: None
+    """Told a background command's ports, each with the one on the machine that leads to it."""
 
 
 @dataclass(frozen=True, slots=True)

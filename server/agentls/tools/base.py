@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -25,6 +25,14 @@ A = TypeVar("A")
 
 class ToolError(Exception):
     """A failed call. The message goes to the model, and names the likely fix."""
+
+
+class Denied(Exception):
+    """The policy, a hook or a person said no. The message goes to the model."""
+
+
+class Notify(Protocol):
+    def __call__(self, message: str, level: Literal["info", "warning"] = "warning", /) -> None: ...
 
 
 class Args(BaseModel):
@@ -48,8 +56,8 @@ class ToolContext:
     """Shows what the call is busy with, in place of its title. None brings that back."""
     permit: Callable[[Access], Awaitable[None]]
     """Puts a further access, such as a redirect, to the policy and the user, or raises."""
-    notify: Callable[[str], None]
-    """Warns the user, once a turn for each text. A job may do so after its call has ended."""
+    notify: Notify
+    """Tells the user, once a turn for each text. A job may do so after its call has ended."""
     grants: Callable[[], Awaitable[Sequence[Remembered]]]
     """What people have allowed this agent from now on."""
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from agentls.tools.base import ToolError
-from agentls.turn.gate.gate import Denied, Gate
+from agentls.tools.base import Denied, ToolError
+from agentls.turn.gate.gate import Gate
 from agentls.workspace.disk.paths import OutsideRoots
 from agentls_protocol.approvals import Answer
 from agentls_protocol.usage import Usage

@@ -43,6 +43,8 @@
 ---| "approval/changed"
 ---| "grant/list"
 ---| "grant/revoke"
+---| "job/list"
+---| "job/stop"
 ---| "agent/undo"
 ---| "agent/redo"
 ---| "undo/next"
@@ -195,6 +197,7 @@
 ---@field diff? string
 ---@field changes? agentls.FileChange[]
 ---@field command? string
+---@field host? string
 ---@field sandboxed? boolean
 ---@field options? string[]
 ---@field needsPerson boolean
@@ -222,6 +225,7 @@
 ---@field diff? string
 ---@field changes? agentls.FileChange[]
 ---@field command? string
+---@field host? string
 ---@field sandboxed? boolean
 ---@field options? string[]
 ---@field needsPerson boolean
@@ -623,6 +627,23 @@
 ---@field agentId? string
 ---@field policy? agentls.Preset
 ---@field profile? string
+
+---@class agentls.Job
+---@field agentId string
+---@field job number
+---@field command string
+---@field startedAt number
+---@field urls string[]
+
+---@class agentls.JobQuery
+---@field agentId? string
+
+---@class agentls.JobRef
+---@field agentId string
+---@field job number
+
+---@class agentls.Jobs
+---@field jobs agentls.Job[]
 
 ---@class agentls.LeftBehind
 ---@field workspace string

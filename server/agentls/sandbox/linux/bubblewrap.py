@@ -5,14 +5,15 @@ import os
 import re
 import shutil
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 from agentls.sandbox.linux.caches import Caches, remove_abandoned_layers
-from agentls.sandbox.linux.loopback import Loopbacks
+from agentls.sandbox.linux.loopback import Loopback
 from agentls.sandbox.linux.mounts import Mount, Mounts
+from agentls.sandbox.linux.networks import Guest, Networks
 from agentls.sandbox.linux.placeholders import placeholder
 from agentls.sandbox.linux.stand_ins import StandIns
 from agentls.sandbox.linux.watchdog import Watchdog, backstop
@@ -46,7 +47,7 @@ class Bubblewrap:
     """Needs bubblewrap 0.11 and Linux 5.11."""
     forbids_nesting: bool
     """Needs bubblewrap 0.8."""
-    loopbacks: Loopbacks | None
+    networks: Networks | None
     """Needs nsenter."""
     problem: str | None = None
     remaps: bool = True
@@ -55,16 +56,16 @@ class Bubblewrap:
     @property
     def description(self) -> str:
         caches = f"package caches {'laid over' if self.overlay else 'apart from'} yours"
-        apart = "" if self.loopbacks else "; without nsenter, no command can reach a job's ports"
+        apart = "" if self.networks else "; without nsenter, commands reach no host and no job"
         return f"{self.version}, with {caches}{apart}"
 
     @asynccontextmanager
     async def spawn(
         self, command: Invocation, confinement: Confinement
     ) -> AsyncIterator[ProcessTree]:
-        env = command.env
         async with AsyncExitStack() as running:
-            entry = await self._enter_network(confinement, running)
+            guest = await self._enter_network(confinement, command.env, running)
+            env, entry = (guest.env, guest.loopback.entry) if guest else (command.env, [])
             stand_ins = StandIns(confinement)
             lasting = confinement.writable and not confinement.layers
             caches = Caches(confinement.caches, overlay=self.overlay, writable=lasting)
@@ -99,16 +100,19 @@ class Bubblewrap:
                 replace(command, argv=argv, env={}), confinement.roots[0], fds, contained=True
             )
             running.push_async_callback(tree.aclose)
+            if guest:
+                guest.started(tree.process.pid)
             if not confinement.unconfined:
                 watching = self.watchdog.watching(tree, confinement, in_memory, caches.layers)
                 await running.enter_async_context(watching)
             yield tree
 
-    async def _enter_network(self, c: Confinement, running: AsyncExitStack) -> list[str]:
-        private = not (c.network or c.unconfined)
-        if self.loopbacks and private and (c.background or self.loopbacks.has(c.group)):
-            return await running.enter_async_context(self.loopbacks.join(c.group))
-        return []
+    async def _enter_network(
+        self, c: Confinement, env: Mapping[str, str], running: AsyncExitStack
+    ) -> Guest | None:
+        if self.networks and c.network != "all" and not c.unconfined:
+            return await running.enter_async_context(self.networks.join(c, env))
+        return None
 
     def _prepare(
         self,
@@ -136,7 +140,8 @@ class Bubblewrap:
             if c.unconfined:
                 options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]
             else:
-                options = [*_ISOLATION, *(["--share-net"] if c.network or joined else []), *_BASE]
+                shared = ["--share-net"] if c.network == "all" or joined else []
+                options = [*_ISOLATION, *shared, *_BASE]
                 options += _NO_NESTING if self.forbids_nesting else ()
                 env = {name: env[name] for name in env if not _HOST_VARIABLES.fullmatch(name)}
                 # uv cannot link from its cache across a mount, and would warn each time.
@@ -210,15 +215,15 @@ async def probe_bubblewrap() -> Sandbox:
         return NoSandbox("bubblewrap (bwrap) is not in a system folder on the PATH", fix)
     trial = [str(program), *_ISOLATION, *_BASE, "--die-with-parent"]
     overlaid = ["--overlay-src", "/etc", "--tmp-overlay", "/etc"]
-    (works, said), (overlay, _), (flat, _), (_, version), loopbacks = await asyncio.gather(
+    (works, said), (overlay, _), (flat, _), (_, version), networks = await asyncio.gather(
         _attempt([*trial, "/bin/sh", "-c", ":"]),
         _attempt([*trial, *overlaid, "/bin/sh", "-c", ":"]),
         _attempt([*trial, *_NO_NESTING, "/bin/sh", "-c", ":"]),
         _attempt([str(program), "--version"]),
-        _probe_loopbacks(program, [*trial, "--share-net", "/bin/sh", "-c", ":"]),
+        _probe_networks(program, [*trial, "--share-net", "/bin/sh", "-c", ":"]),
     )
     if works:
-        return Bubblewrap(program, version, overlay, flat, loopbacks)
+        return Bubblewrap(program, version, overlay, flat, networks)
     fix = (
         "Let bwrap create user namespaces (on Ubuntu, with an AppArmor profile). "
         "Inside a container, pass --sandbox external."
@@ -226,13 +231,12 @@ async def probe_bubblewrap() -> Sandbox:
     return NoSandbox(f"bubblewrap does not work here ({said})", fix)
 
 
-async def _probe_loopbacks(bwrap: Path, trial: list[str]) -> Loopbacks | None:
+async def _probe_networks(bwrap: Path, trial: list[str]) -> Networks | None:
     if nsenter := _find("nsenter"):
-        loopbacks = Loopbacks(bwrap, nsenter)
-        with suppress(SandboxError, OSError):
-            async with asyncio.timeout(PROBE_SECONDS), loopbacks.join("") as entry:
-                works, _ = await _attempt([*entry, *trial])
-                return loopbacks if works else None
+        with suppress(SandboxError, OSError), closing(Loopback()) as loopback:
+            await loopback.open(bwrap, nsenter)
+            works, _ = await _attempt([*loopback.entry, *trial])
+            return Networks(bwrap, nsenter) if works else None
     return None
 
 

@@ -34,6 +34,8 @@ _TOOLCHAINS = (
 _TOOLCHAIN_VARIABLES = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "GOROOT"),
     *("JAVA_HOME", "ANDROID_HOME", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+    *("SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"),
+    *("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "NPM_CONFIG_CAFILE", "npm_config_cafile"),
 )
 _SYSTEM_TOOLCHAINS = ("/run/current-system", "/run/opengl-driver", "/home/linuxbrew/.linuxbrew")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")

@@ -82,7 +82,7 @@ class Mounts:
             self._at[TMP] = Mount("private", TMP, ("--bind", str(tmp)))
             self._lasting[TMP] = tmp
         self._add_cache(host.cache_home(), personal, show_users=False)
-        resolver = [Path("/etc/resolv.conf")] if self._confinement.network else []
+        resolver = [Path("/etc/resolv.conf")] if self._confinement.network == "all" else []
         self._reveal([*host.toolchains(), *resolver], personal)
         for cache in host.caches():
             self._add_cache(cache, personal, show_users=True)

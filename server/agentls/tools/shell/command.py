@@ -4,16 +4,19 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 
 from agentls.policy.lending import Lent
 from agentls.sandbox.sandbox import Confinement, Invocation, SandboxError, start
+from agentls.system.display import clip
 from agentls.system.process import ProcessTree
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
 from agentls.tools.shell.hints import over_limit, sandbox_hints
+from agentls.tools.shell.hosts import Hosts
+from agentls.tools.shell.questions import Questions
 from agentls.tools.shell.unapproved import guarding
 from agentls.tools.shell.withheld import Withheld
 from agentls.workspace.commands.command_view import CommandView
@@ -26,6 +29,8 @@ _SHELL_FOLDERS = os.pathsep.join(
     ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"]
 )
 _DETACHES = re.compile(r"(?<![&>|])&[ \t]*$|^nohup ", re.MULTILINE)
+# As in `serve 8000`, `--port 8000` or `PORT=8000`, but not `localhost:5432` or `DB_PORT=5432`.
+_OWN_PORT = re.compile(r"(?<![\w:.])(?<!\wport=)(?<!\w-port[= ])\d{4,5}\b", re.IGNORECASE)
 
 
 def shell_argv(command: str) -> list[str]:
@@ -51,10 +56,21 @@ async def _output_pipe(running: AsyncExitStack) -> AsyncIterator[tuple[asyncio.S
 
 class Command:
     def __init__(
-        self, text: str, context: ToolContext, lent: Lent, *, unsandboxed: bool, background: bool
+        self,
+        text: str,
+        context: ToolContext,
+        lent: Lent,
+        questions: Questions,
+        *,
+        unsandboxed: bool,
+        background: bool,
     ) -> None:
         self.text = text
+        self.workspace = context.config.workspace
         self.output = Output()
+        self.hosts = Hosts(text, context, questions)
+        self.urls: dict[int, str] = {}
+        """For each port of a job, the link that reaches it from outside."""
         self.started = asyncio.Event()
         self._context = context
         self._unsandboxed = unsandboxed
@@ -68,6 +84,10 @@ class Command:
 
     async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
         """Cancelling this ends the command and everything that it started."""
+        with closing(self.hosts):
+            return await self._run(timeout, stream)
+
+    async def _run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
         writes = self._context.policy.preset != "read_only"
         await self._context.files.note_named(self._words)
         async with self._context.files.command(
@@ -87,15 +107,16 @@ class Command:
                 running.callback(reading.cancel)
                 self.started.set()
                 try:
-                    status = await asyncio.wait_for(tree.wait(), timeout)
+                    status = await self.hosts.wait(tree, timeout)
                 except TimeoutError:
                     status = None
                     tree.kill()
                 await asyncio.wait([reading], timeout=HELD_PIPE_SECONDS)
             text = self.output.take()
             view.busy = bool(re.search(r"EBUSY|[Rr]esource busy", text))
+        await self.hosts.finish(failed=status != 0)
         hints = [*await self._hints(text, status), *self.withheld.notes(text, failed=status != 0)]
-        notes = [*self._outcome(status, timeout), *hints, *view.notes]
+        notes = [*self._outcome(status, timeout), *self.hosts.take_notes(), *hints, *view.notes]
         lines = [text.removesuffix("\n") or "(no output)", *(f"[{note}]" for note in notes)]
         return ToolResult("\n".join(lines), is_error=status != 0)
 
@@ -125,9 +146,17 @@ class Command:
             await asyncio.to_thread(policy.confinement, view, self._lent.files, self._lent.folders),
             group=self._context.agent_id,
             background=self._background,
+            proxy=self.hosts.proxy,
+            own_ports=[int(port) for port in _OWN_PORT.findall(self.text) if self._background],
+            serves=self._serves,
             opened=self.withheld.opened,
             exceeded=lambda *limit: self._over_limit.append(over_limit(*limit)),
         )
+
+    def _serves(self, ports: Mapping[int, int]) -> None:
+        self.urls = {inside: f"http://localhost:{outside}/" for inside, outside in ports.items()}
+        for url in self.urls.values():
+            self._context.notify(f"A job serves {url} ({clip(self.text, 80)})", "info")
 
     async def _read(self, pipe: asyncio.StreamReader, stream: Callable[[str], None] | None) -> None:
         streamed = 0

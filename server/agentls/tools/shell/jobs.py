@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
-from agentls.tools.base import ToolError, ToolResult
+from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command import Command
+from agentls.tools.shell.questions import Questions
 
 MAX_RUNNING_PER_AGENT = 4
 MAX_RUNNING = 32
@@ -19,18 +21,24 @@ class Job:
     number: int
     command: Command
     task: asyncio.Task[ToolResult]
+    started_at: float = field(default_factory=time.time)
 
 
 class Jobs:
     def __init__(self) -> None:
         self._jobs: dict[int, Job] = {}
         self._numbers = itertools.count(1)
+        self.questions = Questions()
+
+    @property
+    def running(self) -> list[Job]:
+        return [job for job in self._jobs.values() if not job.task.done()]
 
     def has_any(self, agent_id: str) -> bool:
         return bool(self._of(agent_id))
 
     def start(self, agent_id: str, command: Command, timeout: float) -> Job:
-        running = [job for job in self._jobs.values() if not job.task.done()]
+        running = self.running
         own = [str(job.number) for job in running if job.agent_id == agent_id]
         if len(own) >= MAX_RUNNING_PER_AGENT:
             raise ToolError(f"Jobs {', '.join(own)} are running, which is the limit. Stop one.")
@@ -50,9 +58,13 @@ class Jobs:
             raise ToolError(f"There is no job {number}. Your jobs: {known}.")
         return job
 
-    async def read(self, job: Job, wait: float) -> ToolResult:
+    async def read(self, job: Job, wait: float, context: ToolContext) -> ToolResult:
         """The output since the last read. A job that has ended is then forgotten."""
-        await asyncio.wait([job.task], timeout=wait)
+        async with self.questions.through(context):
+            await asyncio.wait([job.task], timeout=wait)
+        return self._report(job)
+
+    def _report(self, job: Job) -> ToolResult:
         if job.task.done():
             self._jobs.pop(job.number, None)
             if not job.task.cancelled():
@@ -60,12 +72,23 @@ class Jobs:
                 return ToolResult(f"{result.text}\n[Job {job.number} has ended]", result.is_error)
         state = "was stopped" if job.task.done() else "is running"
         text = job.command.output.take().removesuffix("\n") or "(no new output)"
-        notes = [*job.command.withheld.notes(text, failed=False), f"Job {job.number} {state}"]
+        links = {} if job.task.done() else job.command.urls
+        notes = [
+            *job.command.withheld.notes(text, failed=False),
+            *job.command.hosts.take_notes(),
+            *(f"The user reaches its port {port} at {url}" for port, url in links.items()),
+            f"Job {job.number} {state}",
+        ]
         return ToolResult("\n".join([text, *(f"[{note}]" for note in notes)]))
 
     async def stop(self, job: Job) -> ToolResult:
         await self._end([job])
-        return await self.read(job, 0)
+        return self._report(job)
+
+    async def stop_for_user(self, job: Job) -> None:
+        """It stays known, so that the model can read its output and learn that it was stopped."""
+        job.task.cancel()
+        await asyncio.wait([job.task])
 
     async def stop_all(self, agent_id: str) -> None:
         await self._end(self._of(agent_id))

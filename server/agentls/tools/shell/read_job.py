@@ -27,4 +27,5 @@ class ReadJob(TypedTool[ReadJobArgs]):
         self._jobs = jobs
 
     async def run(self, args: ReadJobArgs, context: ToolContext) -> ToolResult:
-        return await self._jobs.read(self._jobs.get(context.agent_id, args.job), args.wait)
+        job = self._jobs.get(context.agent_id, args.job)
+        return await self._jobs.read(job, args.wait, context)

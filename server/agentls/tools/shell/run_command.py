@@ -28,7 +28,9 @@ class RunCommandArgs(Args):
     command: str
     timeout: Annotated[float | None, Field(description="Seconds")] = None
     background: bool = False
-    unsandboxed: Annotated[bool, Field(description="For network or git writes; asks")] = False
+    unsandboxed: Annotated[bool, Field(description="Only if the sandbox is in the way; asks")] = (
+        False
+    )
     secrets: Annotated[
         list[str], Field(max_length=MAX_SECRETS, description="Hidden files or variables; asks")
     ] = []
@@ -73,16 +75,18 @@ class RunCommand(TypedTool[RunCommandArgs]):
             args.command,
             context,
             lent,
+            self._jobs.questions,
             unsandboxed=args._judged.unsandboxed,
             background=args.background,
         )
         if not args.background:
-            return await command.run(args.timeout or DEFAULT_SECONDS, context.output)
+            async with self._jobs.questions.through(context):
+                return await command.run(args.timeout or DEFAULT_SECONDS, context.output)
         job = self._jobs.start(context.agent_id, command, args.timeout or MAX_SECONDS)
         started = asyncio.create_task(command.started.wait())
         try:
             await asyncio.wait([started, job.task], return_when=asyncio.FIRST_COMPLETED)
-            return await self._jobs.read(job, FIRST_LOOK_SECONDS)
+            return await self._jobs.read(job, FIRST_LOOK_SECONDS, context)
         except asyncio.CancelledError:
             await self._jobs.stop(job)
             raise

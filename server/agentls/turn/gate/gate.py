@@ -11,7 +11,7 @@ from agentls.conversation.records import new_id
 from agentls.models.types import Call
 from agentls.policy.access import Access, Verdict
 from agentls.system.display import clip
-from agentls.tools.base import Plan, Tool, ToolContext, ToolError, ToolResult
+from agentls.tools.base import Denied, Plan, Tool, ToolContext, ToolError, ToolResult
 from agentls.turn.gate.arguments import parse_arguments
 from agentls.turn.hooking import run_hooks
 from agentls.turn.step import Step
@@ -24,10 +24,6 @@ MAX_STREAMED_CHARS = 2**20 + 2**19
 MAX_TITLE_CHARS = 200
 EDIT_GRACE_SECONDS = 2
 _ALLOW = Answer.model_construct(decision="allow")
-
-
-class Denied(Exception):
-    """The policy, a hook or a person said no. The message goes to the model."""
 
 
 class _Vetted(NamedTuple):
@@ -173,6 +169,7 @@ class Gate:
             diff=plan.diff if plan else None,
             changes=(plan.changes or None) if plan else None,
             command=access.command,
+            host=access.host,
             sandboxed=verdict.sandboxed,
             needs_person=verdict.needs_person,
             can_remember=bool(verdict.remember),

@@ -11,9 +11,9 @@ from agentls.conversation.history import NOT_STARTED
 from agentls.models.types import Call, Message
 from agentls.policy.access import Access
 from agentls.system.text import whole_characters
-from agentls.tools.base import ToolError, ToolResult
+from agentls.tools.base import Denied, ToolError, ToolResult
 from agentls.tools.truncate import truncate
-from agentls.turn.gate.gate import Denied, Gate, started_event
+from agentls.turn.gate.gate import Gate, started_event
 from agentls.turn.hooking import run_hooks
 from agentls.turn.limits import calls_left
 from agentls.turn.prompt.instructions import add_guides
