@@ -3,7 +3,7 @@
 from typing import Literal
 
 from agentls_protocol.changes import FileChange
-from agentls_protocol.wire import Json, Params, Wire
+from agentls_protocol.wire import Json, Mode, Params, Wire
 
 Decision = Literal["allow", "deny"]
 Scope = Literal["agent", "workspace"]
@@ -15,8 +15,10 @@ class Approval(Wire):
     agent_name: str
     turn_id: str
     call_id: str
-    kind: Literal["approval", "question", "deferred"] = "approval"
-    """A `question` wants an `answer`. A `deferred` call wants `tool/respond`."""
+    kind: Literal["approval", "question", "deferred", "plan"] = "approval"
+    """A `question` wants an `answer`, a `deferred` call `tool/respond`. A `plan` is `args.plan`."""
+    call_ids: list[str] | None = None
+    """Of several edits that are reviewed as one. It then has no `args`, only `changes`."""
     tool: str
     args: Json
     title: str
@@ -34,6 +36,10 @@ class Approval(Wire):
     needs_person: bool = False
     """`--yes` and its like must not answer this."""
     can_remember: bool = False
+    covers: str | None = None
+    """What `remember` would allow, in words, such as "commands that start with `pytest`"."""
+    offers_auto: bool = False
+    """The mode `auto` would spare questions like this one."""
     background: bool = False
     """No client started this turn, so nobody is prompted."""
 
@@ -59,6 +65,8 @@ class Answer(Params):
     """The hunks to accept; all by default."""
     amended: dict[str, str] | None = None
     """By a change's `path`, the whole text to use in place of its `newText`."""
+    mode: Mode | None = None
+    """With `allow`, go on in this mode. A sub-agent's approval sets that of its first ancestor."""
     answer: str | None = None
     """The answer to a question."""
 

@@ -140,8 +140,11 @@ class Rig:
         async def load_model(name, status):
             return model
 
+        async def latest():
+            return step
+
         callbacks = [ClientHook(event=event) for event in replies]
-        return Step(
+        step = Step(
             spec=conversation.spec,
             hello=Hello(self.ws, self.env, model="openai-chat:scripted"),
             config=config,
@@ -163,4 +166,7 @@ class Rig:
             guides=Guides(),
             standing_guides=Found("", (), ()),
             before_call=lambda access: None,
+            latest=latest,
+            switch_mode=conversation.switch_mode,
         )
+        return step

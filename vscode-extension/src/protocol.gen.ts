@@ -109,8 +109,10 @@ export interface Approval {
   agentName: string;
   turnId: string;
   callId: string;
-  /** A `question` wants an `answer`. A `deferred` call wants `tool/respond`. */
-  kind: "approval" | "question" | "deferred";
+  /** A `question` wants an `answer`, a `deferred` call `tool/respond`. A `plan` is `args.plan`. */
+  kind: "approval" | "question" | "deferred" | "plan";
+  /** Of several edits that are reviewed as one. It then has no `args`, only `changes`. */
+  callIds?: string[];
   tool: string;
   args: Record<string, unknown>;
   /** One line for a prompt; for a question, the question. */
@@ -128,6 +130,10 @@ export interface Approval {
   /** `--yes` and its like must not answer this. */
   needsPerson: boolean;
   canRemember: boolean;
+  /** What `remember` would allow, in words, such as "commands that start with `pytest`". */
+  covers?: string;
+  /** The mode `auto` would spare questions like this one. */
+  offersAuto: boolean;
   /** No client started this turn, so nobody is prompted. */
   background: boolean;
 }
@@ -148,8 +154,10 @@ export interface ApprovalRequested {
   agentName: string;
   turnId: string;
   callId: string;
-  /** A `question` wants an `answer`. A `deferred` call wants `tool/respond`. */
-  kind: "approval" | "question" | "deferred";
+  /** A `question` wants an `answer`, a `deferred` call `tool/respond`. A `plan` is `args.plan`. */
+  kind: "approval" | "question" | "deferred" | "plan";
+  /** Of several edits that are reviewed as one. It then has no `args`, only `changes`. */
+  callIds?: string[];
   tool: string;
   args: Record<string, unknown>;
   /** One line for a prompt; for a question, the question. */
@@ -167,6 +175,10 @@ export interface ApprovalRequested {
   /** `--yes` and its like must not answer this. */
   needsPerson: boolean;
   canRemember: boolean;
+  /** What `remember` would allow, in words, such as "commands that start with `pytest`". */
+  covers?: string;
+  /** The mode `auto` would spare questions like this one. */
+  offersAuto: boolean;
   /** No client started this turn, so nobody is prompted. */
   background: boolean;
   type: "approval.requested";
@@ -1057,6 +1069,8 @@ export interface RespondParams {
   hunks?: number[] | null;
   /** By a change's `path`, the whole text to use in place of its `newText`. */
   amended?: Record<string, string> | null;
+  /** With `allow`, go on in this mode. A sub-agent's approval sets that of its first ancestor. */
+  mode?: Mode | null;
   /** The answer to a question. */
   answer?: string | null;
   approvalId: string;

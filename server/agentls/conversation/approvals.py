@@ -151,5 +151,13 @@ def _check(approval: Approval, answer: Answer) -> None:
         problem = f"amended: this approval does not change {min(paths)[:200]!r}."
     elif approval.kind == "question" and answer.decision == "allow" and answer.answer is None:
         problem = "answer: a question needs one."
+    elif approval.call_ids and answer.args is not None:
+        problem = "args: this approval is for several calls. Use `hunks` or `amended`."
+    elif approval.kind == "plan" and answer.decision == "allow":
+        plan = (approval.args if answer.args is None else answer.args).get("plan")
+        if not (isinstance(plan, str) and plan.strip()):
+            problem = "args: an edited plan is text in `plan`."
+        elif answer.mode == "plan":
+            problem = "mode: a plan is accepted into `ask` or `auto`."
     if problem:
         raise AgentlsError("invalid_params", problem)

@@ -156,9 +156,17 @@ class Conversation:
         self._reconfigure(options=options)
         await self._commit_and_announce(events.Configured(options=options))
 
-    async def switch_mode(self, mode: Mode) -> None:
+    async def switch_mode(self, mode: Mode, note: str | None = None) -> None:
+        """The `note` for the model is stored with it, as one."""
         self.drop_turn_mode()
-        await self.configure(self._spec.options.model_copy(update={"mode": mode}))
+        self._reconfigure(options=self._spec.options.model_copy(update={"mode": mode}))
+        configured = events.Configured(options=self._spec.options)
+        await (self.add_note(note, configured) if note else self.commit(configured))
+        self.announce()
+
+    async def change_policy(self, policy: Preset) -> None:
+        self._reconfigure(policy=policy, preset=policy)
+        await self._commit_and_announce()
 
     def drop_turn_mode(self) -> None:
         """A later choice outranks the one that the turn started with."""

@@ -46,3 +46,5 @@ class Verdict:
     sandboxed: bool | None = None
     remember: tuple[Remembered, ...] = ()
     """What a remembered yes would cover; nothing when it may not be remembered."""
+    by_mode: bool = False
+    """It asks only because the mode is `ask`."""

@@ -11,7 +11,8 @@ from agentls.policy import grants, offers
 from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling, rulings_of, winner
-from agentls.policy.shell.parse import Analysis, Words
+from agentls.policy.shell.parse import Analysis, Words, is_activation
+from agentls.policy.shell.reading import only_reads, shows_no_file
 from agentls.policy.shell.sightings import resembles, sightings
 from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Mode
@@ -49,7 +50,7 @@ class Layer:
         paths = [(path, False) for path in access.reads] + [(path, True) for path in access.writes]
         for path, writing in paths:
             ruling = winner(self.rulings, partial(self._matches, access, path, writing))
-            verdict = _verdict(ruling, default, self._places.show(path), again)
+            verdict = _verdict(ruling, default, self._places.show(path), again, by_mode=writing)
             yield verdict if verdict.action == "deny" else self._guard(access, path, verdict)
         if not paths:
             ruling = winner(self.rulings, partial(self._matches, access, None, False))
@@ -62,20 +63,35 @@ class Layer:
         named = [r for r in self.rulings if r.names(tool) and r.path is None and r.host is None]
         restrictive = any(r.command is not None and r.action != "allow" for r in named)
         default: Action = "allow" if self._runs_unasked(tool, enforced, confined) else "ask"
-        if analysis.obstacle is None:
+        # A glob might hide a word that a rule restricts.
+        if analysis.obstacle is None and not (restrictive and analysis.globs):
+            # To activate an environment runs its script, so that needs a yes to something.
+            idle = all(is_activation(w) or only_reads(w, globs=False) for w in analysis.parts)
             for words in analysis.parts:
                 again, text = grants.for_part(tool, words), grants.spell(words)
+                if analysis.globs and not grants.is_prefix(again):
+                    again = grants.for_line(tool, command)
                 seen = sightings(text) if restrictive else set()
-                ruling = winner(named, partial(_matches_command, words, seen))
-                yield _verdict(ruling, default, _quote(text), again)
+                ruling = winner(
+                    named, partial(_matches_command, () if analysis.loose else words, seen)
+                )
+                free = (
+                    (enforced and only_reads(words, globs=analysis.globs))
+                    or (confined and shows_no_file(words))
+                    or (is_activation(words) and not idle)
+                )
+                yield _verdict(
+                    ruling, "allow" if free else default, _quote(text), again, by_mode=confined
+                )
             return
         seen = sightings(command) if restrictive else set()
         ruling = winner(named, partial(_matches_command, (), seen))
-        subject = f"{_quote(analysis.obstacle)}, which cannot be fully analysed,"
-        verdict = _verdict(ruling, default, subject, grants.for_line(tool, command))
+        subject = f"{_quote(analysis.obstacle or command)}, which cannot be fully analysed,"
+        again = grants.for_line(tool, command)
+        verdict = _verdict(ruling, default, subject, again, by_mode=confined and not restrictive)
         if verdict.action == "allow" and restrictive:
             # It might hide a command that a rule restricts.
-            verdict = _verdict(None, "ask", subject, grants.for_line(tool, command))
+            verdict = _verdict(None, "ask", subject, again)
         yield verdict
 
     def hiding(self, tool: str) -> list[Ruling]:
@@ -154,13 +170,22 @@ def _matches_command(words: Words, seen: set[Words], ruling: Ruling) -> bool:
     return any(resembles(sighting, prefix) for prefix in prefixes for sighting in seen)
 
 
-def _verdict(ruling: Ruling | None, default: Action, subject: str, again: Remembered) -> Verdict:
+def _verdict(
+    ruling: Ruling | None,
+    default: Action,
+    subject: str,
+    again: Remembered,
+    *,
+    by_mode: bool = False,
+) -> Verdict:
     action = ruling.action if ruling else default
     if action == "allow":
         return ALLOW
     if action == "deny":
         return Verdict("deny", f"{subject} is denied by the rule {ruling}.")
-    verdict = Verdict("ask", f"{subject} needs approval.", remember=(again,))
+    verdict = Verdict(
+        "ask", f"{subject} needs approval.", remember=(again,), by_mode=by_mode and not ruling
+    )
     if ruling and ruling.specific:
         # Somebody singled this out, so a yes to calls of its kind does not cover it.
         return replace(verdict, reason=f"The rule {ruling} asks for {subject}.", remember=())

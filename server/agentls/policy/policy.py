@@ -13,7 +13,7 @@ from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.barred import Barred
 from agentls.policy.confine import confine
 from agentls.policy.environment import command_environment
-from agentls.policy.grants import covers
+from agentls.policy.grants import covers, for_line
 from agentls.policy.layer import ALLOW, Layer
 from agentls.policy.modes import PLANNING, plan_ceiling
 from agentls.policy.network import judge_host
@@ -28,7 +28,7 @@ from agentls_protocol.agents import Feature
 from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Mode, Preset
 
-__all__ = ["Policy", "widens"]
+__all__ = ["Policy", "strictest", "widens"]
 
 MAX_REASONS = 4
 
@@ -85,9 +85,7 @@ class Policy:
         if self.mode == "plan" and (access.kind == "edit" or access.writes or access.unsandboxed):
             return Verdict("deny", PLANNING)
         if access.command is not None and access.host:
-            return replace(
-                _strictest(judge_host(self._layers, access.host), grants), sandboxed=True
-            )
+            return replace(strictest(judge_host(self._layers, access.host), grants), sandboxed=True)
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:
@@ -100,7 +98,7 @@ class Policy:
             verdicts.append(Verdict("ask", reason, needs_person=True))
         if access.widens:
             verdicts.append(Verdict("ask", "This widens what the agent may do.", needs_person=True))
-        return _strictest(verdicts, grants)
+        return strictest(verdicts, grants)
 
     def hidden(self, tool: str) -> Callable[[Path], bool] | None:
         """Which real paths a search or a listing must leave out; None if it may show all."""
@@ -172,8 +170,9 @@ class Policy:
         return self.sandbox.problem
 
     def _judge_command(self, access: Access, command: str, grants: Sequence[Remembered]) -> Verdict:
-        analysis, mounts = analyse(command), self.mounts(access.unsandboxed)
+        mounts = self.mounts(access.unsandboxed)
         confined = mounts or self._sandboxing == "external"
+        analysis = analyse(command, loosely=confined)
         verdicts = [
             verdict
             for layer in self._standing
@@ -181,6 +180,8 @@ class Policy:
                 access.tool, command, analysis, enforced=mounts, confined=confined
             )
         ]
+        if for_line(access.tool, command) in grants:  # Whatever its parts would be granted as.
+            verdicts = [verdict for verdict in verdicts if not verdict.remember]
         if self.mode == "plan" and not mounts:
             problem = self._sandbox_problem()
             return Verdict("deny", f"Commands in plan mode need the sandbox, but {problem}.")
@@ -202,10 +203,10 @@ class Policy:
             reason = "This command asks to run outside the sandbox, with your whole environment."
             verdicts.insert(0, Verdict("ask", reason, needs_person=True))
         sandboxed = confined and bool(self._confined) and not access.unsandboxed
-        return replace(_strictest(verdicts, grants), sandboxed=sandboxed)
+        return replace(strictest(verdicts, grants), sandboxed=sandboxed)
 
 
-def _strictest(verdicts: Iterable[Verdict], grants: Sequence[Remembered]) -> Verdict:
+def strictest(verdicts: Iterable[Verdict], grants: Sequence[Remembered]) -> Verdict:
     asks = []
     for verdict in verdicts:
         if verdict.action == "deny":
@@ -223,5 +224,6 @@ def _strictest(verdicts: Iterable[Verdict], grants: Sequence[Remembered]) -> Ver
         "ask",
         " ".join(reasons),
         needs_person=asks[0].needs_person,
+        by_mode=all(ask.by_mode for ask in asks),
         remember=remember if all(ask.remember for ask in asks) else (),
     )

@@ -17,7 +17,7 @@ from agentls.turn.guides import Found, Guides
 from agentls.turn.step import Kit, Reader, Setup, Step
 from agentls.turn.toolbox import Toolbox
 from agentls.turn.turn import Turn
-from agentls_protocol.wire import Json
+from agentls_protocol.wire import Json, Mode
 
 
 @dataclass
@@ -55,7 +55,12 @@ class TurnSteps:
         model = await self._turn.model()
         kit = await self.kit(model.name)
         self._step = Step(
-            **vars(kit), model=model, guides=self._guides, before_call=self._before_call
+            **vars(kit),
+            model=model,
+            guides=self._guides,
+            before_call=self._before_call,
+            latest=self.setup,
+            switch_mode=self._switch_mode,
         )
         return self._step
 
@@ -78,6 +83,11 @@ class TurnSteps:
     async def current(self) -> Step:
         await self.setup()
         return self._step or await self.next()
+
+    async def _switch_mode(self, mode: Mode) -> None:
+        *_, root = self._agent.lineage
+        async with root.claimed() as conversation:
+            await conversation.switch_mode(mode)
 
     def _revisions(self) -> list[int]:
         """Its ancestors' too, since their modes and profiles bind it."""

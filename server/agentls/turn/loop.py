@@ -5,6 +5,7 @@ from typing import Any
 
 from agentls.conversation.entry import Entry
 from agentls.turn.extension import TurnExtension
+from agentls.turn.gate.plan import offer_plan
 from agentls.turn.gate.rounds import run_round
 from agentls.turn.hooking import has_hook, run_hooks, screen
 from agentls.turn.limits import check_limits
@@ -38,7 +39,7 @@ async def run_turn(turn: Turn, steps: Steps, extensions: Sequence[TurnExtension]
         if calls := turn.conversation.history.open_calls():
             await run_round(turn, steps, [unwrapped(call) for call in calls])
         if _answered(turn):
-            output = await _wind_down(turn, extensions)
+            output = await _wind_down(turn, steps, extensions)
             if _answered(turn):
                 return output
         if turn.stopping:
@@ -102,7 +103,7 @@ async def _tell_cut_call(turn: Turn, reply: Entry) -> bool:
     return turn.record.count("cut calls") <= MAX_CUT_CALLS
 
 
-async def _wind_down(turn: Turn, extensions: Sequence[TurnExtension]) -> Any:
+async def _wind_down(turn: Turn, steps: Steps, extensions: Sequence[TurnExtension]) -> Any:
     """The model has answered. Whatever adds to the history here sends it back to work."""
     reply = turn.conversation.history.last
     assert reply
@@ -122,6 +123,8 @@ async def _wind_down(turn: Turn, extensions: Sequence[TurnExtension]) -> Any:
     output = await check_answer(turn, reply.message.text)
     if _answered(turn):
         await _ask_stop_hooks(turn, reply.message.text)
+    if _answered(turn) and output is None:
+        await offer_plan(turn, steps, reply)
     if _answered(turn):
         await drain(turn, "steer", "follow_up")
     return output

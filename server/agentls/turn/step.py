@@ -20,6 +20,7 @@ from agentls.turn.guides import Found, Guides
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Options
 from agentls_protocol.usage import Limits
+from agentls_protocol.wire import Mode
 
 
 class Ancestor(Protocol):
@@ -105,6 +106,9 @@ class Step(Kit):
     model: Model
     guides: Guides
     before_call: Callable[[Access], None]
+    latest: Callable[[], Awaitable[Setup]]
+    """The mode may change while a call waits for a person."""
+    switch_mode: Callable[[Mode], Awaitable[None]]
 
 
 class Steps(Protocol):

@@ -16,7 +16,12 @@ from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.errors import AgentlsError
 
 INTERRUPT_AGAIN_SECONDS = 0.02
-_AWAITED = {"approval": "approval", "question": "an answer", "deferred": "a result"}
+_AWAITED = {
+    "approval": "approval",
+    "question": "an answer",
+    "deferred": "a result",
+    "plan": "approval",
+}
 
 
 class Turn:

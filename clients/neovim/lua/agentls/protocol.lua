@@ -189,7 +189,8 @@
 ---@field agentName string
 ---@field turnId string
 ---@field callId string
----@field kind "approval" | "question" | "deferred"
+---@field kind "approval" | "question" | "deferred" | "plan"
+---@field callIds? string[]
 ---@field tool string
 ---@field args table<string, any>
 ---@field title string
@@ -202,6 +203,8 @@
 ---@field options? string[]
 ---@field needsPerson boolean
 ---@field canRemember boolean
+---@field covers? string
+---@field offersAuto boolean
 ---@field background boolean
 
 ---@class agentls.ApprovalChanged
@@ -217,7 +220,8 @@
 ---@field agentName string
 ---@field turnId string
 ---@field callId string
----@field kind "approval" | "question" | "deferred"
+---@field kind "approval" | "question" | "deferred" | "plan"
+---@field callIds? string[]
 ---@field tool string
 ---@field args table<string, any>
 ---@field title string
@@ -230,6 +234,8 @@
 ---@field options? string[]
 ---@field needsPerson boolean
 ---@field canRemember boolean
+---@field covers? string
+---@field offersAuto boolean
 ---@field background boolean
 ---@field type "approval.requested"
 ---@field seq number
@@ -889,6 +895,7 @@
 ---@field remember? agentls.Scope | boolean
 ---@field hunks? number[]
 ---@field amended? table<string, string>
+---@field mode? agentls.Mode
 ---@field answer? string
 ---@field approvalId string
 

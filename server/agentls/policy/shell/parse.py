@@ -2,9 +2,10 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -25,6 +26,13 @@ _LITERALS = frozenset(
 _QUOTED = r'''"(?:[^"\\`$]|\\[^\n`$])*\$?"'''
 _WORD = rf"""(?:[^\s\\`$~{{}}*?\[\]()<>|&;'"#!]|'[^']*'|{_QUOTED}|(?<=\w)~)+"""
 _SIMPLE_COMMAND = re.compile(rf"{_WORD}(?:[ \t]+{_WORD})*")
+_WITH_GLOBS = re.compile(rf"{_WORD}(?:[ \t]+(?:{_WORD[:-1]}|[*?])+)*")
+_HARMLESS_VARIABLES = re.compile(
+    r"(?:(?:CI|DEBUG|NO_COLOR|FORCE_COLOR|TERM|COLUMNS|TZ|LANG|LC_ALL|NODE_ENV|RUST_BACKTRACE"
+    r"|RUST_LOG|CGO_ENABLED|PYTHON(?:PATH|UNBUFFERED|DONTWRITEBYTECODE|HASHSEED))"
+    r"=[\w.,:/-]*[ \t]+)*"
+)
+_ACTIVATE = re.compile(r"(\./)?[\w.-]*env[\w.-]*/bin/activate")
 _HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<)[ \t]*/dev/null")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _ASSIGNMENT = re.compile(r"\w+\+?=")
@@ -45,6 +53,15 @@ class Analysis:
     """Exactly the commands that bash may run, when `obstacle` is None."""
     obstacle: str | None = None
     """The first piece that is not fully understood."""
+    loose: bool = False
+    """The parts leave out variables or hold globs, so they are not exactly what runs."""
+    globs: bool = False
+
+
+class _Part(NamedTuple):
+    words: Words
+    loose: bool
+    globs: bool
 
 
 class _NotUnderstood(Exception):
@@ -75,8 +92,15 @@ def node_text(node: "Node", source: bytes) -> str:
     return source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
-def analyse(command: str) -> Analysis:
-    """Understand only lists and pipelines of literal words: the parser misreads much else."""
+def is_activation(words: Words) -> bool:
+    return words[0] in ("source", ".") and len(words) == 2 and bool(_ACTIVATE.fullmatch(words[1]))
+
+
+def analyse(command: str, *, loosely: bool = False) -> Analysis:
+    """Understand only lists and pipelines of literal words: the parser misreads much else.
+
+    `loosely` also takes globs, harmless variables and the activation of a virtual environment.
+    """
     if _CONTROL.search(command):
         return Analysis(obstacle=command)
     source = command.encode()
@@ -84,14 +108,16 @@ def analyse(command: str) -> Analysis:
     if root is None or root.has_error:
         return Analysis(obstacle=command)
     try:
-        parts = _parts(root, source)
+        parts = [_part(node, text, loosely) for node, text in _commands(root, source)]
     except _NotUnderstood as error:
         return Analysis(obstacle=str(error))
-    return Analysis(parts) if 0 < len(parts) <= MAX_PARTS else Analysis(obstacle=command)
+    if not 0 < len(parts) <= MAX_PARTS:
+        return Analysis(obstacle=command)
+    words, loose, globs = zip(*parts, strict=True)
+    return Analysis(words, loose=any(loose), globs=any(globs))
 
 
-def _parts(root: "Node", source: bytes) -> tuple[Words, ...]:
-    parts: list[Words] = []
+def _commands(root: "Node", source: bytes) -> Iterator[tuple["Node", str]]:
     pending, position, separated = [root], 0, True
     while pending:
         node = pending.pop()
@@ -107,7 +133,7 @@ def _parts(root: "Node", source: bytes) -> tuple[Words, ...]:
         if node.type in _OPERATORS:
             separated = True
         elif node.type == "command" and separated:
-            parts.append(_literal_words(node, text))
+            yield node, text
             separated = False
         elif not (
             node.type == "file_redirect"
@@ -118,19 +144,24 @@ def _parts(root: "Node", source: bytes) -> tuple[Words, ...]:
             raise _NotUnderstood(text)
     if source[position:].strip(b" \t\n"):
         raise _NotUnderstood(source.decode())
-    return tuple(parts)
 
 
-def _literal_words(command: "Node", text: str) -> Words:
-    if not _SIMPLE_COMMAND.fullmatch(text) or _ASSIGNMENT.match(text):
+def _part(command: "Node", text: str, loosely: bool) -> _Part:
+    variables = _HARMLESS_VARIABLES.match(text) if loosely else None
+    rest = text[variables.end() :] if variables else text
+    globs = not _SIMPLE_COMMAND.fullmatch(rest)
+    if (globs and not (loosely and _WITH_GLOBS.fullmatch(rest))) or _ASSIGNMENT.match(rest):
         raise _NotUnderstood(text)
-    words = tuple(shlex.split(text))
+    words = tuple(shlex.split(rest))
+    if loosely and is_activation(words):
+        return _Part(words, loose=True, globs=False)
     option = _ASSIGNING_OPTION.get(words[0])
+    children = command.children[len(text[: len(text) - len(rest)].split()) :]
     if (
-        any(child.type not in _LITERALS for child in command.children)
+        any(child.type not in _LITERALS for child in children)
         or _KEYWORDS.fullmatch(words[0])
         or _EVALUATING.fullmatch(words[0])
-        or (option and any(word.startswith(option) for word in words[1:]))
+        or (option and (globs or any(word.startswith(option) for word in words[1:])))
     ):
         raise _NotUnderstood(text)
-    return words
+    return _Part(words, loose=globs or rest != text, globs=globs)

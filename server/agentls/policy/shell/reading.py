@@ -28,11 +28,25 @@ _GIT_LISTS = {
     "remote": {"-v", "--verbose"},
     "tag": {"-l", "--list"},
 }
+_NO_FILE = re.compile(
+    r"(cd|echo|ls|pwd|true)( .*)?|(head|tail)( -n)?( -?\d+)?"
+    r"|git status( -[sb]+| --short| --porcelain)*"
+)
+_MAY_BECOME_AN_OPTION = re.compile(r"(-[^=]*)?[*?\[]")
 
 
-def only_reads(words: Words) -> bool:
+def shows_no_file(words: Words) -> bool:
+    """For a sandbox that is not ours, and so hides no secret file."""
+    return " " not in words[0] and bool(_NO_FILE.fullmatch(" ".join(words)))
+
+
+def only_reads(words: Words, *, globs: bool) -> bool:
     """A program given by its path may be anything, so only bare names count."""
     program, arguments = words[0], words[1:]
+    if _ALWAYS.fullmatch(program):
+        return True
+    if globs and (program == "uniq" or any(map(_MAY_BECOME_AN_OPTION.match, arguments))):
+        return False
     if program in _UNLESS:
         return not _has_option(arguments, *_UNLESS[program])
     match program:
@@ -49,7 +63,7 @@ def only_reads(words: Words) -> bool:
                 and bool(_SED_PRINT.fullmatch(arguments[1]))
                 and not any(word.startswith("-") for word in arguments[2:])
             )
-    return bool(_ALWAYS.fullmatch(program))
+    return False
 
 
 def _git_only_reads(arguments: Words) -> bool:

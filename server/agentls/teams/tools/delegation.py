@@ -7,6 +7,7 @@ from pydantic import Field
 from agentls.policy.access import Access
 from agentls.policy.modes import narrowest
 from agentls.policy.widening import widens
+from agentls.supervisor.modes import default_mode
 from agentls.teams import children, transfer
 from agentls.teams.roster import Roster
 from agentls.teams.subagents import Subagents
@@ -99,11 +100,8 @@ class Transfer(TeamTool[TransferArgs]):
         target = transfer.target_of(turn, args.profile)
         # The ceilings hold before and after, so only the agent's own profile is compared.
         setup = turn.setup
-        now, then = (
-            setup.policy.mode,
-            setup.options.mode or target.mode or setup.config.settings.mode,
-        )
-        wider = widens([setup.profile], target) or narrowest(now, then or "ask") != (then or "ask")
+        then = setup.options.mode or default_mode(setup.spec, target, setup.config)
+        wider = widens([setup.profile], target) or narrowest(setup.policy.mode, then) != then
         title = f"Transfer to {target.name}" + (f" ({target.policy})" if wider else "")
         return Access(self.name, self.kind, title, widens=wider)
 

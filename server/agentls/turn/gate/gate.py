@@ -3,6 +3,8 @@
 import asyncio
 import difflib
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from agentls.conversation.approvals import Pending
@@ -10,13 +12,16 @@ from agentls.conversation.conversation import Conversation
 from agentls.conversation.records import new_id
 from agentls.models.types import Call
 from agentls.policy.access import Access, Verdict
+from agentls.policy.grants import in_words
 from agentls.system.display import clip
 from agentls.tools.base import Denied, Plan, Tool, ToolContext, ToolError, ToolResult
 from agentls.turn.gate.arguments import parse_arguments
-from agentls.turn.hooking import run_hooks
+from agentls.turn.hooking import Decided, run_hooks
 from agentls.turn.step import Step
 from agentls.workspace.disk.paths import FileError
+from agentls.workspace.files import Files
 from agentls_protocol.approvals import Answer, Approval
+from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ToolStarted
 from agentls_protocol.wire import Json
 
@@ -26,11 +31,18 @@ EDIT_GRACE_SECONDS = 2
 _ALLOW = Answer.model_construct(decision="allow")
 
 
-class _Vetted(NamedTuple):
+class Vetted(NamedTuple):
     args: Any
     access: Access
     verdict: Verdict
     plan: Plan
+
+
+class Previewed(NamedTuple):
+    """How far a call came in a review of several."""
+
+    hooked: Decided
+    answered: tuple[Vetted, Answer] | None = None
 
 
 class Approver(Protocol):
@@ -45,7 +57,12 @@ class Gate:
     """For one call of the conversation's open turn."""
 
     def __init__(
-        self, call: Call, step: Step, conversation: Conversation, approver: Approver
+        self,
+        call: Call,
+        step: Step,
+        conversation: Conversation,
+        approver: Approver,
+        previewed: Previewed | None = None,
     ) -> None:
         assert conversation.progress.open_turn
         self.call = call
@@ -54,6 +71,7 @@ class Gate:
         self.tool: Tool[Any] | None = None
         self.arguments: Json = {}
         self.access: Access | None = None
+        self.previewed = previewed
         self._approver = approver
         self._record = record = conversation.progress.open_turn
         reply, _ = conversation.history.round()
@@ -63,20 +81,25 @@ class Gate:
 
     async def run(self) -> ToolResult:
         """Raises `Denied`, `ToolError` or `FileError` if the call fails."""
-        self.arguments = parse_arguments(self.call.arguments)
-        tool = self.tool = await self._find_tool()
-        self._context = self._make_context()
+        tool = await self._open()
+        hooked, answered = self.previewed or (None, None)
+        if hooked and answered:
+            self.arguments = self.arguments if hooked.args is None else hooked.args
+            vetted, answer = answered
+            self.access = vetted.access
+            _refuse_if_denied(answer)
+            await self._confirm(tool, vetted)
+            return await self._conclude(vetted, answer, changed=False)
         approved: tuple[Json, Verdict] | None = None
         answer = _ALLOW
         while True:
-            tool.parse(self.arguments)
-            hooked = await run_hooks(self, "before_tool", tool=tool.rule_name, args=self.arguments)
+            hooked = hooked if hooked and not approved else await self._run_hooks(tool)
             if hooked.deny:
                 raise Denied(f"A hook denied this call: {hooked.deny}")
             if hooked.result is not None:
                 return ToolResult(hooked.result)
             self.arguments = self.arguments if hooked.args is None else hooked.args
-            vetted = await self._vet(tool)
+            vetted = await self._vet(tool, self._context)
             # Arguments that the approver wrote need no second yes, unless more is at stake.
             settled = approved and approved[0] == self.arguments
             if approved and settled and vetted.verdict.needs_person <= approved[1].needs_person:
@@ -88,13 +111,80 @@ class Gate:
                 break
             answer = await self._approve(vetted.access, vetted.verdict, vetted.plan)
             if answer.args is None or answer.args == self.arguments:
-                if await tool.access(vetted.args, self._context) != vetted.access:
-                    raise Denied("A path led somewhere else by the time this was approved.")
+                await self._confirm(tool, vetted)
                 break
             self.arguments, self._asked_before = answer.args, False
             approved = answer.args, vetted.verdict
+            await self._refuse_if_narrowed(vetted.access)
         if vetted.plan.question or vetted.plan.deferred:
             answer = await self._await_answer(vetted.access, vetted.plan)
+        return await self._conclude(vetted, answer, changed=bool(approved))
+
+    async def would_ask(self) -> bool:
+        """As the model wrote it. This runs no hook, and `run` reports whatever fails here."""
+        try:
+            tool = await self._open()
+            self.access = await tool.access(tool.parse(self.arguments), self._context)
+            return self._asks_ordinarily(await self._judge(self.access))
+        except (Denied, ToolError, FileError, AgentlsError):
+            return False
+
+    async def preview(self, files: Files) -> Vetted | None:
+        """After `would_ask`: its changes to these files, if it can be reviewed with others."""
+        assert self.tool
+        try:
+            hooked = await self._run_hooks(self.tool)
+            self.previewed = Previewed(hooked)
+            if hooked.deny or hooked.result is not None:
+                return None
+            self.arguments = self.arguments if hooked.args is None else hooked.args
+            vetted = await self._vet(self.tool, replace(self._context, files=files))
+        except (Denied, ToolError, FileError, AgentlsError):
+            return None
+        return vetted if vetted.plan.changes and self._asks_ordinarily(vetted.verdict) else None
+
+    async def ask_for_all(
+        self, gates: Sequence["Gate"], access: Access, verdict: Verdict, plan: Plan
+    ) -> Answer:
+        for gate in gates:
+            await self.conversation.announce_call(gate.started)
+        approval = self._request_for(access, verdict, plan)
+        approval.args, approval.call_ids = {}, [gate.call.id for gate in gates]
+        return await self._ask(approval, verdict, again=self._asked_before)
+
+    def settle(self, vetted: Vetted, answer: Answer) -> None:
+        assert self.previewed
+        self.previewed = Previewed(self.previewed.hooked, (vetted, answer))
+
+    def _asks_ordinarily(self, verdict: Verdict) -> bool:
+        return (verdict.action == "ask" or self._asked_before) and not verdict.needs_person
+
+    async def _open(self) -> Tool[Any]:
+        self.arguments = parse_arguments(self.call.arguments)
+        self.tool = await self._find_tool()
+        self._context = self._make_context()
+        return self.tool
+
+    async def _run_hooks(self, tool: Tool[Any]) -> Decided:
+        tool.parse(self.arguments)
+        return await run_hooks(self, "before_tool", tool=tool.rule_name, args=self.arguments)
+
+    async def _confirm(self, tool: Tool[Any], vetted: Vetted) -> None:
+        if await tool.access(vetted.args, self._context) != vetted.access:
+            raise Denied("A path led somewhere else by the time this was approved.")
+        await self._refuse_if_narrowed(vetted.access)
+
+    async def _refuse_if_narrowed(self, access: Access) -> None:
+        """While the call waited. It would still run under the policy from before."""
+        policy = (await self.setup.latest()).policy
+        if policy is self.setup.policy:
+            return
+        if (verdict := await policy.judge(access, ())).action == "deny":
+            raise Denied(f"Denied: {verdict.reason}")
+        if access.command and policy.preset == "read_only" != self.setup.policy.preset:
+            raise Denied("Not run: commands may no longer change anything.")
+
+    async def _conclude(self, vetted: Vetted, answer: Answer, *, changed: bool) -> ToolResult:
         try:
             result = await self._execute(vetted, answer)
         except (ToolError, FileError) as error:
@@ -102,7 +192,7 @@ class Gate:
                 raise
             result = ToolResult(str(error), is_error=True)  # The comment must still be heard.
         notes = [result.text]
-        if approved:
+        if changed:
             notes.append(f"[The user changed the arguments to {json.dumps(self.arguments)}]")
         if answer.reason:
             notes.append(f"[The user's comment: {answer.reason}]")
@@ -140,18 +230,18 @@ class Gate:
         near = difflib.get_close_matches(name, tools, n=3) or [n for n in tools if tools[n].listed]
         raise ToolError(f"No tool is named {name[:100]}. Use one of: {', '.join(near)}.")
 
-    async def _vet(self, tool: Tool[Any]) -> _Vetted:
+    async def _vet(self, tool: Tool[Any], context: ToolContext) -> Vetted:
         args = tool.parse(self.arguments)
         access = self.access = await tool.access(args, self._context)
         verdict = await self._judge(access)
         try:
-            plan = await tool.plan(args, self._context)
+            plan = await tool.plan(args, context)
         except (ToolError, FileError) as error:
             paths = (*access.reads, *access.writes)
             if verdict.action != "ask" or not any(map(self._context.files.is_secret, paths)):
                 raise
             plan = _failing_with(error)  # The error may quote the secret.
-        return _Vetted(args, access, verdict, plan)
+        return Vetted(args, access, verdict, plan)
 
     async def _judge(self, access: Access) -> Verdict:
         policy = self._context.policy
@@ -163,7 +253,13 @@ class Gate:
         return verdict
 
     async def _approve(self, access: Access, verdict: Verdict, plan: Plan | None) -> Answer:
-        approval = self._approval(
+        approval = self._request_for(access, verdict, plan)
+        answer = await self._ask(approval, verdict, again=self._asked_before and plan is not None)
+        _refuse_if_denied(answer)
+        return answer
+
+    def _request_for(self, access: Access, verdict: Verdict, plan: Plan | None) -> Approval:
+        return self._approval(
             access,
             reason=verdict.reason,
             diff=plan.diff if plan else None,
@@ -173,11 +269,9 @@ class Gate:
             sandboxed=verdict.sandboxed,
             needs_person=verdict.needs_person,
             can_remember=bool(verdict.remember),
+            covers=in_words(verdict.remember) or None,
+            offers_auto=verdict.by_mode,
         )
-        answer = await self._ask(approval, verdict, again=self._asked_before and plan is not None)
-        if answer.decision == "deny":
-            raise Denied(_with_reason("The user denied this call.", answer))
-        return answer
 
     async def _await_answer(self, access: Access, plan: Plan) -> Answer:
         kind = "deferred" if plan.deferred else "question"
@@ -190,9 +284,13 @@ class Gate:
 
     async def _ask(self, approval: Approval, verdict: Verdict, *, again: bool) -> Answer:
         await self.conversation.announce_call(self.started)
-        key, approvals = f"{self._key} {approval.kind}", self.conversation.approvals
+        kind = "edits" if approval.call_ids else approval.kind
+        key, approvals = f"{self._key} {kind}", self.conversation.approvals
         pending = await approvals.request(key, approval, verdict.remember, again=again)
-        return pending.answer or await self._approver.wait_for(pending)
+        answer = pending.answer or await self._approver.wait_for(pending)
+        if answer.mode and answer.decision == "allow":
+            await self.setup.switch_mode(answer.mode)
+        return answer
 
     def _approval(self, access: Access, **details: Any) -> Approval:
         return Approval(
@@ -208,7 +306,7 @@ class Gate:
             **details,
         )
 
-    async def _execute(self, vetted: _Vetted, answer: Answer) -> ToolResult:
+    async def _execute(self, vetted: Vetted, answer: Answer) -> ToolResult:
         stored = self.conversation.begin_call(self.started)
         self._show(None)
         await stored
@@ -270,6 +368,11 @@ def _failing_with(error: Exception) -> Plan:
         raise error
 
     return Plan(fail)
+
+
+def _refuse_if_denied(answer: Answer) -> None:
+    if answer.decision == "deny":
+        raise Denied(_with_reason("The user denied this call.", answer))
 
 
 def _with_reason(message: str, answer: Answer) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from agentls.conversation.change import Part
@@ -13,7 +14,8 @@ from agentls.policy.access import Access
 from agentls.system.text import whole_characters
 from agentls.tools.base import Denied, ToolError, ToolResult
 from agentls.tools.truncate import truncate
-from agentls.turn.gate.gate import Gate, started_event
+from agentls.turn.gate.edits import review_together
+from agentls.turn.gate.gate import Gate, Previewed, started_event
 from agentls.turn.hooking import run_hooks
 from agentls.turn.limits import calls_left
 from agentls.turn.prompt.instructions import add_guides
@@ -25,6 +27,7 @@ from agentls_protocol.events import ToolEnded, ToolStarted, ToolStatus
 from agentls_protocol.usage import Usage
 
 MAX_CONCURRENT = 16
+MAX_REVIEWED_TOGETHER = 100
 _UNFINISHED: dict[ToolStatus, str] = {
     "not_started": NOT_STARTED,
     "interrupted": "This call was interrupted while it ran. It may have had part of its effect.",
@@ -41,16 +44,20 @@ async def run_round(turn: Turn, steps: Steps, calls: list[Call]) -> None:
     step = await steps.current()
     tools, touched = step.tools, list[Path]()
 
-    def concurrent(call: Call) -> bool:
-        return bool((tool := tools.get(call.name)) and (tool.kind == "read" or tool.concurrent))
+    def manner(call: Call) -> str:
+        tool = tools.get(call.name)
+        if tool and (tool.kind == "read" or tool.concurrent):
+            return "concurrent"
+        return "edit" if tool and tool.kind == "edit" else "alone"
 
-    for together, run in itertools.groupby(calls, concurrent):
-        waiting, size = list(run), MAX_CONCURRENT if together else 1
+    for how, run in itertools.groupby(calls, manner):
+        waiting, size = list(run), MAX_CONCURRENT if how == "concurrent" else 1
+        previewed = await _review(turn, steps, waiting) if how == "edit" and waiting[1:] else {}
         for start in range(0, len(waiting), size):
             batch, step = waiting[start : start + size], await steps.current()
             # Asked each time, since a sub-agent's calls count too.
             allowed, limit = await calls_left(turn, len(batch))
-            touched += await _run_together(turn, step, batch[:allowed])
+            touched += await _run_together(turn, step, batch[:allowed], previewed)
             if limit:
                 raise limit
     await add_guides(turn, step, touched)
@@ -68,8 +75,17 @@ async def close_calls(conversation: Conversation, *, crashed: bool) -> None:
         await _conclude(conversation, started, status, _unfinished(status))
 
 
-async def _run_together(turn: Turn, step: Step, calls: list[Call]) -> list[Path]:
-    gates = [Gate(call, step, turn.conversation, turn) for call in calls]
+async def _review(turn: Turn, steps: Steps, edits: list[Call]) -> dict[str, Previewed]:
+    step = await steps.current()
+    allowed, _ = await calls_left(turn, min(len(edits), MAX_REVIEWED_TOGETHER))
+    fresh = [call for call in edits[:allowed] if call.id not in turn.record.begun]
+    return await review_together([Gate(call, step, turn.conversation, turn) for call in fresh])
+
+
+async def _run_together(
+    turn: Turn, step: Step, calls: list[Call], previewed: Mapping[str, Previewed]
+) -> list[Path]:
+    gates = [Gate(call, step, turn.conversation, turn, previewed.get(call.id)) for call in calls]
     turn.calls = {gate.call.id: gate.stream for gate in gates}
     try:
         if len(gates) == 1:
