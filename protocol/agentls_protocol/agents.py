@@ -46,6 +46,8 @@ class Options(Params):
     limits: Limits | None = None
     drain: Drain | None = None
     """How many queued steers or follow-ups enter at a time."""
+    add_dirs: list[str] | None = Field(default=None, max_length=32)
+    """URIs of folders that count as further roots. For an agent, not for one turn."""
 
 
 class CreateParams(WorkspaceRef):

@@ -925,6 +925,8 @@ export interface Options {
   limits?: Limits | null;
   /** How many queued steers or follow-ups enter at a time. */
   drain?: Drain | null;
+  /** URIs of folders that count as further roots. For an agent, not for one turn. */
+  addDirs?: string[] | null;
 }
 
 export interface Place {

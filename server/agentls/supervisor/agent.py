@@ -10,11 +10,13 @@ from agentls.conversation.records import Progress, Spec
 from agentls.conversation.store.agents import Stored
 from agentls.conversation.store.summaries import describe
 from agentls.store.database import Database
+from agentls.supervisor.added_folders import still_there
 from agentls.supervisor.host import Host
 from agentls.system.leases import Leases
 from agentls.system.waking import Signal
 from agentls.turn.client import Client
 from agentls.turn.turn import Turn
+from agentls.workspace.disk.paths import outermost, root_of
 from agentls_protocol.agents import AgentChanged, AgentInfo, AgentStatus
 from agentls_protocol.approvals import Approval, ApprovalChanged
 from agentls_protocol.errors import AgentlsError
@@ -68,7 +70,10 @@ class Agent:
 
     @property
     def roots(self) -> list[Path]:
-        return self.conversation.roots
+        """Its own, then the folders that were added to it or to an ancestor."""
+        own = self.conversation.roots
+        added = [path for one in self.lineage for path in still_there(one.spec.options.add_dirs)]
+        return [*own, *(path for path in outermost(added) if not root_of(path, own))]
 
     @property
     def lineage(self) -> Iterator["Agent"]:

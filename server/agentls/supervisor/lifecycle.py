@@ -15,6 +15,7 @@ from agentls.conversation.records import Spec, new_id
 from agentls.conversation.store import agents
 from agentls.models.pool import check_model
 from agentls.store.database import Database, Write
+from agentls.supervisor.added_folders import with_real_folders
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.extension import SupervisorExtension
 from agentls.supervisor.modes import default_mode, mode_of
@@ -132,6 +133,7 @@ class Lifecycle:
     async def configure(self, agent: Agent, changes: Options) -> Options:
         async with agent.claimed() as conversation:
             _check_models(changes, (await self._setups.configuration(agent)).settings)
+            changes = with_real_folders(changes, agent.spec.options.add_dirs)
             options = merge_options(agent.spec.options, changes)
             if "mode" in changes.model_fields_set:
                 conversation.drop_turn_mode()
@@ -190,7 +192,7 @@ def _spec(wish: CreateParams, roots: list[str], config_dir: str | None) -> Spec:
         raise AgentlsError(
             "no_policy", "An agent needs a `policy` (read_only or workspace_only) or a `profile`."
         )
-    options = wish.options or Options()
+    options = with_real_folders(wish.options or Options())
     return Spec(
         name=wish.name or "",
         named=bool(wish.name),

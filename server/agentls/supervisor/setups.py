@@ -20,6 +20,7 @@ from agentls.turn.limits import merge_limits
 from agentls.turn.step import Setup
 from agentls.workspace.service import FileService
 from agentls_protocol.agents import Options
+from agentls_protocol.errors import AgentlsError
 
 
 @dataclass
@@ -50,7 +51,11 @@ class Setups:
         spec, settings = agent.spec, config.settings
         profiles = [profile_of(spec, config), *ceilings_of(agent, config)]
         options = merge_options(spec.options, turn_options)
-        if earlier and (spec.draft, settings.secrets, _unconfined(profiles)) == (
+        if turn_options and turn_options.add_dirs:
+            advice = "Set it with agent/create or agent/configure."
+            raise AgentlsError("invalid_params", f"addDirs is not for one turn. {advice}")
+        if earlier and (agent.roots, spec.draft, settings.secrets, _unconfined(profiles)) == (
+            earlier.files.roots,
             earlier.spec.draft,
             earlier.config.settings.secrets,
             _unconfined(earlier.profiles),

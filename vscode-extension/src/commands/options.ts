@@ -102,6 +102,30 @@ async function setLimits(conversation: Conversation): Promise<void> {
   await conversation.configure({ limits: { ...limits, [scope]: caps } });
 }
 
+async function addFolder(conversation: Conversation): Promise<void> {
+  const chosen = await vscode.window.showOpenDialog({
+    title: "Let the agent work in another folder",
+    canSelectFiles: false,
+    canSelectFolders: true,
+    canSelectMany: true,
+  });
+  if (!chosen) return;
+  const added = chosen.map((uri) => vscode.Uri.file(uri.fsPath).toString());
+  await conversation.configure({ addDirs: [...(conversation.options.addDirs ?? []), ...added] });
+}
+
+async function keepFolders(conversation: Conversation): Promise<void> {
+  const items = (conversation.options.addDirs ?? []).map((uri) => ({
+    label: vscode.Uri.parse(uri).fsPath,
+    picked: true,
+    uri,
+  }));
+  if (!items.length) return addFolder(conversation);
+  const title = "Added folders to keep";
+  const kept = await vscode.window.showQuickPick(items, { title, canPickMany: true });
+  if (kept) await conversation.configure({ addDirs: kept.map(({ uri }) => uri) });
+}
+
 async function configure(services: Services): Promise<void> {
   const { conversation } = services;
   const { options } = conversation;
@@ -124,6 +148,11 @@ async function configure(services: Services): Promise<void> {
         change: () => chooseEffort(conversation),
       },
       { label: "Limits", change: () => setLimits(conversation) },
+      {
+        label: "Added folders",
+        description: options.addDirs?.map((uri) => vscode.Uri.parse(uri).fsPath).join(", "),
+        change: () => keepFolders(conversation),
+      },
       text("Added instructions", options.extraInstructions ?? "", (typed) => ({
         extraInstructions: typed || null,
       })),
@@ -162,6 +191,7 @@ export function optionCommands(services: Services): Commands {
     chooseProfile: () => chooseProfile(services),
     chooseModel: () => chooseModel(services),
     chooseEffort: () => chooseEffort(conversation),
+    addFolder: () => addFolder(conversation),
     setLimits: () => setLimits(conversation),
     configure: () => configure(services),
     async chooseFolder() {

@@ -17,6 +17,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["effort", "chooseEffort", "Choose the reasoning effort"],
   ["profile", "chooseProfile", "Choose the profile"],
   ["limits", "setLimits", "Cap money, tokens or time"],
+  ["add-dir", "addFolder", "Let it work in another folder too"],
   ["options", "configure", "Instructions, tools and features"],
   ["changes", "showChanges", "Show all that this agent changed", true],
   ["undo", "undo", "Undo the last turn's changes", true],

@@ -784,6 +784,7 @@
 ---@field features? agentls.Feature[]
 ---@field limits? agentls.Limits
 ---@field drain? agentls.Drain
+---@field addDirs? string[]
 
 ---@class agentls.Place
 ---@field uri string

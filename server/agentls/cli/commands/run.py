@@ -118,11 +118,17 @@ def _content(session: Session) -> Content | None:
 
 async def _run_turn(session: Session, content: Content, schema: Json | None) -> int:
     args = session.args
-    options = Options.model_validate(flags.options_from(args))
+    fields = flags.options_from(args)
+    folders = fields.pop("add_dirs", None)
+    options = Options.model_validate(fields)
     if args.resume:
         agent = await _resumed(session)
+        if folders:
+            earlier = (await agent.snapshot(1)).options.add_dirs or []
+            await agent.configure(Options(add_dirs=[*earlier, *folders]))
     else:
-        lasting = Options(limits=Limits(agent=options.limits.agent)) if options.limits else None
+        limits = Limits(agent=options.limits.agent) if options.limits else None
+        lasting = Options(limits=limits, add_dirs=folders)
         agent = await session.client.create(**flags.recipe_from(args), options=lasting)
     stdin_taken = args.stdin or args.prompt == ["-"]
     driver = Driver(session, agent, stdin_taken=stdin_taken, structured=schema is not None)

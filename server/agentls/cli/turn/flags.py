@@ -1,6 +1,8 @@
 """The flags that `agentls run` shares with the actions of `agentls agents`."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any, get_args
 
 from agentls.cli.inputs import json_or_text, names, words
@@ -74,6 +76,14 @@ def add_option_flags(parser: ArgumentParser, title: str) -> None:
         choices=get_args(Mode),
         help="auto edits and runs confined commands without asking; plan offers a plan first",
     )
+    add(
+        "--add-dir",
+        dest="add_dirs",
+        metavar="FOLDER",
+        type=_folder_uri,
+        action="append",
+        help="let the agent work in this folder too; repeatable",
+    )
     add("--fallback-model", metavar="MODEL", help="takes over while the model is down")
     add("--effort", type=choice, choices=get_args(Effort), help="how much the model reasons")
     add(
@@ -112,6 +122,12 @@ def options_from(args: Namespace) -> dict[str, Any]:
         if caps := {cap: given[prefix + cap] for cap in _CAPS if given[prefix + cap] is not None}:
             fields.setdefault("limits", {})[scope] = caps
     return fields
+
+
+def _folder_uri(typed: str) -> str:
+    if not typed or not os.path.isdir(folder := os.path.expanduser(typed)):
+        raise ArgumentTypeError(f"{typed!r} is not a folder")
+    return Path(folder).resolve().as_uri()
 
 
 def _setting(typed: str) -> tuple[str, Any]:

@@ -98,6 +98,22 @@ local function option(call)
   set(name, ok and value or async.fail('modelSettings is JSON, such as {"temperature": 0}.'))
 end
 
+---@async
+---@param call { text: string }
+local function add_dir(call)
+  local name = ui.given_or_input(call.text, "Folder")
+  if name == DEFAULT then
+    return set("addDirs", DEFAULT)
+  end
+  local path = vim.fn.fnamemodify(vim.fs.normalize(name), ":p")
+  if vim.fn.isdirectory(path) == 0 then
+    async.fail(("%s is not a folder."):format(name))
+  end
+  local earlier = conversation.options.addDirs
+  local folders = type(earlier) == "table" and vim.list_slice(earlier) or {}
+  set("addDirs", vim.list_extend(folders, { vim.uri_from_fname(path) }))
+end
+
 ---@type table<string, agentls.Subcommand>
 M.commands = {
   model = {
@@ -130,6 +146,12 @@ M.commands = {
       )
     end,
     complete = EFFORTS,
+  },
+  ["add-dir"] = {
+    run = add_dir,
+    complete = function(lead)
+      return vim.fn.getcompletion(lead, "dir")
+    end,
   },
   limit = { run = limit, complete = limit_names },
   option = { run = option, complete = OPTIONS },
