@@ -12,7 +12,6 @@ from agentls.conversation.records import stored_path
 from agentls.daemon.clients import Clients
 from agentls.daemon.session import Session
 from agentls.models.pool import Models
-from agentls.sandbox.linux.placeholders import remove_leftovers
 from agentls.supervisor.adoption import Adoption
 from agentls.system.tasks import Tasks
 from agentls.workspace.disk.paths import root_of, workspace_key
@@ -49,7 +48,6 @@ class Workspaces:
             raise AgentlsError("unknown_workspace", f"{path} is not a folder.")
         if len(session.roots) >= MAX_ROOTS:
             raise AgentlsError("too_large", f"A client may open up to {MAX_ROOTS} folders.")
-        remove_leftovers(path)
         workspace = workspace_key(path, self._home)
         config = await self._loader.current(workspace, session.hello.config_dir)
         is_new = workspace not in session.workspaces

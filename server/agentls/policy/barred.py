@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling
+from agentls.workspace.disk.new_repositories import would_be_live
 from agentls.workspace.disk.paths import is_marker, relative
 from agentls.workspace.disk.self_running import is_settings_folder, runner_of
 
@@ -24,6 +25,7 @@ class Barred:
         return bool(names) and (
             f"{path}/".startswith(self._prefixes)
             or any(map(runner_of, names))
+            or would_be_live(path, names[0])
             or (any(map(is_settings_folder, names)) and os.path.islink(path))
             or any(self._places.matches(ruling, path) for ruling in self._rulings)
         )

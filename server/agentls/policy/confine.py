@@ -45,8 +45,8 @@ def confine(
     hiding = {ruling for layer in layers for ruling in layer.hiding("run_command")}
     freezing = {ruling for layer in layers for ruling in layer.freezing()} if writable else set()
     hidden = [path for ruling in hiding for path in places.find(ruling)]
-    protected = [path for ruling in freezing for path in places.find(ruling)]
-    protected += [Path(os.path.realpath(path)) for path in view.protected]
+    frozen = [path for ruling in freezing for path in places.find(ruling)]
+    protected = [*frozen, *(Path(os.path.realpath(path)) for path in view.protected)]
     secrets = Secrets.of(config.settings.secrets)
     redacted: dict[Path, bytes] = {}
     if grants:
@@ -58,6 +58,7 @@ def confine(
                 read += [] if inside is None else [folder]
                 found += inside or []
         git_folders = {f for marker in view.protected for f in _git_folders_at(marker)}
+        protected += (f for f in git_folders if places.is_inside(f) and not _holds(f, places))
         for folder in places.private:
             # A command must not be the one to create it.
             if places.is_inside(folder):
@@ -107,6 +108,7 @@ def confine(
         caches=places.scratch.caches if grants else None,
         allowance=Allowance(*map(min, zip(*(g.allowance for g in grants), strict=True))),
         protected=protected,
+        frozen=frozen,
         hidden=hidden,
         redacted=redacted,
         overlays=view.overlays,

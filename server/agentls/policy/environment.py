@@ -26,7 +26,7 @@ _UNATTENDED = {
     "GIT_PAGER": "cat",
     "EDITOR": "false",
     "VISUAL": "false",
-    "GIT_EDITOR": "false",
+    "GIT_EDITOR": "true",
     "GIT_SEQUENCE_EDITOR": "false",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",

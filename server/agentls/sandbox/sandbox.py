@@ -44,6 +44,10 @@ class Confinement:
     """Called with the limit that the command passed, and whether that ended it."""
     protected: Sequence[Path] = ()
     """Read-only, whatever else is granted."""
+    frozen: Sequence[Path] = ()
+    """Those of them that a rule protects."""
+    replaced: Mapping[Path, tuple[Path, bool]] = field(default_factory=dict)
+    """Path -> what to show in its place, even if protected, and whether that is writable."""
     hidden: Sequence[Path] = ()
     """Empty and read-only, likewise. No folder above these or the protected can be renamed."""
     redacted: Mapping[Path, bytes] = field(default_factory=dict)

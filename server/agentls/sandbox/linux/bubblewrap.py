@@ -14,12 +14,11 @@ from agentls.sandbox.linux.caches import Caches, remove_abandoned_layers
 from agentls.sandbox.linux.loopback import Loopback
 from agentls.sandbox.linux.mounts import Mount, Mounts
 from agentls.sandbox.linux.networks import Guest, Networks
-from agentls.sandbox.linux.placeholders import placeholder
 from agentls.sandbox.linux.stand_ins import StandIns
 from agentls.sandbox.linux.watchdog import Watchdog, backstop
 from agentls.sandbox.sandbox import Confinement, Invocation, NoSandbox, Sandbox, SandboxError, start
 from agentls.system.process import ProcessTree
-from agentls.workspace.disk.paths import MARKERS, root_of
+from agentls.workspace.disk.paths import root_of
 
 MAX_MOUNTS = 2000
 PROBE_SECONDS = 20
@@ -124,13 +123,6 @@ class Bubblewrap:
         joined: bool,
     ) -> _Prepared:
         with ExitStack() as held:
-            if c.writable and not c.unconfined:
-                markers = [root / name for root in c.roots for name in MARKERS]
-                for marker in markers:
-                    # A draft's command cannot reach the real root.
-                    if marker.parent not in c.layers:
-                        held.enter_context(placeholder(marker))
-                c = replace(c, protected=[*c.protected, *map(Path.resolve, markers)])
             held.callback(caches.close)
             mounts = Mounts(c, env, caches, overlay=self.overlay).in_order()
             if len(mounts) > MAX_MOUNTS:

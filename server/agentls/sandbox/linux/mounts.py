@@ -143,12 +143,23 @@ class Mounts:
             if self._kind(path) in ("write", "discard") and os.path.exists(path):
                 self._drop_below(path, keep=("read", "hide"))
                 self._at[path] = Mount("read", path)
+        self._add_replacements()
         self._hide(c.hidden)
         for path in (*c.protected, *c.hidden):
             if path in self._at:
                 self._anchor(path)
             elif self._kind(path) == "write" and not _is_absent(self._source(path)):
                 raise SandboxError(f"{path} cannot be reached, so it cannot be protected")
+
+    def _add_replacements(self) -> None:
+        replaced = self._confinement.replaced
+        for path in sorted(replaced, key=_depth):
+            (source, writable), covered = replaced[path], self._source(path)
+            has_place = os.path.exists(covered) and not os.path.islink(covered)
+            if has_place or self._kind(path) in ("private", "write"):
+                if source != path:
+                    self._drop_below(path, keep=("private", "read", "write", "discard"))
+                self._at[path] = Mount("write" if writable else "read", source)
 
     def _hide(self, paths: Iterable[Path], *, unless_granted: bool = False) -> None:
         c = self._confinement

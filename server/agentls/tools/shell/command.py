@@ -14,6 +14,7 @@ from agentls.system.display import clip
 from agentls.system.process import ProcessTree
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
+from agentls.tools.shell.git_shadows import shadowing
 from agentls.tools.shell.hints import over_limit, sandbox_hints
 from agentls.tools.shell.hosts import Hosts
 from agentls.tools.shell.questions import Questions
@@ -127,6 +128,9 @@ class Command:
         env = policy.environment(self._context.env, self._unsandboxed, self._lent.variables)
         try:
             confinement = self._confined = await self._confinement(view) if self._mounts else None
+            if confinement and policy.sandbox.remaps:
+                shadows = shadowing(self.text, confinement, view, self._context)
+                confinement = await running.enter_async_context(shadows)
             await asyncio.to_thread(self.withheld.expect, env, confinement)
             async with _output_pipe(running) as (pipe, end):
                 command = Invocation(shell_argv(self.text), env, end, view.tap)

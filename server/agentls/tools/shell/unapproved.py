@@ -16,6 +16,7 @@ from agentls.tools.shell.withheld import listing
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.paths import FileError, is_marker, root_of
+from agentls.workspace.disk.repository import git_folders
 
 SUFFIX = "-unapproved"
 _WHY = "which other programs run or a rule protects"
@@ -27,10 +28,13 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
     barred = await asyncio.to_thread(context.policy.barred, view)
     view.refuses = barred.covers
     before = await asyncio.to_thread(_marks, [*view.self_running, *barred.absent])
+    # No command can write in these, so what is new there is the user's.
+    repositories = await asyncio.to_thread(_git_folders, view)
 
     async def check() -> None:
         after = await asyncio.to_thread(_marks, [*await view.look_again(), *barred.absent])
         new = sorted(path for path, mark in after.items() if before.get(path) != mark)
+        new = [path for path in new if not root_of(path, repositories)]
         ours = [path for path in new if _is_the_commands(path, view, context)]
         moved = await asyncio.to_thread(_set_aside, ours) if ours else []
         left = await asyncio.to_thread(_marks, new) if new else ()
@@ -40,6 +44,11 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
         yield
     finally:
         await context.files.writer.to_the_end(check())
+
+
+def _git_folders(view: CommandView) -> list[Path]:
+    tops = (marker.parent for marker in view.protected if marker.name == ".git")
+    return [folder for top in tops for folder in git_folders(top)]
 
 
 def _marks(paths: Iterable[Path]) -> dict[Path, str]:

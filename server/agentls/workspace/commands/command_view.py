@@ -23,6 +23,10 @@ class CommandView:
     """By file, a private copy of its buffer to bind over it."""
     protected: list[Path] = field(default_factory=list)
     """The `.git` and `.agentls` entries in the roots, and a draft's huge files: read-only."""
+    exposed: list[Path] = field(default_factory=list)
+    """Those of them that are newer than a running command, which can therefore write there."""
+    shadowed: list[Path] = field(default_factory=list)
+    """Set by the caller: the git folders in whose place the command has private ones."""
     secrets: list[Path] = field(default_factory=list)
     """The secret files in the roots, to be hidden."""
     self_running: list[Path] = field(default_factory=list)

@@ -12,6 +12,7 @@ from agentls.workspace.commands.mirror import Mirrors
 from agentls.workspace.commands.overlays import mounting, prepare_unsaved
 from agentls.workspace.commands.run import Run
 from agentls.workspace.commands.tracker import Tracker, Trackers
+from agentls.workspace.disk.new_repositories import POINTERS
 from agentls.workspace.disk.paths import FileError, outermost
 from agentls.workspace.edits.writer import Writes
 from agentls.workspace.views.draft import Draft
@@ -42,6 +43,7 @@ class Commands:
         trackers = [self.trackers.take(root) for root in outermost(run.roots)]
         for tracker in trackers:
             stack.callback(self.trackers.release, tracker)
+            stack.callback(tracker.guarded.pop, id(view), None)
         for tracker in trackers:
             await tracker.run(partial(_survey, tracker, run, view))
         view.look_again = partial(_self_running, trackers)
@@ -63,9 +65,20 @@ def _survey(tracker: Tracker, run: Run, view: CommandView) -> None:
         tracker.renew_if_dropped()
     tracker.survey.use(run.secrets, run.workspace)
     tracker.look()
+    _note_exposed(tracker, run, view)
     view.secrets += (tracker.root / name for name in tracker.survey.hidden)
     view.protected += (tracker.root / name for name in tracker.survey.markers)
     view.self_running += (tracker.root / name for name in tracker.survey.self_running)
+
+
+def _note_exposed(tracker: Tracker, run: Run, view: CommandView) -> None:
+    markers = tracker.survey.markers
+    exposed = {name for known in list(tracker.guarded.values()) for name in markers - known}
+    if ".git" in exposed and not tracker.survey.self_running.isdisjoint(POINTERS):
+        raise OSError("its .git is new and leads elsewhere, and may be a running command's work")
+    view.exposed += (tracker.root / name for name in exposed)
+    if run.writes and run.can_mount and not isinstance(run.writer.view, Draft):
+        tracker.guarded[id(view)] = set(markers)
 
 
 async def _self_running(trackers: list[Tracker]) -> list[Path]:

@@ -20,11 +20,13 @@ from agentls.workspace.views.buffers import text_of
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import Document
 
-# These rename over a file or remove it, which a mounted file refuses.
+# These rename over a file or remove it, which a mounted file refuses. And a commit must not take
+# in what the user has not saved.
 _REPLACES_FILES = re.compile(
     r"\b(sed|perl|ruby|g?awk|clang-format|yq)\b[^|;&\n]*\s(-[a-zA-Z]*i|--in-place)"
     r"|(^|[\s;&|(])(mv|rm|patch|isort|sponge|dos2unix|unix2dos"
-    r"|git\s+(apply|checkout|restore|stash|mv|rm))\s"
+    r"|git\s+(-[Cc]\s+\S+\s+)*(apply|checkout|restore|stash|mv|rm|switch|merge|rebase|reset|pull"
+    r"|cherry-pick|revert|am|add|commit))(?![^\s;&|)])"
 )
 
 

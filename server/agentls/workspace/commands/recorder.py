@@ -61,7 +61,9 @@ class Recorder:
         with closing(tap), closing(self._open):
             while not tap.ended:
                 call = tap.next(QUIET_SECONDS) if active else tap.next(None, self._wake)
-                if call:
+                if call and self._is_in_shadow(call):
+                    tap.answer(allow=True)
+                elif call:
                     if allowed := not self._is_refused(call):
                         self._attempt(self._before, call)
                     tap.answer(allow=allowed)
@@ -84,6 +86,12 @@ class Recorder:
                 work(argument)
         except (OSError, FileError) as error:
             self._failure = error
+
+    def _is_in_shadow(self, call: Call) -> bool:
+        folders = tuple(f"{folder}/" for folder in self._view.shadowed)
+        return call.kind != "run" and all(
+            name.startswith(folders) for name in (call.path, call.source or call.path)
+        )
 
     def _is_refused(self, call: Call) -> bool:
         if call.kind in ("run", "unknown"):

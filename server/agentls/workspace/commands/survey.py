@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentls.workspace.disk.git_hooks import live_files
+from agentls.workspace.disk.new_repositories import live_files
 from agentls.workspace.disk.paths import MARKERS, is_marker, relative
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.disk.self_running import is_dependency, is_settings_folder, runner_of
@@ -72,8 +72,8 @@ class Survey:
         self.markers = {name for name in self.markers if is_marker(tree.root / name)}
         # A command may make a repository, which no mount then protects.
         for marker in (name for name in self.markers if name.endswith(".git")):
-            live = (relative(file, tree.root) for file in live_files((tree.root / marker).parent))
-            self.self_running.update(filter(None, live))
+            live = live_files((tree.root / marker).parent, tree.root)
+            self.self_running.update(filter(None, (relative(file, tree.root) for file in live)))
 
     def _identity(self, name: str) -> int | None:
         try:

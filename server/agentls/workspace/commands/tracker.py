@@ -27,6 +27,8 @@ class Tracker:
         self.lock = asyncio.Lock()
         self.users = 0
         self.survey = Survey(self.tree)
+        self.guarded: dict[int, set[str]] = {}
+        """For each running command that can write, the markers that were there at its start."""
         self._store = store
         self._ignores = lambda: Ignores(like or root, home)
         self._snapshot: Snapshot | None = None

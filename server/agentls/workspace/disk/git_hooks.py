@@ -1,8 +1,6 @@
 """What a repository's settings make git run or read, which may lie in its work tree. Blocking."""
 
 import os
-import re
-import shutil
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,24 +9,16 @@ from pathlib import Path
 
 from agentls.config.locations import expand_home
 from agentls.workspace.disk.disk import signature
-from agentls.workspace.disk.repository import config_files, git_folders
+from agentls.workspace.disk.repository import find_git, git_folders
 
 GIT_SECONDS = 5
-MAX_SETTINGS_BYTES = 2**16
-# Not the PATH's git, which a project's folder could supply.
-_GIT_FOLDERS = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 _KEYS = r"^(core\.(hookspath|fsmonitor)|include(if\..*)?\.path)$"
-_NAMES_A_PROGRAM = re.compile(
-    rb"\[\s*(alias|include|filter|pager|credential|gpg|hook|protocol|difftool|mergetool)"
-    rb"|(fsmonitor|hookspath|command|cmd|program|pager|editor|askpass|proxy|pack|external"
-    rb"|textconv|driver|difffilter)\s*=|=\s*\"?!",
-    re.IGNORECASE,
-)
-_HOOKS = (
+HOOKS = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit"),
     *("prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout"),
     *("post-merge", "pre-push", "post-rewrite", "pre-auto-gc", "post-index-change"),
-    *("reference-transaction", "sendemail-validate"),
+    *("reference-transaction", "sendemail-validate", "pre-receive", "update", "post-receive"),
+    *("post-update", "proc-receive", "push-to-checkout"),
 )
 
 
@@ -44,26 +34,12 @@ def hook_paths(top: Path, home: Path) -> set[Path]:
     paths = {path for key, path in named if key != "core.hookspath"}
     for folder in (folders[-1] / "hooks", *(p for key, p in named if key == "core.hookspath")):
         if top.is_relative_to(os.path.realpath(folder)):
-            paths.update(folder / name for name in _HOOKS)
+            paths.update(folder / name for name in HOOKS)
             continue
         paths.add(folder)
         with suppress(OSError), os.scandir(folder) as entries:
             paths.update(Path(entry.path) for entry in entries if entry.is_symlink())
     return {Path(os.path.realpath(path)) for path in paths}
-
-
-def live_files(top: Path) -> list[Path]:
-    """The hooks of a repository, and its settings if they name a program. A new one has none."""
-    found: list[Path] = []
-    with suppress(OSError):
-        for folder in git_folders(top):
-            found += (folder / "hooks" / n for n in _HOOKS if os.path.lexists(folder / "hooks" / n))
-            for file in config_files(folder):
-                with file.open("rb") as stream:
-                    text = stream.read(MAX_SETTINGS_BYTES + 1)
-                if len(text) > MAX_SETTINGS_BYTES or _NAMES_A_PROGRAM.search(text):
-                    found.append(file)
-    return found
 
 
 def _stamps(files: Iterable[Path]) -> tuple[int, ...]:
@@ -73,7 +49,7 @@ def _stamps(files: Iterable[Path]) -> tuple[int, ...]:
 @lru_cache(maxsize=256)
 def _named(top: Path, home: Path, stamps: tuple[int, ...]) -> list[tuple[str, Path]]:
     """`stamps` only tell the cache when the settings have changed."""
-    if not (git := shutil.which("git", path=_GIT_FOLDERS)):
+    if not (git := find_git()):
         return []
     argv = [git, "-c", "safe.directory=*", "config", "-z", "--show-origin", "--get-regexp", _KEYS]
     try:

@@ -1,6 +1,7 @@
 """The parts of a git repository that lie outside a root, which git needs to work inside it."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +9,13 @@ from agentls.workspace.disk.secrets import Secrets
 
 MAX_SCANNED_ENTRIES = 50_000
 MAX_POINTER_BYTES = 4096
+# Not the PATH's git, which a project's folder could supply.
+_GIT_FOLDERS = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 _DEPENDENCIES = frozenset({".git", "node_modules", "site-packages", "target", "__pycache__"})
+
+
+def find_git() -> str | None:
+    return shutil.which("git", path=_GIT_FOLDERS)
 
 
 def top_of(root: Path, home: Path) -> Path | None:
@@ -28,6 +35,17 @@ def git_folders(top: Path) -> list[Path]:
         own = _pointer(own, top)
     shared = _pointer(own / "commondir", own) if (own / "commondir").is_file() else own
     return [folder for folder in dict.fromkeys((own, shared)) if (folder / "HEAD").is_file()]
+
+
+def borrowed_objects(git_folder: Path) -> list[Path]:
+    """The object folders of other repositories that it needs, as after `git clone --shared`."""
+    found = [git_folder / "objects"]
+    for objects in found:
+        if (listing := objects / "info/alternates").is_file():
+            lines = os.fsdecode(listing.read_bytes()).splitlines()
+            named = [Path(os.path.realpath(objects / line)) for line in lines if line]
+            found += [path for path in named if path not in found and os.path.isdir(path / "pack")]
+    return found[1:]
 
 
 def config_files(git_folder: Path) -> list[Path]:

@@ -15,6 +15,7 @@ from agentls.workspace.edits.trail import Carried, Trail, digests, is_of_folder,
 from agentls.workspace.edits.undo_report import UndoReport
 from agentls.workspace.edits.unmerge import landed, tell_draft
 from agentls.workspace.edits.writer import Writer, Writes
+from agentls.workspace.git.undo import GitUndo
 from agentls.workspace.store.reverts import Mark, Record, Reverts, Standing
 from agentls.workspace.store.undo_store import Expired
 from agentls.workspace.views.draft import Draft
@@ -74,6 +75,7 @@ class Revert:
                 await self._remove(trail, losses)
             for trail in written:
                 await self._revert(trail)
+            await asyncio.to_thread(self._revert_git, turn_ids)
         finally:
             if not wish.preview:
                 await asyncio.to_thread(self._reverts.mark, self._marks)
@@ -104,6 +106,13 @@ class Revert:
             else:
                 chosen.append(record)
         return chosen + landed(self.writes.journal, chosen, preview=self.wish.preview)
+
+    def _revert_git(self, turn_ids: Sequence[str]) -> None:
+        """Blocking."""
+        git = GitUndo(self.writes.journal, self.wish.redo, self.wish.preview)
+        git.run(self._reverts.records(turn_ids, self.wish.since, git=True))
+        self._marks += git.marks
+        self._report.of_git += git.sentences
 
     def _is_included(self, record: Record) -> bool:
         path, include = record.change.path, self.wish.include

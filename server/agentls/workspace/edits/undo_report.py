@@ -10,18 +10,20 @@ MAX_DIFF_CHARS = 2**20
 
 @dataclass
 class UndoReport:
-    """Each field is by the file's name."""
+    """Each mapping is by the file's name."""
 
     diffs: dict[str, str] = field(default_factory=dict)
     draft_diffs: dict[str, str] = field(default_factory=dict)
     conflicts: dict[str, str] = field(default_factory=dict)
     unclear: dict[str, str] = field(default_factory=dict)
     uncaptured: dict[str, str] = field(default_factory=dict)
+    of_git: list[str] = field(default_factory=list)
+    """Sentences on commits and branches."""
 
     def result(self, *, redo: bool) -> UndoResult:
         diffs = sorted((self.draft_diffs | self.diffs).items())
         return UndoResult(
-            summary=self._summary(redo),
+            summary=" ".join([self._summary(redo), *self.of_git]),
             changed=[name for name, _ in diffs],
             diff=joined_diffs(diffs),
             conflicts=problems(self.conflicts),

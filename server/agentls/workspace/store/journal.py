@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.store.undo_store import Reference, UndoStore, fetch, keep, keep_all
 
-State = Literal["own", "merged", "unclear", "uncaptured", "generated"]
+State = Literal["own", "merged", "unclear", "uncaptured", "generated", "git"]
 """An `own` change is undone, and so is one `merged` from the draft that its reason names.
 
 An `unclear` one needs the user's word. A `generated` one does not make a turn worth undoing.
+A `git` one is of a git folder, and its new copy says what a command did there.
 """
 
 

@@ -11,6 +11,8 @@ MAX_STORE_BYTES = 2**30
 KEEP_SECONDS = 30 * 86400
 MIRRORS_FOLDER = "drafts"
 """Holds what commands see of each draft, which can be made again."""
+SHADOWS_FOLDER = "git"
+"""Likewise for each git folder."""
 GRACE_SECONDS = 600
 """A copy that nothing refers to yet may belong to a command that is still running."""
 _UNUSED = """
@@ -38,7 +40,7 @@ def prune(store: UndoStore, max_bytes: int = MAX_STORE_BYTES, grace: float = GRA
         ):
             _expire(db, ages[len(ages) // 4], now - grace)
     store.shrink()
-    for pattern in (f"{MIRRORS_FOLDER}/*", "buffers-*", "search-*"):
+    for pattern in (f"{MIRRORS_FOLDER}/*", f"{SHADOWS_FOLDER}/*", "buffers-*", "search-*"):
         for folder in store.path.parent.glob(pattern):
             with suppress(OSError):
                 if folder.stat().st_mtime < now - KEEP_SECONDS:

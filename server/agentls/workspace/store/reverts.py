@@ -50,10 +50,13 @@ class Reverts:
     def __init__(self, store: UndoStore) -> None:
         self._store = store
 
-    def records(self, turn_ids: Sequence[str], since: float = 0) -> list[Record]:
-        """Oldest first."""
-        select = f"{_RECORDS} WHERE {_OF_TURNS} AND changes.at >= ? ORDER BY id"
-        return [_record(row) for row in self._rows(select, json.dumps(turn_ids), since)]
+    def records(
+        self, turn_ids: Sequence[str], since: float = 0, *, git: bool = False
+    ) -> list[Record]:
+        """Oldest first: those of files, or else those of git folders."""
+        select = f"{_RECORDS} WHERE {_OF_TURNS} AND changes.at >= ? AND (state = 'git') = ?"
+        rows = self._rows(f"{select} ORDER BY id", json.dumps(turn_ids), since, git)
+        return [_record(row) for row in rows]
 
     def merges(self, draft: str) -> dict[Path, Record]:
         """By file, the latest merge of this draft that still stands."""
