@@ -166,6 +166,7 @@ class Rig:
             guides=Guides(),
             standing_guides=Found("", (), ()),
             before_call=lambda access: None,
+            after_call=lambda access: asyncio.sleep(0, []),
             latest=latest,
             switch_mode=conversation.switch_mode,
         )

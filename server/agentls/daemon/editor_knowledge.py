@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,7 +33,7 @@ from agentls_protocol.wire import Json
 MAX_FILES = 5000
 """For each client; past this, the file that was reported longest ago is forgotten."""
 SETTLE_SECONDS = 0.75
-"""How long a request waits for a language server to react to an edit of an open file."""
+"""How long the result of an edit to an open file waits for a language server to react."""
 
 Listener = Callable[[Path, Sequence[EditorDiagnostic], Sequence[EditorDiagnostic]], None]
 
@@ -113,24 +113,35 @@ class EditorKnowledge(TurnExtension):
                 if self._buffers.get(path):
                     edits.awaited.add(path)
 
-    async def before_request(self, turn: Turn) -> None:
-        if not (edits := self._edits.get(turn)):
-            return
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._signal.until(lambda: not edits.awaited), SETTLE_SECONDS)
+    async def after_call(self, turn: Turn, access: Access) -> str:
+        if not access.writes or not (edits := self._edits.get(turn)):
+            return ""
+        # A cancelled turn must not part an edit that has landed from its result.
+        if turn.work and not turn.work.cancelling():
+            settled = self._signal.until(lambda: not edits.awaited)
+            with suppress(TimeoutError, asyncio.CancelledError):
+                await asyncio.wait_for(settled, SETTLE_SECONDS)
         edits.awaited.clear()
-        files, hidden = turn.setup.files, turn.setup.policy.hidden("get_diagnostics")
-        current, news = self._current(turn), {}
-        for path, known in edits.known.items():
-            edits.known[path] = current.get(path, ())
-            if may_show(path, files, hidden):
-                news[path] = [
-                    d for d in new_among(edits.known[path], known) if d.severity == "error"
-                ]
-        if listed := describe_diagnostics(news, files):
+        listed = self._news(turn, edits, access.writes)
+        return listed and f"The editor now reports new errors:\n{listed}"
+
+    async def before_request(self, turn: Turn) -> None:
+        """For the errors that came too late for the edit's own result."""
+        if (edits := self._edits.get(turn)) and (listed := self._news(turn, edits, edits.known)):
             await turn.conversation.add_note(
                 f"Since your edits, the editor reports new errors:\n{listed}"
             )
+
+    def _news(self, turn: Turn, edits: _Edits, paths: Iterable[Path]) -> str:
+        """Each error is told once."""
+        files, hidden = turn.setup.files, turn.setup.policy.hidden("get_diagnostics")
+        current, news = self._current(turn), {}
+        for path in edits.known.keys() & paths:
+            known, edits.known[path] = edits.known[path], current.get(path, ())
+            errors = [d for d in new_among(edits.known[path], known) if d.severity == "error"]
+            if errors and may_show(path, files, hidden):
+                news[path] = errors
+        return describe_diagnostics(news, files)
 
     def _current(self, turn: Turn) -> Diagnostics:
         sessions = self._clients.attached(turn.conversation.workspace)

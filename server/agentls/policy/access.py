@@ -24,6 +24,10 @@ class Access:
     variables: tuple[str, ...] = ()
     """Withheld variables that it asks to get."""
     host: str | None = None
+    parts: tuple["Access", ...] = ()
+    """The calls of other tools that it stands for, whose rules decide."""
+    part_of: str | None = None
+    """The tool that makes this call as one of its parts. Its rules apply too."""
     widens: bool = False
     """The call would widen the agent's policy, which only a person may allow."""
 

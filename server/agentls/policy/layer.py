@@ -118,7 +118,8 @@ class Layer:
             and ruling.path is not None
             and (ruling.tool == "view_file" or (writing and ruling.tool == "edit_file"))
         )
-        if ruling.command is not None or not (implied or ruling.names(access.tool)):
+        named = ruling.names(access.tool) or ruling.tool == access.part_of
+        if ruling.command is not None or not (implied or named):
             return False
         if ruling.host is not None and not (access.host and ruling.names_host(access.host)):
             return False

@@ -8,6 +8,7 @@ from agentls_protocol.events import ToolKind
 
 POWERS: frozenset[ToolKind] = frozenset({"edit", "command", "network", "mcp"})
 """The kinds of tool that a child has only if its parent has them too."""
+EDIT_TOOLS = ("create_file", "edit_file", "move_file", "delete_file")
 JOB_TOOLS = frozenset({"read_job", "stop_job"})
 """They come and go with run_command."""
 
@@ -17,8 +18,13 @@ def lists(profile: Profile, tool: str) -> bool:
     if _among(tool, profile.disable):
         return False
     if profile.tools is not None:
-        return asks_for(profile, tool) or _among(tool, profile.tools)
+        return asks_for(profile, tool) or chooses(profile.tools, tool)
     return True
+
+
+def chooses(globs: Sequence[str], tool: str) -> bool:
+    """Whoever may patch may also do each thing that a patch does."""
+    return _among(tool, globs) or (tool in EDIT_TOOLS and "apply_patch" in globs)
 
 
 def asks_for(profile: Profile, tool: str) -> bool:

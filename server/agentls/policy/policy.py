@@ -31,6 +31,7 @@ from agentls_protocol.wire import Mode, Preset
 __all__ = ["Policy", "strictest", "widens"]
 
 MAX_REASONS = 4
+MAX_PATHS_ON_THE_LOOP = 8
 
 
 class Policy:
@@ -89,7 +90,10 @@ class Policy:
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:
-            verdicts = [v for one in self._standing for v in one.judge(access, draft=self._draft)]
+            many = len(access.writes) > MAX_PATHS_ON_THE_LOOP
+            verdicts = (
+                await asyncio.to_thread(self._by_rules, access) if many else self._by_rules(access)
+            )
             verdicts += self._outside.judge(access, grants)
         except (OSError, ValueError) as error:
             return Verdict("deny", f"The rules cannot be applied: {error}.")
@@ -143,6 +147,14 @@ class Policy:
 
     def _ceilings(self) -> list[Profile]:
         return [layer.profile for layer in self._standing[1:]]
+
+    def _by_rules(self, access: Access) -> list[Verdict]:
+        return [
+            verdict
+            for part in access.parts or (access,)
+            for layer in self._standing
+            for verdict in layer.judge(part, draft=self._draft)
+        ]
 
     def _refusal(self, tool: str, kind: ToolKind) -> str | None:
         for layer in self._standing:

@@ -8,7 +8,6 @@ from agentls.policy.network import more_hosts
 from agentls_protocol.wire import Preset
 
 BREADTH: dict[Preset, int] = {"read_only": 0, "workspace_only": 1, "allow_all": 2}
-_EDIT_TOOLS = ("create_file", "edit_file", "move_file", "delete_file")
 
 
 def widens(old: Sequence[Profile], new: Profile) -> bool:
@@ -33,7 +32,7 @@ def _looser_rules(old: Profile, new: Profile) -> bool:
 def _more_tools(old: Profile, new: Profile) -> bool:
     tools = ["read_url"]
     if new.policy != "read_only":
-        tools += [*_EDIT_TOOLS, "run_command"]
+        tools += [*offers.EDIT_TOOLS, "run_command"]
     elif offers.enables_commands(new):
         tools.append("run_command")
         unasked = offers.asks_for(new, "run_command")

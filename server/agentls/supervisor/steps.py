@@ -59,6 +59,7 @@ class TurnSteps:
             model=model,
             guides=self._guides,
             before_call=self._before_call,
+            after_call=self._after_call,
             latest=self.setup,
             switch_mode=self._switch_mode,
         )
@@ -116,6 +117,10 @@ class TurnSteps:
     def _before_call(self, access: Access) -> None:
         for extension in self._extensions:
             extension.before_call(self._turn, access)
+
+    async def _after_call(self, access: Access) -> list[str]:
+        notes = [await one.after_call(self._turn, access) for one in self._extensions]
+        return [note for note in notes if note]
 
     async def _call_client(self, params: Json) -> Json:
         if not (client := self._host.provider(self._agent.id)):

@@ -111,6 +111,10 @@ class Tool(ABC, Generic[A]):
     def parse(self, arguments: Json) -> A:
         """Validate the model's arguments, or raise `ToolError`."""
 
+    def equivalents(self, arguments: Json) -> list[tuple[str, Json]]:
+        """The calls of other tools that this call stands for. Their hooks see it as those."""
+        return []
+
     async def access(self, args: A, context: ToolContext) -> Access:
         """Resolve what the call touches, reading no content: the policy has not spoken yet."""
         return Access(self.rule_name, self.kind, self.name.replace("_", " ").capitalize())

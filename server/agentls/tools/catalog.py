@@ -4,6 +4,7 @@ from typing import Any
 
 from agentls.tools.ask_question import AskQuestion
 from agentls.tools.base import Tool
+from agentls.tools.files.apply_patch import ApplyPatch
 from agentls.tools.files.create_file import CreateFile
 from agentls.tools.files.delete_file import DeleteFile
 from agentls.tools.files.edit_file import EditFile
@@ -21,12 +22,14 @@ from agentls.tools.web.read_url import ReadUrl
 
 EXTRAS = frozenset({"move_file", "delete_file", "read_url", "ask_question"})
 """Left out for the embedded model, which chooses worse among more tools."""
+PATCH_REPLACES = frozenset({"create_file", "edit_file"})
+"""A model that is told of apply_patch is not told of these, though it may call them."""
 
 
 def builtin_tools(jobs: Jobs) -> list[Tool[Any]]:
     return [
         *(ViewFile(), ListDir(), FindFile(), SearchDir()),
-        *(CreateFile(), EditFile(), MoveFile(), DeleteFile()),
+        *(ApplyPatch(), CreateFile(), EditFile(), MoveFile(), DeleteFile()),
         *(RunCommand(jobs), ReadUrl(), AskQuestion(), LoadSkill()),
         *(ReadJob(jobs), StopJob(jobs)),
     ]

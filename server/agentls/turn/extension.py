@@ -33,5 +33,9 @@ class TurnExtension:
     def before_call(self, turn: Turn, access: Access) -> None:
         """A call has passed the gate and is about to run."""
 
+    async def after_call(self, turn: Turn, access: Access) -> str:
+        """The call has succeeded. Gives what to add to its result."""
+        return ""
+
     async def before_end(self, turn: Turn) -> None:
         """The model has answered. Adding a note sends it back to work."""

@@ -1,9 +1,10 @@
 """Runs an agent's hooks, and applies what they change outside the call itself."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from agentls.conversation.conversation import Conversation
+from agentls.tools.base import Tool
 from agentls.turn.step import Setup
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Notice
@@ -85,4 +86,29 @@ async def run_hooks(
                 await conversation.state.set("agent", key, value)
             except AgentlsError as error:
                 conversation.warn(f"A hook's state was not kept: {error.message}")
+    return decided
+
+
+async def run_tool_hooks(
+    scope: Scope,
+    event: HookEvent,
+    tool: Tool[Any] | str,
+    args: Json,
+    text: str | None = None,
+    status: str | None = None,
+) -> Decided:
+    """The hooks of a call, then of each call that it stands for. An unknown tool is a name."""
+    name = tool if isinstance(tool, str) else tool.rule_name
+    decided = await run_hooks(scope, event, tool=name, args=args, text=text, status=status)
+    if isinstance(tool, str) or not has_hook(scope, event):
+        return decided
+    for name, part in tool.equivalents(args if decided.args is None else decided.args):
+        if decided.deny or (event == "before_tool" and decided.result is not None):
+            break
+        text = text if decided.result is None else decided.result
+        inner = await run_hooks(scope, event, tool=name, args=part, text=text, status=status)
+        decided.deny = inner.deny
+        decided.result = decided.result if inner.result is None else inner.result
+        if inner.args not in (None, part) and not inner.deny:
+            decided.deny = f"It changes the arguments of {name}. Call {name} with {list(part)}."
     return decided

@@ -106,6 +106,8 @@ class Step(Kit):
     model: Model
     guides: Guides
     before_call: Callable[[Access], None]
+    after_call: Callable[[Access], Awaitable[Sequence[str]]]
+    """Gives what features add to the result."""
     latest: Callable[[], Awaitable[Setup]]
     """The mode may change while a call waits for a person."""
     switch_mode: Callable[[Mode], Awaitable[None]]

@@ -1,17 +1,17 @@
 """Gathers the tools that a turn may call: built in, from extensions, clients and MCP servers."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
 from agentls.config.tool_check import why_unknown
 from agentls.mcp.launch import wanted_servers
 from agentls.mcp.pool import McpPool
+from agentls.models.family import family_of
 from agentls.models.types import ToolSpec
-from agentls.policy.offers import JOB_TOOLS, POWERS, asks_for
+from agentls.policy.offers import EDIT_TOOLS, JOB_TOOLS, POWERS, asks_for, chooses
 from agentls.tools.base import Tool
-from agentls.tools.catalog import EXTRAS
+from agentls.tools.catalog import EXTRAS, PATCH_REPLACES
 from agentls.tools.client_tool import ClientTool
 from agentls.turn.extension import TurnExtension
 from agentls.turn.step import Reader
@@ -74,6 +74,10 @@ class Toolbox:
         """Those that the model is told of."""
         profile = turn.setup.profile
         left_out = {n for n in _NOT_FOR_SMALL_MODELS if model.small and not asks_for(profile, n)}
+        if family_of(model.name) != "gpt" and not asks_for(profile, "apply_patch"):
+            left_out.add("apply_patch")
+        elif "apply_patch" in tools:
+            left_out |= PATCH_REPLACES
         return [tool.spec for tool in tools.values() if tool.listed and tool.name not in left_out]
 
     def withheld(self, offered: Tools) -> dict[str, Tool[Any] | None]:
@@ -81,6 +85,9 @@ class Toolbox:
 
 
 def offers(turn: Turn, name: str, kind: ToolKind) -> bool:
+    # A patch can do what each of these does, so an agent that lacks one has none.
+    if name == "apply_patch" and not all(offers(turn, other, kind) for other in EDIT_TOOLS):
+        return False
     return _chosen(turn, name, kind) and turn.setup.policy.offers(name, kind)
 
 
@@ -93,4 +100,4 @@ def _chosen(turn: Turn, name: str, kind: ToolKind) -> bool:
             *(one.spec.options.tools for one in turn.setup.ancestors),
             *turn.record.tool_lists,
         ]
-    return all(one is None or any(fnmatchcase(name, glob) for glob in one) for one in lists)
+    return all(one is None or chooses(one, name) for one in lists)

@@ -50,8 +50,10 @@ not unique, put the line of its class or function after the @@."""
     args = PatchArgs
 
     def equivalents(self, arguments: Json) -> list[tuple[str, Json]]:
-        sections = _sections(self.parse(arguments))
-        return [call for section in sections for call in _as_calls(section)]
+        try:
+            return [call for one in _sections(self.parse(arguments)) for call in _as_calls(one)]
+        except (ToolError, FileError):
+            return []  # Such a patch does nothing.
 
     async def access(self, args: PatchArgs, context: ToolContext) -> Access:
         files, parts = context.files, list[Access]()
@@ -73,7 +75,8 @@ not unique, put the line of its class or function after the @@."""
                     parts.append(Access("delete_file", self.kind, title, writes=(target,)))
         title = ", ".join(dict.fromkeys(part.title for part in parts))
         writes = tuple(dict.fromkeys(path for part in parts for path in part.writes))
-        return Access(self.name, self.kind, title, writes=writes, parts=tuple(parts))
+        own = tuple(replace(part, part_of=self.name) for part in parts)
+        return Access(self.name, self.kind, title, writes=writes, parts=own)
 
     async def plan(self, args: PatchArgs, context: ToolContext) -> Plan:
         staged = _Staged(context)
@@ -156,6 +159,10 @@ def _as_calls(section: Section) -> Iterator[tuple[str, Json]]:
     else:
         if section.move_to:
             yield "move_file", {"path": section.path, "to": section.move_to}
-        for chunk in section.chunks:
-            old, new = ("\n".join(chunk.side(sign)) for sign in "-+")
-            yield "edit_file", {"path": section.move_to or section.path, "old": old, "new": new}
+        edits = [
+            {"old": "\n".join(chunk.side("-")), "new": "\n".join(chunk.side("+"))}
+            for chunk in section.chunks
+        ]
+        if edits:
+            change = {"edits": edits} if edits[1:] else edits[0]
+            yield "edit_file", {"path": section.move_to or section.path, **change}

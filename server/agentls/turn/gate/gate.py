@@ -15,8 +15,9 @@ from agentls.policy.access import Access, Verdict
 from agentls.policy.grants import in_words
 from agentls.system.display import clip
 from agentls.tools.base import Denied, Plan, Tool, ToolContext, ToolError, ToolResult
+from agentls.tools.mending import mended
 from agentls.turn.gate.arguments import parse_arguments
-from agentls.turn.hooking import Decided, run_hooks
+from agentls.turn.hooking import Decided, run_tool_hooks
 from agentls.turn.step import Step
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.files import Files
@@ -162,12 +163,13 @@ class Gate:
     async def _open(self) -> Tool[Any]:
         self.arguments = parse_arguments(self.call.arguments)
         self.tool = await self._find_tool()
+        self.arguments = mended(self.arguments, self.tool.spec.parameters)
         self._context = self._make_context()
         return self.tool
 
     async def _run_hooks(self, tool: Tool[Any]) -> Decided:
         tool.parse(self.arguments)
-        return await run_hooks(self, "before_tool", tool=tool.rule_name, args=self.arguments)
+        return await run_tool_hooks(self, "before_tool", tool, self.arguments)
 
     async def _confirm(self, tool: Tool[Any], vetted: Vetted) -> None:
         if await tool.access(vetted.args, self._context) != vetted.access:

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from agentls.conversation.change import Part
@@ -16,7 +17,7 @@ from agentls.tools.base import Denied, ToolError, ToolResult
 from agentls.tools.truncate import truncate
 from agentls.turn.gate.edits import review_together
 from agentls.turn.gate.gate import Gate, Previewed, started_event
-from agentls.turn.hooking import run_hooks
+from agentls.turn.hooking import run_tool_hooks
 from agentls.turn.limits import calls_left
 from agentls.turn.prompt.instructions import add_guides
 from agentls.turn.step import Step, Steps
@@ -24,6 +25,7 @@ from agentls.turn.turn import Turn
 from agentls.workspace.disk.paths import FileError, OutsideRoots
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ToolEnded, ToolStarted, ToolStatus
+from agentls_protocol.extensions import HookEvent
 from agentls_protocol.usage import Usage
 
 MAX_CONCURRENT = 16
@@ -112,6 +114,8 @@ async def _run_call(turn: Turn, gate: Gate) -> None:
     result = _unfinished(status)
     if call.id not in turn.record.begun or (tool and tool.resumable):
         status, result = await _attempt(gate)
+        if status == "ok" and gate.access and (notes := await gate.setup.after_call(gate.access)):
+            result = replace(result, text="\n".join([result.text, *notes]))
         if status != "denied":
             result = await _after_hooks(gate, status, result)
         masked = await gate.setup.mask.result(call.name, truncate(result.text))
@@ -139,14 +143,9 @@ async def _attempt(gate: Gate) -> tuple[ToolStatus, ToolResult]:
 
 
 async def _after_hooks(gate: Gate, status: ToolStatus, result: ToolResult) -> ToolResult:
-    hooked = await run_hooks(
-        gate,
-        "after_tool" if status == "ok" else "tool_error",
-        tool=gate.tool.rule_name if gate.tool else gate.call.name,
-        args=gate.arguments,
-        text=truncate(result.text),
-        status=status,
-    )
+    event: HookEvent = "after_tool" if status == "ok" else "tool_error"
+    text, tool = truncate(result.text), gate.tool or gate.call.name
+    hooked = await run_tool_hooks(gate, event, tool, gate.arguments, text, status)
     if hooked.result is None:
         return result
     return ToolResult(hooked.result, result.is_error, result.diff, (), result.spent)
