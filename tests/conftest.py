@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.model_server import ModelServer  # noqa: E402
+from tests.support.model_server import ModelServer, Tokens  # noqa: E402
 from tests.support.programs import require_sandbox  # noqa: E402
 from tests.support.servers import Site  # noqa: E402
 from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E402
@@ -35,6 +35,12 @@ def sandbox():
 def model():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture
+def flat_usage(model):
+    """Each reply reports 10 tokens in and 10 out, for a test that reads the sum."""
+    model.usage = Tokens(10, 10)
 
 
 @pytest.fixture

@@ -5,13 +5,15 @@ import json
 
 import pytest
 
-from tests.support.model_server import Answer, Held, HttpError, Text, ToolCalls
+from tests.support.model_server import Answer, Held, HttpError, Raw, Text, ToolCalls
+from tests.support.providers import chat_chunk
 from tests.support.rpc import RpcError
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(16)).decode()
 
 
 @pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["relay", "standalone"])
+@pytest.mark.usefixtures("flat_usage")
 async def test_a_turn_streams_its_thoughts_calls_and_text(user, connect, model, ws, flags):
     (ws / "a.md").write_text("```\nfenced\n```\n")
     text = Text.numbered(200)
@@ -99,6 +101,18 @@ async def test_a_failed_turn_is_an_error_and_can_be_retried(acp, model):
     assert failure.value.kind == "provider_auth"
     assert (await acp.prompt(session, " /Retry "))["stopReason"] == "end_turn"
     assert acp.text() == "Better." and model.requests[1].prompts[-1].endswith("Go")
+
+
+async def test_the_output_limit_and_a_refusal_are_stop_reasons(acp, model):
+    refusal = Raw([chat_chunk({"refusal": "I cannot."}), chat_chunk({}, "stop")])
+    model.play([Answer("So far", cut_off=True), refusal, "Gladly."])
+    session = await acp.new()
+
+    prompts = ("Write on", "Something refused", "Something else")
+    reasons = [(await acp.prompt(session, prompt))["stopReason"] for prompt in prompts]
+
+    assert reasons == ["max_tokens", "refusal", "end_turn"]
+    assert "I cannot" in acp.text() and "Something refused" not in model.requests[2].text
 
 
 @pytest.mark.parametrize("notices", [True, False])

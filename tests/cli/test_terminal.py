@@ -20,6 +20,7 @@ def edit(ws, model):
     return ws / "a.txt"
 
 
+@pytest.mark.usefixtures("flat_usage")
 async def test_text_streams_once_and_leaves_no_progress_behind(terminal, model):
     held = Held(Text(["One\nTw", "o"]), after=1)
     model.play([Answer("Looking.", [("list_dir", {"path": "."})]), held])

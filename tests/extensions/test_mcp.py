@@ -36,6 +36,13 @@ async def test_a_broken_entry_in_mcp_json_is_told_and_spares_the_others(editor, 
     assert ".mcp.json:1: an MCP server has either a `command` or a `url`" in notices(editor)
 
 
+async def test_tools_with_odd_schemas_are_offered_and_still_checked(editor, model):
+    agent = await with_servers(editor, notes=notes("odd"))
+    for tool in ("odd_empty", "odd_absent", "odd_union", "odd_tree"):
+        assert (await call_tool(editor, model, agent, f"notes__{tool}", text="a"))["output"] == "a"
+    assert "Bad arguments" in (await call_tool(editor, model, agent, "notes__odd_union"))["output"]
+
+
 async def test_no_call_reaches_a_server_past_the_gate(editor, model, ws):
     agent = await with_servers(editor, "workspace_only", notes=notes())
     assert "$.text" in (await call_tool(editor, model, agent, "notes__echo", text=1))["output"]

@@ -37,6 +37,7 @@ end })
 
 
 @BOTH_VERSIONS
+@pytest.mark.usefixtures("flat_usage")
 async def test_a_save_yields_a_finding_and_its_quick_fix(nvim, model, ws):
     (ws / "a.txt").write_text("first\n")
     (ws / ".agentls/agents").mkdir(parents=True)
@@ -84,6 +85,7 @@ async def test_the_model_gets_the_editors_diagnostics_and_definitions(nvim, mode
     assert "Unused import" in diagnostics
 
 
+@pytest.mark.usefixtures("flat_usage")
 async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_user, model, ws):
     nvim = own_nvim
     own_user.write_config(

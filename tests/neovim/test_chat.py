@@ -7,6 +7,7 @@ pytestmark = pytest.mark.editor
 
 
 @BOTH_VERSIONS
+@pytest.mark.usefixtures("flat_usage")
 async def test_an_answer_streams_with_folded_reasoning_and_paths_that_open(nvim, model, ws):
     (ws / "a.txt").write_text("one\ntwo\nthree\n")
     look = Answer(reasoning="Let me look.", calls=[("view_file", {"path": "a.txt"})])

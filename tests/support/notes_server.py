@@ -15,6 +15,13 @@ PIXEL = (
 NAMES = ["echo", "pid", "env", "crash", "hang", "grow", "reply", "reject", "flood"]
 ECHO = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 PAGE = 4
+TREE = {"type": "object", "properties": {"kids": {"type": "array", "items": {"$ref": "#"}}}}
+ODD = {
+    "odd_empty": {"inputSchema": {}},
+    "odd_absent": {"inputSchema": None, "outputSchema": {}, "annotations": "none"},
+    "odd_union": {"inputSchema": {"anyOf": [ECHO, TREE | {"required": ["kids"]}]}},
+    "odd_tree": {"inputSchema": TREE},
+}
 
 
 def note(entry):
@@ -26,7 +33,7 @@ def note(entry):
 class Notes:
     def __init__(self, send, names=()):
         self.send = send
-        self.names = [*NAMES, *names]
+        self.names = [*NAMES, *names, *(ODD if "odd" in sys.argv else ())]
 
     def handle(self, message):
         note(message)
@@ -51,6 +58,7 @@ class Notes:
                 "description": f"The {name} tool",
                 "inputSchema": ECHO if name == "echo" else {"type": "object"},
             }
+            | ODD.get(name, {})
             for name in self.names[start : start + PAGE]
         ]
         more = {"nextCursor": str(start + PAGE)} if start + PAGE < len(self.names) else {}

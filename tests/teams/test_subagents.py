@@ -99,6 +99,7 @@ async def test_depth_and_number_are_limited(configured, cast):
     assert sum("32 sub-agents" in result for result in cast.last("wide").results) == 2
 
 
+@pytest.mark.usefixtures("flat_usage")
 @pytest.mark.parametrize("limits", [{"turn": {"requests": 6}}, {"agent": {"tokens": 120}}])
 async def test_children_spend_their_parents_budget(editor, cast, model, limits):
     cast.play(go=[delegate("a")], a=call("list_dir", path="."))

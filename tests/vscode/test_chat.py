@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from tests.support.model_server import Answer, Held, HttpError, ModelServer, Text, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
 
 
+@pytest.mark.usefixtures("flat_usage")
 async def test_an_answer_streams_as_markdown_with_folded_reasoning_and_clickable_paths(window):
     window.write("src/app.py", "first\nsecond\nthird\n")
     chunks = ["It is **in** ", "`src/app.py:3`:\n\n```python\nreturn 1\n```"]

@@ -6,6 +6,8 @@ A stream yields SSE events, seconds to pause, and the markers CHUNK and CUT.
 import itertools
 import json
 
+from .replies import Tokens
+
 MODEL = "scripted"
 SIGNATURE = "c2lnbmF0dXJl"
 CHUNK = "a chunk of text was sent"
@@ -79,7 +81,7 @@ class Chat(Dialect):
                 yield event({"tool_calls": [call | {"function": function | {"arguments": piece}}]})
                 call, function = {"index": index}, {}
         yield event({}, "length" if answer.cut_off else "tool_calls" if answer.calls else "stop")
-        tokens = answer.usage
+        tokens = answer.usage or Tokens()
         usage = {
             "prompt_tokens": tokens.input,
             "completion_tokens": tokens.output,
@@ -163,7 +165,7 @@ class Responses(Dialect):
                 yield event("function_call_arguments.delta", **at(), delta=piece)
             yield event("function_call_arguments.done", **at(), arguments=arguments)
             yield done(arguments=arguments)
-        tokens = answer.usage
+        tokens = answer.usage or Tokens()
         response["usage"] = {
             "input_tokens": tokens.input,
             "output_tokens": tokens.output,
@@ -211,7 +213,7 @@ class Anthropic(Dialect):
         def delta(**fields):
             return event("content_block_delta", index=index, delta=fields)
 
-        tokens = answer.usage
+        tokens = answer.usage or Tokens()
         usage = {
             "input_tokens": tokens.input - tokens.cache_read - tokens.cache_write,
             "output_tokens": 1,
@@ -287,7 +289,7 @@ class Gemini(Dialect):
             yield self.event(event({"functionCall": {"name": name, "args": arguments}} | signature))
             signature = {}
         yield CUT
-        tokens = answer.usage
+        tokens = answer.usage or Tokens()
         usage = {
             "promptTokenCount": tokens.input,
             "candidatesTokenCount": tokens.output,

@@ -12,6 +12,8 @@ Calls = Sequence[tuple[str, dict[str, Any] | str]]
 
 @dataclass(frozen=True)
 class Tokens:
+    """What a reply reports. One that names none gets an honest count from the server."""
+
     input: int = 10
     """Cached tokens included."""
     output: int = 10
@@ -25,7 +27,7 @@ class Text:
 
     chunks: Sequence[str] | str
     delay: float = 0.0
-    usage: Tokens = Tokens()
+    usage: Tokens | None = None
 
     def __post_init__(self):
         if isinstance(self.chunks, str):
@@ -53,7 +55,7 @@ class ToolCalls:
     """A reply of one or more calls."""
 
     calls: Calls
-    usage: Tokens = Tokens()
+    usage: Tokens | None = None
 
     @classmethod
     def one(cls, name, /, **arguments):
@@ -67,7 +69,7 @@ class Answer:
     text: Text | str = ""
     calls: Calls = ()
     reasoning: str = ""
-    usage: Tokens = Tokens()
+    usage: Tokens | None = None
     cut_off: bool = False
     """End as a provider does at its output limit."""
 

@@ -1,12 +1,16 @@
 """A recorded request, read the same way whatever its dialect."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from email.message import Message
 from functools import cached_property
 from typing import Any
 
 Json = dict[str, Any]
+BYTES_PER_TOKEN = 4
+TOKENS_PER_FILE = 1000
+_FILE = re.compile(rb'(?:;base64,|"data": ?")[\w+/=-]+')
 
 
 @dataclass
@@ -59,6 +63,21 @@ class Request:
     def tools(self) -> list[str]:
         """The names of the offered tools."""
         return self.dialect.tools(self.json)
+
+    @property
+    def schemas(self) -> dict[str, Json]:
+        """The schema of each offered function."""
+        tools = self.json.get("tools", ())
+        tools = [each for tool in tools for each in tool.get("functionDeclarations", [tool])]
+        fields = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
+        functions = [tool.get("function", tool) for tool in tools]
+        return {each["name"]: each[f] for each in functions for f in fields if f in each}
+
+    @property
+    def tokens(self) -> int:
+        """About what a provider would count."""
+        text, files = _FILE.subn(b"", self.body)
+        return len(text) // BYTES_PER_TOKEN + files * TOKENS_PER_FILE
 
     def unpaired(self) -> str | None:
         """What a provider would object to: a call without its result, or the reverse."""

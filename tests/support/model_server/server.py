@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import json
 import socket
 import threading
@@ -10,11 +11,13 @@ from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from .dialects import CHUNK, CUT, MODEL, Dialect, dialect_of
-from .replies import Answer, Held, HttpError, Raw, Truncated
-from .request import Request
+from .refusals import objection
+from .replies import Answer, Held, HttpError, Raw, Tokens, Truncated
+from .request import BYTES_PER_TOKEN, Request
 
 WRITE_BATCH = 32 * 1024  # Undelayed events share a write, up to this many bytes.
 WAIT_SECONDS = 60
+LISTING = {"object": "list", "data": [{"id": MODEL, "object": "model"}]}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -41,7 +44,12 @@ class Handler(BaseHTTPRequestHandler):
         return True
 
     def do_GET(self):
-        self.send_json(200, {"object": "list", "data": [{"id": MODEL, "object": "model"}]})
+        self.server.looks.append((self.path, self.headers))
+        page = self.server.pages.get(self.path.partition("?")[0], LISTING)
+        page = page(self.path) if callable(page) else page
+        self.send_json(
+            *((page.status, page.message) if isinstance(page, HttpError) else (200, page))
+        )
 
     def do_POST(self):
         body = self.read_body()
@@ -79,11 +87,18 @@ class Handler(BaseHTTPRequestHandler):
             case Raw():
                 self.stream(e if isinstance(e, bytes) else dialect.event(e) for e in step.events)
             case Truncated():
-                self.stream(dialect.stream(Answer.of(step.reply)), held, step)
+                self.stream(dialect.stream(self.counted(request, step.reply)), held, step)
             case _ if callable(step):
                 self.answer(request, step(request), held)
             case _:
-                self.stream(dialect.stream(Answer.of(step)), held)
+                self.stream(dialect.stream(self.counted(request, step)), held)
+
+    def counted(self, request, reply):
+        answer = Answer.of(reply)
+        if not (usage := answer.usage or self.server.usage):
+            written = len(answer.text.whole) + len(answer.reasoning) + len(str(answer.calls))
+            usage = Tokens(request.tokens, written // BYTES_PER_TOKEN + 1)
+        return dataclasses.replace(answer, usage=usage)
 
     def send_json(self, status, body, headers=None):
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -131,7 +146,13 @@ class ModelServer(ThreadingHTTPServer):
         self.max_body: int | None = None
         """A larger request is refused as too long for the model, and takes no step."""
         self.strict = True
-        """Refuse a history with unpaired tool calls, as providers do."""
+        """Refuse what providers are known to refuse."""
+        self.usage: Tokens | None = None
+        """What each reply reports that names no usage, in place of an honest count."""
+        self.pages = {}
+        """The answer to a GET, by path: JSON, an `HttpError`, or a function of the whole path."""
+        self.looks = []
+        """The path and headers of each GET."""
         self.connections = set()
         self.held = []
         self._script = deque(script)
@@ -207,6 +228,6 @@ class ModelServer(ThreadingHTTPServer):
     def _refusal(self, request):
         if self.max_body is not None and request.size > self.max_body:
             return HttpError(400, body=request.dialect.overflow(request.size, self.max_body))
-        if self.strict and (problem := request.unpaired()):
+        if self.strict and (problem := objection(request)):
             return HttpError(400, problem)
         return None

@@ -43,6 +43,8 @@ async def test_a_body_fits_the_sdks_types(ask, model, name):
         gemini.GenerationConfig.model_validate(body.pop("generationConfig"))
         gemini.GenerateContentConfig.model_validate(body)
     else:
-        declared = TypeAdapter(list[DECLARED[name]], config=ConfigDict(arbitrary_types_allowed=True))
+        declared = TypeAdapter(
+            list[DECLARED[name]], config=ConfigDict(arbitrary_types_allowed=True)
+        )
         # Validation drops a field that is not declared.
         assert whole(declared.validate_python([body])) == [body]

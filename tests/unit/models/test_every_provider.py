@@ -54,7 +54,11 @@ async def test_each_provider_holds_a_round_of_calls(ask, model, monkeypatch, tmp
         ("snowflake:m", {"SNOWFLAKE_ACCOUNT": "a.test/#"}, "set SNOWFLAKE_ACCOUNT"),
         ("bedrock:m", {}, "set AWS_REGION"),
         ("bedrock:m", {"AWS_DEFAULT_REGION": "eu-west-1"}, "AWS_ACCESS_KEY_ID"),
-        ("gateway/anthropic:m", {"PAIG_API_KEY": "pylf_v1_eu_x"}, "-eu.pydantic.dev/proxy/anthropic"),
+        (
+            "gateway/anthropic:m",
+            {"PAIG_API_KEY": "pylf_v1_eu_x"},
+            "-eu.pydantic.dev/proxy/anthropic",
+        ),
         ("openai-codex:m", {}, "codex login"),
     ],
 )

@@ -241,7 +241,10 @@ async def test_reasoning_that_is_refused_is_left_out_from_then_on(ask, model, na
 
 async def test_the_cost_is_what_the_provider_bills(ask, model):
     answer, priority = Answer("ok", usage=Tokens(9000, 900)), {"service_tier": "priority"}
-    served = [altered(answer, b'"object":"response"', b'"object":"response","service_tier":"%s"' % t) for t in (b"priority", b"default")]
+    served = [
+        altered(answer, b'"object":"response"', b'"object":"response","service_tier":"%s"' % t)
+        for t in (b"priority", b"default")
+    ]
     model.play([answer, *served])
     usual, dearer, downgraded = [
         (await ask("openai:gpt-5.5", settings=settings)).usage.cost
@@ -262,7 +265,10 @@ async def test_claude_is_asked_for_the_thoughts_that_it_narrates_in(ask, model):
     model.play([], default="ok")
     await ask(ANTHROPIC)
     await ask(ANTHROPIC, settings={"thinking_summary": False})
-    assert [sent.json["thinking"]["display"] for sent in model.requests] == ["summarized", "omitted"]
+    assert [sent.json["thinking"]["display"] for sent in model.requests] == [
+        "summarized",
+        "omitted",
+    ]
 
 
 @pytest.mark.parametrize(
