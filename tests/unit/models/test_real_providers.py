@@ -77,7 +77,7 @@ NODE = {"type": "object", "properties": {"children": {"type": "array", "items": 
 BY_ID = {"properties": {"by": {"const": "id"}, "id": {"type": "integer"}}, "required": ["by", "id"]}
 BY_NAME = {"properties": {"by": {"const": "name"}, "name": {"type": "string"}}, "required": ["by"]}
 DOUBLING = {
-    f"d{n}": {"type": "object", "properties": dict.fromkeys("ab", {"$ref": f"#/$defs/d{n + 1}"})}
+    f"d{n}": {"type": "object", "properties": {k: {"$ref": f"#/$defs/d{n + 1}"} for k in "ab"}}
     for n in range(40)
 }
 ODD_SCHEMAS = {
@@ -138,7 +138,7 @@ async def test_an_overload_is_ridden_out_for_a_minute(ask, model, no_waits, name
 async def test_an_empty_reply_is_no_answer(ask, model, name):
     model.play(["", Answer(" \n", reasoning="Hmm."), "At last."])
     assert (await ask(name, user_says("go"), CALLED, result())).message.text == "At last."
-    model.play([], default="")
+    model.play([], default=Answer())
     assert "empty" in (await ask.failure(name)).message
 
 
