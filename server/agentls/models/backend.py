@@ -209,28 +209,12 @@ class Backend:
         # Newer Claude models narrate between calls in thinking blocks, which come empty unasked.
         if self._name.api.dialect == "anthropic":
             settings["thinking_summary"] = True
-        self._check_tools_can_be_sent(request)
         if request.effort and self._takes_effort:
             settings["thinking"] = request.effort != "none" and request.effort
             # pydantic-ai drops the effort for a model that it has never heard of.
             if not (self._prices.seller or self._model.profile.get("supports_thinking")):
                 settings["openai_reasoning_effort"] = request.effort
         return cast(ModelSettings, settings | check_model_settings(request.settings))
-
-    def _check_tools_can_be_sent(self, request: Request) -> None:
-        profile: Json = dict(self._model.profile) if self._name.api.dialect == "chat" else {}
-        if not (request.tools and profile.get("openai_chat_function_tools_require_reasoning_off")):
-            return
-        can_stop = profile.get("openai_supports_reasoning_effort_none")
-        by_default = profile.get("openai_reasoning_enabled_by_default")
-        if (request.effort != "none" or not can_stop) if request.effort else by_default:
-            other = "azure-responses" if self._name.provider == "azure" else "openai"
-            otherwise = ", or set `effort: none`" if can_stop else ""
-            raise AgentlsError(
-                "bad_config",
-                f"{self._name.given} takes no tools over Chat Completions while it reasons. Use "
-                f"the model {other}:{self._name.model}{otherwise}.",
-            )
 
     def _tool(self, spec: ToolSpec) -> ToolDefinition:
         known = self._tools.get(spec.name)

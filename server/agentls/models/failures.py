@@ -73,6 +73,14 @@ def classify(error: Exception, model: str, endpoint: Endpoint) -> AgentlsError:
         or (isinstance(error, ai.ModelAPIError) and _OVERFLOW.search(detail))
     ):
         return failure("context_overflow", "the request does not fit the context window")
+    if "`OpenAIResponsesModel`" in detail:  # pydantic-ai's advice is for programmers.
+        prefix = "azure-responses" if model.startswith("azure:") else "openai"
+        otherwise = ", or set `effort: none`" if "`thinking=False`" in detail else ""
+        return AgentlsError(
+            "bad_config",
+            f"{model} takes no tools over Chat Completions while it reasons. "
+            f"Use the model {prefix}:{getattr(error, 'model_name', 'NAME')}{otherwise}.",
+        )
     if isinstance(error, ai.ModelNotFoundError):
         return failure("provider_error", f"{endpoint.url} has no such model or path")
     if isinstance(error, ai.ModelRequestRejectedError | ai.UserError) or (

@@ -12,7 +12,7 @@ from agentls.models.types import Message, Request
 OLLAMA_PORT = 11434
 SMALLEST_WINDOW = 2048
 TOKENS_PER_MESSAGE = 6
-MAX_OVERCOUNT = 3
+MAX_OVERCOUNT = 2
 """A server that counts this many times fewer tokens than we do has not read them all."""
 
 # Cuts a little finer than tokenizers do. Digits and other scripts count one each.
