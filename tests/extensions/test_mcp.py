@@ -123,8 +123,10 @@ async def test_cancelling_a_turn_cancels_the_call_and_keeps_the_server(editor, m
 
 async def test_a_changed_list_reaches_the_next_request(editor, model):
     await call_tool(editor, model, await with_servers(editor, notes=notes()), "notes__grow")
-    before, after = (set(request.tools) for request in model.requests)
-    assert (before - after, after - before) == ({"notes__echo"}, {"notes__sprout"})
+    before, after = model.requests
+    assert before.tools == after.tools
+    assert "notes__sprout is new" in after.prompts[-1]
+    assert "Not available now: notes__echo" in after.prompts[-1]
 
 
 async def test_tools_are_filtered_and_renamed_and_rules_keep_their_own_names(editor, model):
@@ -149,7 +151,7 @@ async def test_a_large_set_hides_behind_a_search(editor, model):
     found = await call_tool(editor, model, agent, "search_tools", query="Issue")
     assert "big__createIssue" in found["output"] and "delete" not in found["output"]
     before, after = map(mcp_tools, model.requests)
-    assert (before, sorted(after)) == (["small__echo"], ["big__createIssue", "small__echo"])
+    assert before == after == ["small__echo"] and "call_tool" in model.requests[0].tools
     assert (await call_tool(editor, model, agent, "big__filler_7"))["output"] == "filler_7"
 
 

@@ -190,7 +190,11 @@ async def test_a_teammate_asks_the_leads_editor_after_the_leads_turn(user, cast,
 
 async def test_the_leads_deadline_outlasts_its_turn(editor, cast):
     spawn = call("spawn_teammate", name="ada", profile="code", prompt="Go")
-    slow = Answer(Text(["a", "b"], delay=0.05), call("list_dir", path=".").calls)
+
+    def slow(request):
+        look = call("list_dir", path="./" * (len(request.results) + 1))
+        return Answer(Text(["a", "b"], delay=0.05), look.calls)
+
     team = await Team.create(editor)
     await editor.prompt(team.id, "Load the model")
     cast.play(lead=[spawn], ada=slow)

@@ -127,10 +127,7 @@ async def test_mail_is_delivered_again_after_a_failure_but_not_for_ever(editor, 
     cast.play(ada=[HttpError(400), "Got it.", *[HttpError(400, "BROKEN")] * 3])
     await team.spawn("ada", prompt="FIRST")
     await team.idle()
-    assert [e["text"].count("FIRST") for e in events(editor, "turn.started", agentName="ada")] == [
-        1,
-        1,
-    ]
+    assert [request.text.count("FIRST") for request in cast.requests("ada")] == [1, 1]
 
     await team.send("ada", "SECOND")
     await team.idle()
@@ -138,10 +135,7 @@ async def test_mail_is_delivered_again_after_a_failure_but_not_for_ever(editor, 
     assert [one["text"] for one in await team.mail() if not one["delivered"]] == ["SECOND"]
     await team.send("ada", "THIRD")
     await team.idle()
-    assert re.findall("SECOND|THIRD", events(editor, "turn.started")[-1]["text"]) == [
-        "SECOND",
-        "THIRD",
-    ]
+    assert re.findall("SECOND|THIRD", cast.last("ada").text) == ["SECOND", "THIRD"]
 
 
 async def test_two_agents_that_only_mail_each_other_stop_and_say_so(editor, cast):

@@ -107,6 +107,7 @@ def _choices(kit: Kit) -> str:
     chosen = [
         __version__,
         kit.reader.name,
+        bool(kit.spec.member or kit.profile.team),
         kit.profile.model_dump(mode="json", include=_PROFILE_CHOICES),
         kit.options.model_dump(mode="json", include=_OPTION_CHOICES),
         [tool.to_json() for tool in kit.spec.tools],
