@@ -2,7 +2,6 @@
 
 import json
 from itertools import pairwise
-from os.path import commonprefix
 
 import pytest
 
@@ -30,8 +29,7 @@ def as_cached(request):
 def repeated_share(requests):
     texts = [as_cached(request) for request in requests]
     for number, (before, after) in enumerate(pairwise(texts), 1):
-        same = len(commonprefix([before, after]))
-        assert same == len(before), f"request {number} differs: {after[same - 80 : same + 200]}"
+        assert after[: len(before)] == before, f"request {number} does not continue the last"
     return sum(map(len, texts[:-1])) / sum(map(len, texts))
 
 
@@ -65,14 +63,13 @@ async def test_a_long_job_repeats_95_percent_of_its_bytes(user, ws, model, name)
 
     assert (await turn)["status"] == "completed" and len(model.requests) == 61
     await editor.call("agent/cancel", agentId=agent)
-    for words in ("job", "ECHOED", "notes__sprout is new", "STEERED", "NESTED-GUIDE"):
+    for words in ("Job 1", "ECHOED", "notes__sprout is new", "STEERED", "NESTED-GUIDE"):
         assert words in str(model.requests[-1].items[1:])
     assert repeated_share(model.requests) >= 0.95
 
 
 async def test_what_changes_between_turns_arrives_as_a_message(user, ws, model):
     (ws / "AGENTS.md").write_text("OLD-GUIDE")
-    (ws / ".git").mkdir()
     (ws / ".git/HEAD").write_text("ref: refs/heads/main\n")
     env = provider_env(model.url)
     editor = await user.editor(ws, standalone=True, env=env | {"TZ": "WEST12"})

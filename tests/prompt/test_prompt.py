@@ -10,7 +10,6 @@ MAX_FIRST_REQUEST_BYTES = 14_000
 
 
 async def test_the_first_request_of_code_is_complete_and_small(user, ws, model):
-    (ws / ".git").mkdir()
     (ws / ".git/HEAD").write_text("ref: refs/heads/fix/login\n")
     (ws / ".gitignore").write_text("built\n")
     for name in ("built", "src", *(f"some-long-name-{n}.py" for n in range(200))):
