@@ -134,8 +134,10 @@ class MergeDraftResult(Wire):
 class NetChangeParams(AgentRef):
     turn_id: str | None = None
     """What this turn did, undone or not. By default, what of all turns is in the files now."""
+    with_kept: bool = False
+    """Also what the user has kept. One turn's change always has it."""
     paths: Paths | None = None
-    """Only these."""
+    """Only these. The revision and the hunks' numbers stay those of the whole."""
     brief: bool = False
     """Leave the texts and hunks out of `changes`."""
 
@@ -144,7 +146,7 @@ class NetChange(ChangeSet):
     """Past 4 Mi characters of text, a change has no texts and no hunks: ask for it in `paths`."""
 
     revision: str
-    """Names exactly these changes."""
+    """Names exactly these hunks. The user's edits to other lines leave it as it is."""
     reverted: list[str]
     """Those of one turn's files that are undone."""
     partly_reverted: list[str]
@@ -152,3 +154,34 @@ class NetChange(ChangeSet):
     """Not among the changes, since somebody else may have made them."""
     uncaptured: list[FileProblem]
     """Changed, with no copy to compare."""
+
+
+class VerdictParams(AgentRef):
+    """With neither `hunks` nor `paths`, it is about all of the net change."""
+
+    revision: str
+    """That of the `agent/diff` that the user saw. If it is out of date, the error is `conflict`."""
+    hunks: list[int] | None = Field(default=None, max_length=100_000)
+    paths: Paths | None = None
+    """Whole files or folders."""
+    with_kept: bool = False
+    """As in that `agent/diff`."""
+
+
+class TakeBackParams(AgentRef):
+    decision_id: int | None = Field(default=None, ge=0, lt=2**63)
+    """By default the agent's latest keep or revert."""
+
+
+ReviewAction = Literal["keep", "revert", "take_back"]
+
+
+class Reviewed(Wire):
+    action: ReviewAction
+    decision_id: int | None = None
+    """For `agent/takeBack`. Absent if nothing was done."""
+    summary: str
+    """What happened, in one sentence for the user."""
+    paths: list[str]
+    conflicts: list[FileProblem]
+    """Left as they are."""

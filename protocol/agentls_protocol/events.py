@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.approvals import Approval
+from agentls_protocol.changes import ReviewAction
 from agentls_protocol.control import Queued, StateScope
 from agentls_protocol.findings import Finding
 from agentls_protocol.teams import Mail, Task
@@ -169,6 +170,16 @@ class FilesReverted(Event):
     changed: list[str]
     summary: str | None = None
     """As in the result, which also says what was left alone."""
+
+
+class ChangesReviewed(Event):
+    """The user kept or reverted a part of the net change, or took that back."""
+
+    type: Literal["changes.reviewed"] = "changes.reviewed"
+    action: ReviewAction
+    paths: list[str]
+    """The first 100."""
+    summary: str
 
 
 class Configured(Event):

@@ -216,6 +216,21 @@ AGENT_DIFF = Method(
     changes.NetChange,
     "Show an agent's net change, with its commands' and sub-agents' and without the user's.",
 )
+AGENT_KEEP = Method(
+    "agent/keep",
+    changes.VerdictParams,
+    changes.Reviewed,
+    "Mark hunks, files or all of the net change as reviewed.",
+)
+AGENT_REVERT = Method(
+    "agent/revert",
+    changes.VerdictParams,
+    changes.Reviewed,
+    "Take hunks, files or all of the net change out of the files, and tell the model.",
+)
+AGENT_TAKE_BACK = Method(
+    "agent/takeBack", changes.TakeBackParams, changes.Reviewed, "Take back a keep or a revert."
+)
 DRAFT_DIFF = Method(
     "draft/diff", changes.DraftDiffParams, changes.DraftDiff, "Show what a draft would change."
 )

@@ -28,6 +28,8 @@ export type QueueKind = "steer" | "follow_up";
 
 export type Reason = "max_tokens" | "refusal";
 
+export type ReviewAction = "keep" | "revert" | "take_back";
+
 export type Scope = "agent" | "workspace";
 
 export type Severity = "error" | "warning" | "information" | "hint";
@@ -223,6 +225,19 @@ export interface Caps {
   requests?: number | null;
   toolCalls?: number | null;
   seconds?: number | null;
+}
+
+/** The user kept or reverted a part of the net change, or took that back. */
+export interface ChangesReviewed {
+  type: "changes.reviewed";
+  agentId: string;
+  seq: number;
+  turnId?: string;
+  time: number;
+  action: ReviewAction;
+  /** The first 100. */
+  paths: string[];
+  summary: string;
 }
 
 export interface Check {
@@ -851,7 +866,7 @@ export interface NativeOptions {
 export interface NetChange {
   diff: string;
   changes: FileChange[];
-  /** Names exactly these changes. */
+  /** Names exactly these hunks. The user's edits to other lines leave it as it is. */
   revision: string;
   /** Those of one turn's files that are undone. */
   reverted: string[];
@@ -866,7 +881,9 @@ export interface NetChangeParams {
   agentId: string;
   /** What this turn did, undone or not. By default, what of all turns is in the files now. */
   turnId?: string | null;
-  /** Only these. */
+  /** Also what the user has kept. One turn's change always has it. */
+  withKept?: boolean;
+  /** Only these. The revision and the hunks' numbers stay those of the whole. */
   paths?: string[] | null;
   /** Leave the texts and hunks out of `changes`. */
   brief?: boolean;
@@ -1083,6 +1100,17 @@ export interface ResumeParams {
   workDoneToken?: number | string | null;
 }
 
+export interface Reviewed {
+  action: ReviewAction;
+  /** For `agent/takeBack`. Absent if nothing was done. */
+  decisionId?: number;
+  /** What happened, in one sentence for the user. */
+  summary: string;
+  paths: string[];
+  /** Left as they are. */
+  conflicts: FileProblem[];
+}
+
 export interface RewindParams {
   agentId: string;
   /** The entry to continue from; 0 for the start. */
@@ -1189,6 +1217,12 @@ export interface SubscribeParams {
 export interface Subscribed {
   /** The last event replayed. */
   seq: number;
+}
+
+export interface TakeBackParams {
+  agentId: string;
+  /** By default the agent's latest keep or revert. */
+  decisionId?: number | null;
 }
 
 export interface TakenBack {
@@ -1484,6 +1518,18 @@ export interface UsageRow {
   usage: Usage;
 }
 
+/** With neither `hunks` nor `paths`, it is about all of the net change. */
+export interface VerdictParams {
+  agentId: string;
+  /** That of the `agent/diff` that the user saw. If it is out of date, the error is `conflict`. */
+  revision: string;
+  hunks?: number[] | null;
+  /** Whole files or folders. */
+  paths?: string[] | null;
+  /** As in that `agent/diff`. */
+  withKept?: boolean;
+}
+
 export interface WaitParams {
   agentId: string;
   /** Wait for its descendants too. */
@@ -1521,6 +1567,7 @@ export type AgentEvent =
   | HistoryMoved
   | HistoryCompacted
   | FilesReverted
+  | ChangesReviewed
   | Configured
   | StateChanged
   | FindingsReported
@@ -1655,6 +1702,12 @@ export interface ClientRequests {
   "undo/next": { params: NextUndoParams; result: NextUndo };
   /** Show an agent's net change, with its commands' and sub-agents' and without the user's. */
   "agent/diff": { params: NetChangeParams; result: NetChange };
+  /** Mark hunks, files or all of the net change as reviewed. */
+  "agent/keep": { params: VerdictParams; result: Reviewed };
+  /** Take hunks, files or all of the net change out of the files, and tell the model. */
+  "agent/revert": { params: VerdictParams; result: Reviewed };
+  /** Take back a keep or a revert. */
+  "agent/takeBack": { params: TakeBackParams; result: Reviewed };
   /** Show what a draft would change. */
   "draft/diff": { params: DraftDiffParams; result: DraftDiff };
   /** Merge a draft into the workspace. */

@@ -177,9 +177,41 @@ class Agent:
     ) -> changes.UndoResult:
         return await self.call(methods.AGENT_REDO, turn_id=turn_id, preview=preview, skip=skip)
 
-    async def diff(self, turn_id: str | None = None) -> changes.NetChange:
-        """What one turn did to files, or what of all turns is in them now."""
-        return await self.call(methods.AGENT_DIFF, turn_id=turn_id)
+    async def diff(
+        self,
+        turn_id: str | None = None,
+        *,
+        paths: list[str] | None = None,
+        with_kept: bool = False,
+        brief: bool = False,
+    ) -> changes.NetChange:
+        """What one turn did to files, or what of all turns is in them and waits for review."""
+        return await self.call(
+            methods.AGENT_DIFF, turn_id=turn_id, paths=paths, with_kept=with_kept, brief=brief
+        )
+
+    async def keep(
+        self, revision: str, *, hunks: list[int] | None = None, paths: list[str] | None = None
+    ) -> changes.Reviewed:
+        """Mark these parts of that `diff` as reviewed; all of it by default."""
+        return await self.call(methods.AGENT_KEEP, revision=revision, hunks=hunks, paths=paths)
+
+    async def revert(
+        self,
+        revision: str,
+        *,
+        hunks: list[int] | None = None,
+        paths: list[str] | None = None,
+        with_kept: bool = False,
+    ) -> changes.Reviewed:
+        """Take these parts of that `diff` out of the files; all of it by default."""
+        return await self.call(
+            methods.AGENT_REVERT, revision=revision, hunks=hunks, paths=paths, with_kept=with_kept
+        )
+
+    async def take_back(self, decision_id: int | None = None) -> changes.Reviewed:
+        """The latest keep or revert by default."""
+        return await self.call(methods.AGENT_TAKE_BACK, decision_id=decision_id)
 
     async def draft_diff(self, *, peek: bool = False) -> changes.DraftDiff:
         """Unless `peek`, hunk numbers without a revision count in this diff from now on."""

@@ -40,6 +40,7 @@ from agentls.supervisor.extension import SupervisorExtension
 from agentls.supervisor.lifecycle import Lifecycle
 from agentls.supervisor.preview import Previews
 from agentls.supervisor.registry import Registry
+from agentls.supervisor.review import Review
 from agentls.supervisor.runs import Runs
 from agentls.supervisor.setups import Setups
 from agentls.supervisor.steps import TurnSteps
@@ -197,7 +198,7 @@ class Wiring:
             ApprovalHandlers(db, supervisor),
             JobHandlers(self._jobs, self.registry),
             ConversationHandlers(db, supervisor, branches),
-            FileHandlers(undo),
+            FileHandlers(undo, Review(undo, files.reviews)),
             DraftHandlers(DraftActions(files, self._setups)),
             ExtensionHandlers(lifecycle, clients, self._knowledge),
             ConfigurationHandlers(self.workspaces, self._sandbox, self._models, status),

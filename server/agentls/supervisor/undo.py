@@ -1,4 +1,4 @@
-"""Which turn is undone or redone next, doing it, and showing what turns did to files."""
+"""Which turn is undone or redone next, and doing it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -84,21 +84,14 @@ class Undo:
             return changes.NextUndo()
         return changes.NextUndo(agent_id=families[0].agent_id, turn_id=families[0].turn_id)
 
-    async def net_change(self, agent: Agent, params: changes.NetChangeParams) -> changes.NetChange:
-        if params.turn_id is None:
+    async def changing_turns(self, agent: Agent, turn_id: str | None) -> list[str]:
+        """Of one turn or of the whole agent, sub-agents included: those that may have changes."""
+        if turn_id is None:
             families = await self._db.scan(lambda c: turns.with_descendants(c, agent.id))
         else:
-            families = await self._families(agent, params.turn_id)
-        members = {
-            member for family, _ in await self._changed(families) for member in family.members
-        }
-        return await self._files.net_change(
-            list(members),
-            agent.roots,
-            draft=agent.spec.draft,
-            as_left=params.turn_id is not None,
-            paths=_paths(agent, params.paths),
-            brief=params.brief,
+            families = await self._families(agent, turn_id)
+        return list(
+            {turn for family, _ in await self._changed(families) for turn in family.members}
         )
 
     async def _revert(self, agent: Agent, family: Family, wish: Wish) -> changes.UndoResult:

@@ -15,10 +15,10 @@ from agentls.workspace.disk import scratch
 from agentls.workspace.disk.paths import FileError, shown
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.drafts import Drafts
-from agentls.workspace.edits.net_change import Review
 from agentls.workspace.edits.revert import Revert, Wish
 from agentls.workspace.edits.writer import Writer, Writes
 from agentls.workspace.files import Files
+from agentls.workspace.reviews import Reviews
 from agentls.workspace.store import relocation, retention
 from agentls.workspace.store.errors import for_clients
 from agentls.workspace.store.journal import Author, Journal
@@ -28,7 +28,7 @@ from agentls.workspace.views.buffers import Buffers
 from agentls.workspace.views.draft import Draft
 from agentls.workspace.views.live import LiveFiles
 from agentls.workspace.views.view import View
-from agentls_protocol.changes import NetChange, UndoResult
+from agentls_protocol.changes import UndoResult
 
 CLOSING_SECONDS = 5
 PRUNE_EVERY_SECONDS = 3600
@@ -45,6 +45,7 @@ class FileService:
         self._writes = Writes(self.buffers, Journal(self._store))
         self._commands = Commands(locations, self._live, self._writes)
         self.drafts = Drafts(self._draft, self._view, self._commands.mirrors)
+        self.reviews = Reviews(self._writes, self._view)
         self._pruned_at = time.monotonic() - PRUNE_WHEN_FULL_SECONDS
         self._pruning: asyncio.Task[None] | None = None
 
@@ -89,21 +90,6 @@ class FileService:
         revert = Revert(self._writes, self._view, partial(shown, roots), wish)
         with for_clients():
             return await self._writes.to_the_end(revert.run(turn_ids))
-
-    async def net_change(
-        self,
-        turn_ids: Sequence[str],
-        roots: Sequence[Path],
-        *,
-        draft: str | None,
-        as_left: bool,
-        paths: Sequence[Path],
-        brief: bool,
-    ) -> NetChange:
-        now = None if as_left else self._view(draft)
-        review = Review(self._writes.journal, partial(shown, roots), draft, now)
-        with for_clients():
-            return await review.run(turn_ids, paths, brief=brief)
 
     async def tidy_scratch(self) -> None:
         """Until it is cancelled."""

@@ -49,6 +49,9 @@
 ---| "agent/redo"
 ---| "undo/next"
 ---| "agent/diff"
+---| "agent/keep"
+---| "agent/revert"
+---| "agent/takeBack"
 ---| "draft/diff"
 ---| "draft/merge"
 ---| "draft/conflicts"
@@ -122,6 +125,8 @@
 ---@alias agentls.QueueKind "steer" | "follow_up"
 
 ---@alias agentls.Reason "max_tokens" | "refusal"
+
+---@alias agentls.ReviewAction "keep" | "revert" | "take_back"
 
 ---@alias agentls.Scope "agent" | "workspace"
 
@@ -272,6 +277,16 @@
 ---@field requests? number
 ---@field toolCalls? number
 ---@field seconds? number
+
+---@class agentls.ChangesReviewed
+---@field type "changes.reviewed"
+---@field agentId string
+---@field seq number
+---@field turnId? string
+---@field time number
+---@field action agentls.ReviewAction
+---@field paths string[]
+---@field summary string
 
 ---@class agentls.Check
 ---@field name string
@@ -744,6 +759,7 @@
 ---@class agentls.NetChangeParams
 ---@field agentId string
 ---@field turnId? string
+---@field withKept? boolean
 ---@field paths? string[]
 ---@field brief? boolean
 
@@ -904,6 +920,13 @@
 ---@field agentId string
 ---@field workDoneToken? number | string
 
+---@class agentls.Reviewed
+---@field action agentls.ReviewAction
+---@field decisionId? number
+---@field summary string
+---@field paths string[]
+---@field conflicts agentls.FileProblem[]
+
 ---@class agentls.RewindParams
 ---@field agentId string
 ---@field entryId number
@@ -984,6 +1007,10 @@
 
 ---@class agentls.Subscribed
 ---@field seq number
+
+---@class agentls.TakeBackParams
+---@field agentId string
+---@field decisionId? number
 
 ---@class agentls.TakenBack
 ---@field messages agentls.Composed[]
@@ -1209,6 +1236,13 @@
 ---@class agentls.UsageRow
 ---@field key string
 ---@field usage agentls.Usage
+
+---@class agentls.VerdictParams
+---@field agentId string
+---@field revision string
+---@field hunks? number[]
+---@field paths? string[]
+---@field withKept? boolean
 
 ---@class agentls.WaitParams
 ---@field agentId string

@@ -24,13 +24,16 @@ PICK = arg("-p", "--pick", action="store_true", help="choose hunk by hunk at the
     "Print what an agent has changed, or its draft would change, as a patch",
     "last --hunks",
     AGENT,
-    arg("--hunks", action="store_true", help="show each hunk with its number, for `merge`"),
+    arg("--hunks", action="store_true", help="show each hunk with its number"),
+    arg("--with-kept", action="store_true", help="also what you have kept"),
     arg("--turn", metavar="ID", help="only what this turn did"),
 )
 async def diff(session: Session) -> None:
     agent = await session.agent()
     if session.args.turn or not (await agent.info()).draft:
-        _print_net_change(session, await agent.diff(session.args.turn))
+        _print_net_change(
+            session, await agent.diff(session.args.turn, with_kept=session.args.with_kept)
+        )
         return
     draft = await agent.draft_diff()
     if session.args.json or session.args.hunks or not draft.changes:
@@ -50,6 +53,8 @@ def _print_net_change(session: Session, change: NetChange) -> None:
     if not session.args.json:
         session.err.show(problem_lines("author unclear", change.unclear))
         session.err.show(problem_lines("not captured", change.uncaptured))
+        if change.changes and not session.args.turn:
+            session.err.say((f"revision {change.revision}", "dim"))
 
 
 @actions.add(

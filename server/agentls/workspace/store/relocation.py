@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentls.workspace.store.undo_store import UndoStore
 
-_OWNERS = {"changes": "agent", "seen": "agent", "draft_files": "draft"}
+_OWNERS = {"changes": "agent", "seen": "agent", "draft_files": "draft", "decided_files": "reviewed"}
 """By each table that has a `path`, its column that names an agent."""
 
 

@@ -20,11 +20,19 @@ DELETE FROM copies WHERE used_at < ? AND digest NOT IN (
     SELECT old FROM changes WHERE old NOT NULL UNION ALL SELECT new FROM changes WHERE new NOT NULL
     UNION ALL SELECT old FROM draft_files WHERE old NOT NULL
     UNION ALL SELECT new FROM draft_files WHERE new NOT NULL
+    UNION ALL SELECT old FROM decided_files WHERE old NOT NULL
+    UNION ALL SELECT new FROM decided_files WHERE new NOT NULL
     UNION ALL SELECT digest FROM seen UNION ALL SELECT digest FROM snapshot_files)
 """
 _AGES = """
 SELECT at FROM changes WHERE old NOT NULL OR new NOT NULL
+UNION SELECT at FROM decisions WHERE id IN (
+    SELECT decision FROM decided_files WHERE old NOT NULL OR new NOT NULL)
 UNION SELECT at FROM seen UNION SELECT used_at FROM snapshots ORDER BY 1
+"""
+_DECIDED_WITH_COPIES = """
+DELETE FROM decided_files WHERE (old NOT NULL OR new NOT NULL)
+AND decision IN (SELECT id FROM decisions WHERE at <= ?)
 """
 
 
@@ -33,6 +41,7 @@ def prune(store: UndoStore, max_bytes: int = MAX_STORE_BYTES, grace: float = GRA
     now = time.time()
     with store.transaction() as db:
         db.execute("DELETE FROM changes WHERE at < ?", (now - 3 * KEEP_SECONDS,))
+        db.execute("DELETE FROM decisions WHERE at < ?", (now - 3 * KEEP_SECONDS,))
         _expire(db, now - KEEP_SECONDS, now - grace)
         target = max_bytes * 3 // 4 if _size(db) > max_bytes else max_bytes
         while _size(db) > target and (
@@ -50,12 +59,14 @@ def prune(store: UndoStore, max_bytes: int = MAX_STORE_BYTES, grace: float = GRA
 def forget(store: UndoStore, agent_id: str) -> None:
     with store.transaction() as db:
         db.execute("DELETE FROM changes WHERE agent = ?", (agent_id,))
+        db.execute("DELETE FROM decisions WHERE agent = ?", (agent_id,))
         db.execute("DELETE FROM seen WHERE agent = ?", (agent_id,))
 
 
 def _expire(db: sqlite3.Connection, until: float, unused_before: float) -> None:
     # The rows stay, so that an undo can say what it no longer has.
     db.execute("UPDATE changes SET old = NULL, new = NULL WHERE at <= ?", (until,))
+    db.execute(_DECIDED_WITH_COPIES, (until,))
     db.execute("DELETE FROM seen WHERE at <= ?", (until,))
     for row in db.execute(
         "DELETE FROM snapshots WHERE used_at <= ? RETURNING id", (until,)

@@ -55,25 +55,25 @@ class Reverts:
     ) -> list[Record]:
         """Oldest first: those of files, or else those of git folders."""
         select = f"{_RECORDS} WHERE {_OF_TURNS} AND changes.at >= ? AND (state = 'git') = ?"
-        rows = self._rows(f"{select} ORDER BY id", json.dumps(turn_ids), since, git)
+        rows = self._store.rows(f"{select} ORDER BY id", json.dumps(turn_ids), since, git)
         return [_record(row) for row in rows]
 
     def merges(self, draft: str) -> dict[Path, Record]:
         """By file, the latest merge of this draft that still stands."""
         select = f"{_RECORDS} WHERE state = 'merged' AND reason = ? ORDER BY id"
-        found = map(_record, self._rows(select, draft))
+        found = map(_record, self._store.rows(select, draft))
         return {one.change.path: one for one in found if one.standing != "reverted"}
 
     def knows_draft(self, draft: str) -> bool:
         """Not once it is discarded, or its agent deleted."""
-        return bool(self._rows("SELECT 1 FROM changes WHERE draft = ? LIMIT 1", draft))
+        return bool(self._store.rows("SELECT 1 FROM changes WHERE draft = ? LIMIT 1", draft))
 
     def lost_since(self, records: Sequence[Record]) -> bool:
         """Whether their agents went on to change a file that has no copy."""
         select = """SELECT 1 FROM changes WHERE id > ? AND state = 'uncaptured'
             AND agent IN (SELECT value FROM json_each(?)) LIMIT 1"""
         agents = json.dumps(list({record.author.agent_id for record in records}))
-        return bool(self._rows(select, min(record.id for record in records), agents))
+        return bool(self._store.rows(select, min(record.id for record in records), agents))
 
     def progress(self, turn_ids: Sequence[str]) -> dict[str, Progress]:
         """Of those that changed files."""
@@ -82,7 +82,9 @@ class Reverts:
             max(passed IS 0 AND standing != 'applied'),
             coalesce(max(reverts.at), 0), max(draft IS NULL)
             FROM {_MARKED} WHERE {_OF_TURNS} GROUP BY turn"""
-        return {row[0]: Progress(*row[1:]) for row in self._rows(select, json.dumps(turn_ids))}
+        return {
+            row[0]: Progress(*row[1:]) for row in self._store.rows(select, json.dumps(turn_ids))
+        }
 
     def mark(self, marks: Iterable[Mark]) -> None:
         now = time.time()
@@ -98,12 +100,6 @@ class Reverts:
         if undone_at and self._store.exists:
             with self._store.transaction() as db:
                 db.executemany(insert, undone_at.items())
-
-    def _rows(self, select: str, *values: object) -> list[Any]:
-        if not self._store.exists:
-            return []
-        with self._store.transaction(writing=False) as db:
-            return db.execute(select, values).fetchall()
 
 
 def _record(row: Any) -> Record:

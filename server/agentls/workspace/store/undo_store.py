@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.disk.paths import FileError
@@ -31,6 +32,13 @@ CREATE TABLE IF NOT EXISTS reverts (
     change INTEGER PRIMARY KEY, standing TEXT, passed INTEGER, at REAL);
 CREATE TRIGGER IF NOT EXISTS reverts_go_with_changes AFTER DELETE ON changes
     BEGIN DELETE FROM reverts WHERE change = old.id; END;
+CREATE TABLE IF NOT EXISTS decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT, verdict TEXT, at REAL);
+CREATE TABLE IF NOT EXISTS decided_files (
+    decision INTEGER, reviewed TEXT, path BLOB, covers TEXT,
+    old BLOB, old_mode INTEGER, new BLOB, new_mode INTEGER, PRIMARY KEY (decision, path));
+CREATE TRIGGER IF NOT EXISTS files_go_with_decisions AFTER DELETE ON decisions
+    BEGIN DELETE FROM decided_files WHERE decision = old.id; END;
 CREATE TABLE IF NOT EXISTS seen (
     agent TEXT, path BLOB, at REAL, digest BLOB, PRIMARY KEY (agent, path));
 CREATE TABLE IF NOT EXISTS snapshots (
@@ -80,6 +88,13 @@ class UndoStore:
                 yield connection
         except (sqlite3.Error, OSError) as error:
             raise FileError(f"Cannot use the undo store {self.path}: {error}.") from None
+
+    def rows(self, select: str, *values: object) -> list[Any]:
+        """Reading does not make the file."""
+        if not self.exists:
+            return []
+        with self.transaction(writing=False) as db:
+            return db.execute(select, values).fetchall()
 
     def shrink(self) -> None:
         with self._lock:
