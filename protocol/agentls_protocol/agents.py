@@ -109,6 +109,8 @@ class AgentInfo(Wire):
     """`waiting` for an answer or a client; `interrupted` until `agent/resume`."""
     step: str | None = None
     """What it is doing now."""
+    outcome: TurnStatus | None = None
+    """How its last turn ended."""
     parent_id: str | None = None
     trigger: str | None = None
     draft: bool = False
@@ -123,7 +125,7 @@ class AgentInfo(Wire):
 
 class ListParams(WorkspaceRef):
     query: str | None = Field(default=None, max_length=1000)
-    """Text to find in names, prompts and answers."""
+    """Words to find, in any order, in names, prompts and answers."""
     archived: bool = False
     """List the archived agents in place of the others."""
     parent_id: str | None = None

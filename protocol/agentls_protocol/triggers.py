@@ -31,6 +31,8 @@ class TriggerInfo(Wire):
 
 class Triggers(Wire):
     triggers: list[TriggerInfo]
+    active: bool | None = None
+    """In `trigger/changed`: the workspace has triggers that run."""
 
 
 class TriggerRef(WorkspaceRef):

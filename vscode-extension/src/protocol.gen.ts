@@ -81,6 +81,8 @@ export interface AgentInfo {
   status: AgentStatus;
   /** What it is doing now. */
   step?: string;
+  /** How its last turn ended. */
+  outcome?: TurnStatus;
   parentId?: string;
   trigger?: string;
   draft: boolean;
@@ -759,7 +761,7 @@ export interface Limits {
 export interface ListParams {
   /** A folder's URI. By default the client's first folder, or all of them for a list. */
   workspace?: string | null;
-  /** Text to find in names, prompts and answers. */
+  /** Words to find, in any order, in names, prompts and answers. */
   query?: string | null;
   /** List the archived agents in place of the others. */
   archived?: boolean;
@@ -1376,6 +1378,8 @@ export interface TriggerRun {
 
 export interface Triggers {
   triggers: TriggerInfo[];
+  /** In `trigger/changed`: the workspace has triggers that run. */
+  active?: boolean;
 }
 
 export interface TrustStatus {

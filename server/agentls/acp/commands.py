@@ -1,6 +1,7 @@
 """Slash commands, for what ACP has no request."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from agentls.daemon.open_session import OpenSession
 from agentls.system.display import fenced
@@ -11,7 +12,7 @@ from agentls_protocol.wire import AgentRef
 
 COMMANDS = {
     "undo": "Revert the last turn's changes to files",
-    "undo-unclear": "Undo, and also revert the files that are listed as unclear",
+    "undo-unclear": "Revert the files that the last undo listed as unclear",
     "undo-skip": "Undo, leave the conflicts, and let the next undo go further back",
     "redo": "Apply the changes that were last undone",
     "redo-skip": "Redo, leave the conflicts, and let the next redo go further",
@@ -31,17 +32,32 @@ def command_in(blocks: Sequence[Block]) -> str | None:
     return None
 
 
-async def run_command(name: str, session: OpenSession, agent_id: str) -> str:
-    """Run one that starts no turn. Returns what to tell the person."""
-    if name == "compact":
-        sizes = await session.call(methods.AGENT_COMPACT, AgentRef(agent_id=agent_id))
-        return f"Summarised {sizes.tokens_before} tokens as {sizes.tokens_after}."
-    verb, _, way = name.partition("-")
-    include = ["/"] if way == "unclear" else None
-    params = UndoParams(agent_id=agent_id, include=include, skip=way == "skip")
-    result = await session.call(
-        methods.AGENT_UNDO if verb == "undo" else methods.AGENT_REDO, params
-    )
+@dataclass
+class Commands:
+    """Those that start no turn."""
+
+    _last_undo: UndoResult | None = None
+
+    async def run(self, name: str, session: OpenSession, agent_id: str) -> str:
+        """Returns what to tell the person."""
+        if name == "compact":
+            sizes = await session.call(methods.AGENT_COMPACT, AgentRef(agent_id=agent_id))
+            return f"Summarised {sizes.tokens_before} tokens as {sizes.tokens_after}."
+        verb, _, way = name.partition("-")
+        params = UndoParams(agent_id=agent_id, skip=way == "skip")
+        if way == "unclear":
+            if not (listing := self._last_undo) or not listing.unclear:
+                return "No file is listed as unclear. `/undo` lists them, and reverts none of them."
+            include = [problem.path for problem in listing.unclear]
+            params = UndoParams(agent_id=agent_id, turn_id=listing.turn_id, include=include)
+        result = await session.call(
+            methods.AGENT_UNDO if verb == "undo" else methods.AGENT_REDO, params
+        )
+        self._last_undo = result if verb == "undo" else None
+        return _report(verb, params, result)
+
+
+def _report(verb: str, params: UndoParams, result: UndoResult) -> str:
     parts = [result.summary, _files(verb, result)]
     if result.conflicts and not params.skip:
         parts.append(f"`/{verb}` tries this turn again, and `/{verb}-skip` leaves the conflicts.")

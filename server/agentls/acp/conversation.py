@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 
 from agentls.acp.choices import MODE, MODEL, Choices
-from agentls.acp.commands import COMMANDS, TURN_COMMANDS, command_in, run_command
+from agentls.acp.commands import COMMANDS, TURN_COMMANDS, Commands, command_in
 from agentls.acp.files import ClientFiles
 from agentls.acp.peer import Peer, request_error
 from agentls.acp.permissions import Permissions
@@ -31,6 +31,7 @@ class Conversation:
     ) -> None:
         self.session, self.agent_id, self.roots = session, agent_id, roots
         self._peer = peer
+        self._commands = Commands()
         self._transcript = Transcript(peer, agent_id, roots)
         self._permissions = Permissions(peer, session, agent_id, roots, self._transcript)
         self._files = ClientFiles(peer, buffers, agent_id, roots)
@@ -183,7 +184,7 @@ class Conversation:
             self._transcript.knows_prompt = True
             resume = agents.ResumeParams(agent_id=self.agent_id)
             return await self._run_turn(self.session.call(method, resume))
-        self._transcript.say(await run_command(command, self.session, self.agent_id))
+        self._transcript.say(await self._commands.run(command, self.session, self.agent_id))
         return {"stopReason": "end_turn"}
 
     async def _with_team(self, result: agents.TurnResult) -> agents.TurnResult:

@@ -33,6 +33,10 @@ class AcpLink:
         """A conversation asks from its events, so that it also asks for a turn that it loaded."""
         return None
 
+    @property
+    def is_native(self) -> bool:
+        return False
+
     async def confirm_trust(self, status: TrustStatus) -> bool:
         """Clients can be set to grant every request, and that must not trust a project."""
         return False

@@ -25,6 +25,10 @@ class Link(Protocol):
     async def prompt(self, approval: Approval) -> Answer | None:
         """Ask the person whose turn this is. None leaves the approval pending."""
 
+    @property
+    def is_native(self) -> bool:
+        """The client knows this protocol, and offers by itself what others must be told of."""
+
     async def confirm_trust(self, status: TrustStatus) -> bool: ...
 
     def show_message(self, level: Literal["info", "warning", "error"], message: str) -> None: ...

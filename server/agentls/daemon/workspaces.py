@@ -60,7 +60,7 @@ class Workspaces:
         if config.problems:
             _tell_problems(session, config)
         self._offer_trust(session, config)
-        if session.options.triggers:
+        if session.options.triggers and not session.link.is_native:
             self._spawn_for(session, self._offer_left_behind(session, workspace))
 
     def remove_root(self, session: Session, path: Path) -> None:

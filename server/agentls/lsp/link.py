@@ -84,6 +84,10 @@ class LspLink:
             return None
         return await self._prompts.approval(approval)
 
+    @property
+    def is_native(self) -> bool:
+        return self._native
+
     async def confirm_trust(self, status: TrustStatus) -> bool:
         return not self._native and await self._prompts.trust(status)
 

@@ -32,7 +32,8 @@ class LspReplay(Replay):
         self._progress: set[int | str] = set()
         self._registrations: dict[str, str] = {}
         self._marked: set[str] = set()
-        self._told_of_absence = False
+        self._warns_of_absence = False
+        """The last daemon ran triggers, and no save has missed them yet."""
 
     def note_sent(self, method: str, params: Json) -> None:
         if method.startswith("textDocument/did"):
@@ -70,6 +71,8 @@ class LspReplay(Replay):
             self._cursors[agent_id] = params["seq"]
             if params["type"] == "turn.ended" and agent_id not in self._followed:
                 del self._cursors[agent_id]  # A child's or a trigger's turn.
+        elif method == "trigger/changed":
+            self._warns_of_absence |= bool(params.get("active"))
         elif method == "$/progress":
             if params["value"]["kind"] == "end":
                 self._progress.discard(params["token"])
@@ -100,7 +103,7 @@ class LspReplay(Replay):
         return messages
 
     def resend(self) -> list[Json]:
-        self._told_of_absence = False
+        self._warns_of_absence = False
         messages = [notification("initialized", {})]
         if self._settings is not None:
             messages.append(notification("workspace/didChangeConfiguration", self._settings))
@@ -127,9 +130,9 @@ class LspReplay(Replay):
 
     def answer_alone(self, message: Json) -> list[Json]:
         replies = super().answer_alone(message)
-        if message.get("method") == "textDocument/didSave" and not self._told_of_absence:
+        if message.get("method") == "textDocument/didSave" and self._warns_of_absence:
             # A review on save that never runs looks like one that found nothing.
-            self._told_of_absence = True
+            self._warns_of_absence = False
             replies.append(notification("window/showMessage", {"type": 2, "message": _ABSENT}))
         return replies
 

@@ -1,6 +1,7 @@
 """Turns what the SDKs and pydantic-ai raise into errors that name the cause."""
 
 import errno
+import html
 import json
 import logging
 import re
@@ -16,6 +17,7 @@ from agentls.models.errors import ProviderError
 from agentls_protocol.errors import AgentlsError
 
 MAX_DETAIL_LENGTH = 500
+MAX_SEARCHED_PAGE = 2**14
 _MIN_SECRET_LENGTH = 6
 
 # Wordings that pydantic-ai does not know.
@@ -40,6 +42,8 @@ _BUSY_STATUSES = (429, 502, 503, 504, 529)
 _WAIT = re.compile(r"(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?)+)", re.I)
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)", re.I)
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+_PAGE = re.compile(r"\s*<(!|\?xml|html|head|body|h1|title|center)", re.I)
+_HEADING = re.compile(r"<(?:title|h1|message)\b[^<>]*>([^<]+)", re.I)
 logger = logging.getLogger(__name__)
 
 
@@ -137,6 +141,10 @@ def _detail(error: Exception, causes: list[BaseException]) -> str:
 def _words(body: object) -> str:
     if isinstance(body, list) and body:
         return _words(body[0])
+    if isinstance(body, str) and _PAGE.match(body):
+        # A gateway's web page says all that it knows in its heading.
+        heading = _HEADING.search(body[:MAX_SEARCHED_PAGE])
+        return html.unescape(heading[1]) if heading else "it sent a web page"
     if not isinstance(body, dict):
         return str(body or "")
     inner = body.get("error") or body.get("message") or body.get("Error") or body.get("Message")

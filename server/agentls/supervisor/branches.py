@@ -1,26 +1,32 @@
 """Reads an agent's history tree, moves through it, and copies a branch to a new agent."""
 
 import asyncio
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, count
 
 from agentls.conversation import exchange
 from agentls.conversation.records import new_id
 from agentls.conversation.store import entries
 from agentls.conversation.store.snapshot import latest_turns
+from agentls.conversation.store.summaries import list_agents
 from agentls.store.database import Database
 from agentls.supervisor.agent import Agent
 from agentls.supervisor.copies import Copy
 from agentls.supervisor.lifecycle import Lifecycle, Place
 from agentls.supervisor.undo import Undo
 from agentls.workspace.service import FileService
-from agentls_protocol.agents import CreateParams, Snapshot
+from agentls_protocol.agents import CreateParams, ListParams, Snapshot
 from agentls_protocol.changes import UndoResult
 from agentls_protocol.control import Composed, History, HistoryParams, ImportParams
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import ToolKind
+
+MAX_STEM = 180
+_FORK_SUFFIX = re.compile(r" \(fork( \d+)?\)$")
 
 
 @dataclass
@@ -69,12 +75,23 @@ class Branches:
         _require_entry(source, entry_id or 0)
         branch = await entries.whole_branch(self._db, source.id, entry_id)
         fresh = {"created_at": time.time(), "trigger": None, "member": None}
+        fresh["name"] = await self._fork_name(source)
         spec, agent_id = source.spec.model_copy(update=fresh), agent_id or new_id("agent")
         wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)
         copy = await asyncio.to_thread(Copy, agent_id, spec.name, branch, self._tool_kinds)
         agent = await self._lifecycle.store(source.workspace, spec, wish, writes=copy.writes)
         await self._files.outdate_views(source.id, agent.id)
         return agent
+
+    async def _fork_name(self, source: Agent) -> str:
+        """An agent that has no name yet gets one from its first prompt."""
+        if not (stem := _FORK_SUFFIX.sub("", source.spec.name)[:MAX_STEM]):
+            return ""
+        wish = ListParams(query="(fork", limit=1000)
+        forks = await list_agents(self._db, [source.conversation.workspace_uri], wish)
+        taken = {agent.name for agent in forks.agents}
+        names = chain([f"{stem} (fork)"], (f"{stem} (fork {n})" for n in count(2)))
+        return next(name for name in names if name not in taken)
 
     async def export(self, agent: Agent, *, markdown: bool) -> str:
         branch, spec = await entries.whole_branch(self._db, agent.id), agent.spec

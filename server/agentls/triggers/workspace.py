@@ -67,8 +67,9 @@ class WorkspaceTriggers:
             [rule for rule in rules.values() if rule.active and rule.watches_files],
             min(filter(None, arrivals), default=time.time_ns()),
         )
-        if before != {name: (rule.trigger, rule.active) for name, rule in rules.items()}:
-            self._host.broadcast(self.path, "trigger/changed", Triggers(triggers=[]))
+        active = any(rule.active for rule in rules.values())
+        if active or before != {name: (rule.trigger, rule.active) for name, rule in rules.items()}:
+            self._host.broadcast(self.path, "trigger/changed", Triggers(triggers=[], active=active))
 
     async def describe(self) -> list[TriggerInfo]:
         await self.catch_up()

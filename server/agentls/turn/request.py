@@ -12,6 +12,7 @@ from agentls.models.types import Message, Reply, Request
 from agentls.turn.hooking import has_hook, run_hooks
 from agentls.turn.limits import check_limits
 from agentls.turn.meter import Meter
+from agentls.turn.patience import Patience
 from agentls.turn.prompt.attachments import leave_out_attachments, messages_to_send
 from agentls.turn.prompt.compaction import make_room, overflow_error
 from agentls.turn.prompt.preamble import Preamble, settle_preamble
@@ -34,8 +35,14 @@ class _Stream(Meter):
         super().__init__(turn, model)
         self._withheld = withheld
         self._delta = turn.conversation.log.delta
+        self._patience = Patience(turn, model)
+
+    async def ask(self, model: Model, request: Request) -> Reply:
+        with self._patience.watching():
+            return await super().ask(model, request)
 
     def text(self, delta: str) -> Awaitable[None] | None:
+        self._patience.renew()
         if self._withheld:
             self._turn.show("Writing")
             return None
@@ -50,11 +57,13 @@ class _Stream(Meter):
         self._turn.show("Writing")
 
     def reasoning(self, delta: str) -> None:
+        self._patience.renew()
         self._delta("reasoning.delta", self._turn.id, delta)
 
     async def retry(self, attempt: int, delay: float, error: AgentlsError) -> None:
         turn = self._turn
         turn.streamed.clear()
+        self._patience.renew(delay)
         await super().retry(attempt, delay, error)
         why = ErrorInfo(kind=error.kind, message=error.message)
         await turn.conversation.commit(

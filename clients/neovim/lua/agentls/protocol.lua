@@ -170,6 +170,7 @@
 ---@field model? string
 ---@field status agentls.AgentStatus
 ---@field step? string
+---@field outcome? agentls.TurnStatus
 ---@field parentId? string
 ---@field trigger? string
 ---@field draft boolean
@@ -1136,6 +1137,7 @@
 
 ---@class agentls.Triggers
 ---@field triggers agentls.TriggerInfo[]
+---@field active? boolean
 
 ---@class agentls.TrustStatus
 ---@field workspace string

@@ -9,10 +9,12 @@ from agentls.cli.terminal.text import counted, lines_of, one_line, spent
 from agentls.system.bounded import drop_oldest
 from agentls_protocol import events
 from agentls_protocol.findings import Finding
+from agentls_protocol.wire import ErrorInfo
 
 MAX_DIFF_LINES = 200
 MAX_NAMES = 10_000
 OUTPUT_LINES = 5
+FAILURE_LINES = 10
 STATUS_STYLES = {
     **dict.fromkeys(("ok", "completed", "allow"), "green"),
     **dict.fromkeys(("running", "in_progress"), "cyan"),
@@ -53,6 +55,7 @@ class Transcript:
         self._output = ""
         self._unfinished = ""
         self._fenced = False
+        self._retried: ErrorInfo | None = None
 
     def name(self, agent_id: str, name: str) -> None:
         self._names[agent_id] = name
@@ -128,7 +131,8 @@ class Transcript:
                 return [[(counted(len(event.findings), "finding"), "bold")], *found]
             case events.Notice() if event.level == "warning":
                 return [[("warning: ", "yellow"), event.message]]
-            case events.RequestRetried():
+            case events.RequestRetried() if event.attempt == 1 or event.error != self._retried:
+                self._retried = event.error
                 again = f"Asking {event.model} again in {event.delay:.0f} s."
                 return [[("warning: ", "yellow"), f"{event.error.message} {again}"]]
             case events.ChildStarted():
@@ -149,6 +153,10 @@ class Transcript:
         title = one_line(self._titles.pop(call, event.tool))
         seen = self._seen_diffs.pop(call, None)
         self._output = ""
+        if event.status == "error" and event.tool == "run_command":
+            # What went wrong stands at the end of a command's output.
+            last = [line for line in lines_of(event.output) if line.strip()][-FAILURE_LINES:]
+            return [[("✗ ", "red"), title], *([("  " + one_line(x, 300), "dim")] for x in last)]
         if event.status != "ok":
             why = f"  {one_line(event.output, 160) or event.status}"
             return [[("✗ ", "red"), title, (why, "dim")]]

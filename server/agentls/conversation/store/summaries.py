@@ -9,8 +9,9 @@ from agentls.conversation.store.queries import LAST_SEQ
 from agentls.store.database import Database, decode
 from agentls_protocol.agents import AgentInfo, Agents, AgentStatus, ListParams
 
-_MATCHES = """(holds(agents.id) OR holds(json_extract(spec, '$.name')) OR EXISTS (
-    SELECT 1 FROM entries WHERE agent_id = agents.id AND kind != 'result' AND holds(text)
+MAX_WORDS = 20
+_MATCHES = """(holds(agents.id, {0}) OR holds(json_extract(spec, '$.name'), {0}) OR EXISTS (
+    SELECT 1 FROM entries WHERE agent_id = agents.id AND kind != 'result' AND holds(text, {0})
 ))"""
 
 
@@ -25,6 +26,7 @@ def describe(spec: Spec, progress: Progress, **rest: Any) -> AgentInfo:
         draft=spec.draft is not None,
         created_at=spec.created_at,
         usage=progress.usage,
+        outcome=progress.turn.result.status if progress.turn and progress.turn.result else None,
         context=progress.context,
         **rest,
     )
@@ -32,18 +34,17 @@ def describe(spec: Spec, progress: Progress, **rest: Any) -> AgentInfo:
 
 async def list_agents(db: Database, workspaces: Collection[str], wish: ListParams) -> Agents:
     """As they are stored, in which a turn that runs looks interrupted."""
-    wanted = (wish.query or "").strip().casefold()
+    wanted = (wish.query or "").casefold().split()[:MAX_WORDS]
     conditions = [f"workspace IN ({', '.join('?' * len(workspaces))})", "archived = ?"]
     values: list[object] = [*workspaces, wish.archived]
     if wish.parent_id is not None:
         conditions.append("parent_id = ?")
         values.append(wish.parent_id)
-    if wanted:
-        conditions.append(_MATCHES)
+    conditions += map(_MATCHES.format, range(len(wanted)))
 
     def select(connection: sqlite3.Connection) -> str:
         if wanted:
-            connection.create_function("holds", 1, lambda text: wanted in text.casefold())
+            connection.create_function("holds", 2, lambda text, n: wanted[n] in text.casefold())
         # One row: the thread would wait for the interpreter again at each.
         found: str = connection.execute(
             f"""SELECT json_group_array(json_array(
