@@ -203,8 +203,10 @@ class WaitParams(AgentRef):
 
 
 class ConfigureParams(AgentRef):
-    options: Options
+    options: Options = Field(default_factory=Options)
     """Merged over the earlier ones. A field set to null goes back to the profile's value."""
+    policy: Literal["read_only", "workspace_only"] | None = None
+    """Replaces the agent's own, such as to let a `read_only` conversation make changes."""
 
 
 class Cursors(Wire):

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from agentls_protocol.wire import Json, Preset, Wire, WorkspaceRef
+from agentls_protocol.wire import Json, Mode, Preset, Wire, WorkspaceRef
 
 
 class ProfileInfo(Wire):
     name: str
     description: str
     policy: Preset
+    mode: Mode
+    """The one that a new agent starts in."""
     model: str | None = None
     source: Literal["builtin", "user", "project"]
 
@@ -53,6 +55,8 @@ class Profiles(Wire):
     problems: list[ConfigProblem]
     model: str | None = None
     """The model that an agent gets when nothing else names one."""
+    profile: str | None = None
+    """The user's default."""
     models: list[str]
     """Every model that the configuration names."""
 

@@ -118,7 +118,13 @@ async def test_profiles_are_modes_and_the_model_can_be_chosen(acp, model):
     opened = await acp.open()
     session, modes = opened["sessionId"], opened["modes"]
     assert modes["currentModeId"] == "code"
-    assert {mode["id"] for mode in modes["availableModes"]} == {"ask", "code", "review"}
+    assert {mode["id"] for mode in modes["availableModes"]} == {
+        "ask",
+        "code",
+        "review",
+        "auto",
+        "plan",
+    }
 
     await acp.call("session/set_mode", sessionId=session, modeId="ask")
     await acp.prompt(session, "One")

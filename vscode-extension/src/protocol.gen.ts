@@ -308,7 +308,9 @@ export interface ConfigProblem {
 export interface ConfigureParams {
   agentId: string;
   /** Merged over the earlier ones. A field set to null goes back to the profile's value. */
-  options: Options;
+  options?: Options;
+  /** Replaces the agent's own, such as to let a `read_only` conversation make changes. */
+  policy?: "read_only" | "workspace_only" | null;
 }
 
 export interface Configured {
@@ -967,6 +969,8 @@ export interface ProfileInfo {
   name: string;
   description: string;
   policy: Preset;
+  /** The one that a new agent starts in. */
+  mode: Mode;
   model?: string;
   source: "builtin" | "user" | "project";
 }
@@ -976,6 +980,8 @@ export interface Profiles {
   problems: ConfigProblem[];
   /** The model that an agent gets when nothing else names one. */
   model?: string;
+  /** The user's default. */
+  profile?: string;
   /** Every model that the configuration names. */
   models: string[];
 }

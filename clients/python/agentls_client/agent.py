@@ -19,7 +19,7 @@ from agentls_protocol.extensions import ToolRespondParams
 from agentls_protocol.findings import Finding, FindingQuery
 from agentls_protocol.methods import Method
 from agentls_protocol.usage import AddUsageParams, Spending, UsageQuery, UsageReport
-from agentls_protocol.wire import Json, Wire, explain
+from agentls_protocol.wire import Json, Mode, Wire, explain
 
 R = TypeVar("R", bound=Wire)
 T = TypeVar("T")
@@ -302,6 +302,14 @@ class Agent:
     async def configure(self, options: agents.Options) -> agents.Options:
         """From now on. A field that is given as None goes back to the profile's value."""
         return await self.call(methods.AGENT_CONFIGURE, options=options)
+
+    async def set_mode(self, mode: Mode) -> None:
+        """From the next call on, also during a turn."""
+        await self.configure(agents.Options(mode=mode))
+
+    async def allow_changes(self) -> None:
+        """Move a `read_only` conversation on to `workspace_only`."""
+        await self.call(methods.AGENT_CONFIGURE, policy="workspace_only")
 
     async def state(self) -> control.State:
         return await self.call(methods.STATE_GET)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
 
-from agentls.acp.choices import MODE, MODEL, Choices
+from agentls.acp.choices import FIRST_PROFILE, MODE, MODEL, Choices
 from agentls.acp.commands import COMMANDS, TURN_COMMANDS, Commands, command_in
 from agentls.acp.files import ClientFiles
 from agentls.acp.peer import Peer, request_error
@@ -50,7 +50,7 @@ class Conversation:
             methods.AGENT_SNAPSHOT, agents.SnapshotParams(agent_id=agent_id, turns=turns)
         )
         profiles = await call(methods.PROFILE_LIST, WorkspaceRef())
-        self.choices = Choices(profiles, past.agent.profile, past.options.model or past.agent.model)
+        self.choices = Choices(profiles, past.agent, past.options.model or past.agent.model)
         self._title = past.agent.name
         if replay:
             await self._replay(past)
@@ -97,8 +97,7 @@ class Conversation:
 
     async def choose(self, key: str, value: str) -> None:
         if key == MODE:
-            await self.session.switch_profile(self.agent_id, value)
-            self._show_mode(value)
+            await self._choose_mode(value)
         elif key == MODEL:
             options = agents.Options(model=value)
             params = agents.ConfigureParams(agent_id=self.agent_id, options=options)
@@ -106,6 +105,18 @@ class Conversation:
             self.choices.model = value
         else:
             raise AgentlsError("invalid_params", f"The options are `{MODE}` and `{MODEL}`.")
+
+    async def _choose_mode(self, chosen: str) -> None:
+        """A profile gets its own mode, or else `ask`. `auto` and `plan` need one that writes."""
+        mode = self.choices.as_mode(chosen)
+        if not mode:
+            await self.session.switch_profile(self.agent_id, chosen)
+            profile = self.session.configuration(self.roots.real[0]).profiles.get(chosen)
+            mode = (profile and profile.mode) or "ask"
+        elif self.choices.agent.policy == "read_only":
+            await self.session.switch_profile(self.agent_id, FIRST_PROFILE)
+        params = agents.ConfigureParams(agent_id=self.agent_id, options=agents.Options(mode=mode))
+        await self.session.call(methods.AGENT_CONFIGURE, params)
 
     async def close(self) -> None:
         """Its turn goes on, unless the process is standalone."""
@@ -146,11 +157,8 @@ class Conversation:
         if agent["name"] != self._title:
             self._title = agent["name"]
             self._transcript.update("session_info_update", {"title": self._title})
-        self._show_mode(agent["profile"])
-
-    def _show_mode(self, mode: str) -> None:
-        if mode != self.choices.mode:
-            self.choices.mode = mode
+        shown, self.choices.agent = self.choices.mode, agents.AgentInfo.model_validate(agent)
+        if (mode := self.choices.mode) != shown:
             options = self.choices.options()
             self._transcript.update("current_mode_update", {"currentModeId": mode})
             self._transcript.update("config_option_update", {"configOptions": options})

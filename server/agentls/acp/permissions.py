@@ -21,6 +21,11 @@ Choices = list[tuple[str, str, Json]]
 """Each one's label, its kind in ACP, and the answer that it stands for."""
 _ALLOW = {"decision": "allow"}
 _DENY = {"decision": "deny"}
+_PLAN: Choices = [
+    ("Accept, and ask before changes", "allow_once", _ALLOW | {"mode": "ask"}),
+    ("Accept, in auto", "allow_always", _ALLOW | {"mode": "auto"}),
+    ("Keep planning", "reject_once", _DENY),
+]
 _ASK_IN_REPLY = _DENY | {
     "reason": "This editor cannot show a question. Ask it in your reply, and end the turn."
 }
@@ -74,10 +79,21 @@ class Permissions:
             self._answering.discard(key)
 
     async def _approval(self, approval: Json) -> Json | None:
+        if approval["kind"] == "plan":
+            return await self._choose(
+                approval, [tool_calls.verbatim(approval["args"]["plan"])], _PLAN
+            )
         choices: Choices = [("Allow", "allow_once", _ALLOW), ("Deny", "reject_once", _DENY)]
         if approval["canRemember"]:
             always = _ALLOW | {"remember": "agent"}
-            choices.insert(1, ("Allow for this conversation", "allow_always", always))
+            choices.insert(
+                1,
+                (
+                    f"Allow {approval.get('covers', 'these')} in this conversation",
+                    "allow_always",
+                    always,
+                ),
+            )
         return await self._choose(approval, tool_calls.proposal(approval, self._roots), choices)
 
     async def _question(self, approval: Json) -> Json | None:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from acp import schema
 
+from agentls.acp.choices import FIRST_PROFILE
 from agentls.acp.conversation import Conversation
 from agentls.acp.inputs import mcp_servers
 from agentls.acp.link import OPTIONS, AcpLink
@@ -22,11 +23,10 @@ from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import agents, methods
 from agentls_protocol.control import ForkParams
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.wire import AgentRef, Json
+from agentls_protocol.wire import AgentRef, Json, WorkspaceRef
 
 logger = logging.getLogger(__name__)
 
-FIRST_PROFILE = "code"
 MAX_OPEN = 256
 PAGE = 100
 
@@ -168,7 +168,8 @@ class Sessions:
 
 async def _agent_for(request: Opening, session: OpenSession) -> str:
     if isinstance(request, schema.NewSessionRequest):
-        create = agents.CreateParams(profile=FIRST_PROFILE)
+        default = (await session.call(methods.PROFILE_LIST, WorkspaceRef())).profile
+        create = agents.CreateParams(profile=default or FIRST_PROFILE)
         return (await session.call(methods.AGENT_CREATE, create)).agent_id
     if isinstance(request, schema.ForkSessionRequest):
         fork = ForkParams(agent_id=request.session_id)

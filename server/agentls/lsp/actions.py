@@ -190,7 +190,9 @@ def _answers(approval: Approval, diagnostic: types.Diagnostic | None) -> Iterato
 
     yield offer("Show the diff" if approval.diff else "Show the request", "showApproval")
     for title, answer in choices(approval).items():
-        yield offer(title, "allowForAgent" if answer.remember else answer.decision, answer.answer)
+        if answer.mode != "auto":  # The command `allow` accepts a plan into `ask`.
+            command = "allowForAgent" if answer.remember else answer.decision
+            yield offer(title, command, answer.answer)
     if approval.kind == "question":
         yield offer("Type an answer…", "allow")
 

@@ -51,6 +51,12 @@ def choices(approval: Approval) -> dict[str, Answer]:
             title = f"{title} ({number})" if title in answers else title
             answers[title] = Answer(decision="allow", answer=option)
         return answers
+    if approval.kind == "plan":
+        return {
+            "Refuse": Answer(decision="deny"),
+            "Accept, and ask": Answer(decision="allow", mode="ask"),
+            "Accept, in auto": Answer(decision="allow", mode="auto"),
+        }
     answers = {"Deny": Answer(decision="deny"), "Allow": Answer(decision="allow")}
     if approval.can_remember:
         answers["Allow for this agent"] = Answer(decision="allow", remember="agent")
@@ -96,11 +102,14 @@ class Prompts:
 
 def _heading(approval: Approval) -> list[str]:
     reason = excerpt(approval.reason, PROMPT_LINES, PROMPT_CHARACTERS)
-    return [headline(approval), *filter(None, [reason])]
+    covers = approval.covers and f"“For this agent” allows {one_line(approval.covers, 300)}."
+    return [headline(approval), *filter(None, [reason, covers])]
 
 
 def _detail(approval: Approval) -> str:
     if approval.kind == "question":
         return approval.title
+    if approval.kind == "plan":
+        return str(approval.args["plan"])
     arguments = json.dumps(approval.args, ensure_ascii=False) if approval.args else ""
     return approval.diff or approval.command or arguments

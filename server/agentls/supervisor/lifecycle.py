@@ -37,6 +37,7 @@ from agentls.workspace.service import FileService
 from agentls_protocol.agents import CreateParams, Options
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.extensions import ClientTool
+from agentls_protocol.wire import Preset
 
 
 class Place(NamedTuple):
@@ -130,7 +131,9 @@ class Lifecycle:
                 raise AgentlsError("invalid_params", f"tools: the name {tool.name} is taken.")
             await asyncio.to_thread(check_schema, tool.parameters, f"The parameters of {tool.name}")
 
-    async def configure(self, agent: Agent, changes: Options) -> Options:
+    async def configure(
+        self, agent: Agent, changes: Options, policy: Preset | None = None
+    ) -> Options:
         async with agent.claimed() as conversation:
             _check_models(changes, (await self._setups.configuration(agent)).settings)
             changes = with_real_folders(changes, agent.spec.options.add_dirs)
@@ -138,6 +141,8 @@ class Lifecycle:
             if "mode" in changes.model_fields_set:
                 conversation.drop_turn_mode()
             await conversation.configure(options)
+            if policy:
+                await conversation.change_policy(policy)
         return options
 
     async def switch_profile(self, agent: Agent, name: str) -> None:

@@ -340,7 +340,8 @@
 
 ---@class agentls.ConfigureParams
 ---@field agentId string
----@field options agentls.Options
+---@field options? agentls.Options
+---@field policy? "read_only" | "workspace_only"
 
 ---@class agentls.Configured
 ---@field type "agent.configured"
@@ -819,6 +820,7 @@
 ---@field name string
 ---@field description string
 ---@field policy agentls.Preset
+---@field mode agentls.Mode
 ---@field model? string
 ---@field source "builtin" | "user" | "project"
 
@@ -826,6 +828,7 @@
 ---@field profiles agentls.ProfileInfo[]
 ---@field problems agentls.ConfigProblem[]
 ---@field model? string
+---@field profile? string
 ---@field models string[]
 
 ---@class agentls.PromptParams

@@ -9,6 +9,7 @@ from agentls.cli.session import Session
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import compact_json, counted
 from agentls.cli.turn.flags import (
+    add_mode_flag,
     add_option_flags,
     add_recipe_flags,
     choice,
@@ -28,13 +29,15 @@ SCOPES = ("turn", "agent", "workspace")
     "Make an agent without prompting it, and print its id",
     "--profile code --id parser",
     add_recipe_flags,
+    add_mode_flag,
     arg("--id", help="the new agent's id"),
     arg("--name", type=words),
     arg("--draft", action="store_true", help="work on a private view, to be merged later"),
 )
 async def create(session: Session) -> None:
     args = session.args
-    created = await session.call(methods.AGENT_CREATE, agent_id=args.id, **recipe_from(args))
+    recipe, options = await recipe_from(session), Options(mode=args.mode) if args.mode else None
+    created = await session.call(methods.AGENT_CREATE, agent_id=args.id, options=options, **recipe)
     session.report(created, [[created.agent_id]])
 
 
@@ -88,10 +91,13 @@ async def adopt(session: Session) -> None:
         default=[],
         help="go back to the profile's value, such as for `model` or `limits`; repeatable",
     ),
+    arg("--policy", type=choice, choices=["read_only", "workspace_only"], help="replace its own"),
     lambda parser: add_option_flags(parser, "options"),
 )
 async def configure(session: Session) -> None:
     agent = await session.agent()
+    if session.args.policy:
+        await agent.call(methods.AGENT_CONFIGURE, policy=session.args.policy)
     if fields := dict.fromkeys(session.args.reset) | options_from(session.args):
         options = await agent.configure(Options.model_validate(fields))
     else:

@@ -128,7 +128,13 @@ async def _until_deleted(session: Session, agent_id: str) -> None:
 
 def _draw(session: Session, snapshot: Snapshot) -> Transcript:
     info = snapshot.agent
-    facts = [info.profile, info.policy, info.model or "no model yet", spent(info.usage)]
+    facts = [
+        info.profile,
+        info.policy,
+        *{info.mode} - {"ask"},
+        info.model or "no model yet",
+        spent(info.usage),
+    ]
     facts += [fullness(info.context)] if info.context else []
     head: list[Line] = [
         [(info.agent_id, "cyan"), "  ", status_span(info.status), "  ", one_line(info.name)],

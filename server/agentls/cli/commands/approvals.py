@@ -71,11 +71,13 @@ async def review(session: Session) -> None:
 
 @actions.add(
     "allow",
-    "Let a call run",
+    "Let a call run, or accept a plan",
     "ID --hunks 0,2",
     APPROVAL,
     arg("--hunks", type=numbers, metavar="N,N", help="only these, as `show --hunks` counts them"),
     arg("--remember", choices=["agent", "workspace"], help="also allow later calls like it"),
+    arg("--mode", type=str.lower, choices=["ask", "auto"], help="and go on in this mode"),
+    arg("--plan", metavar="FILE", help="follow FILE's text in place of the agent's plan"),
     arg("--args", metavar="JSON", type=words, help="run it with these arguments instead"),
     arg(
         "--amend",
@@ -88,8 +90,13 @@ async def review(session: Session) -> None:
 )
 async def allow(session: Session) -> None:
     args, approval = session.args, await _named(session)
-    if approval.kind != "approval":
+    if approval.kind not in ("approval", "plan"):
         raise AgentlsError("invalid_params", "This wants text: agentls approvals answer ID TEXT")
+    arguments = None if args.args is None else parse_object(args.args, "--args")
+    if args.plan is not None:
+        if approval.kind != "plan":
+            raise AgentlsError("invalid_params", "This is no plan. Leave out --plan.")
+        arguments = {"plan": read_text(args.plan)}
     amended = {path: read_text(file).replace("\r\n", "\n") for path, file in args.amend or ()}
     done = await session.call(
         methods.APPROVAL_RESPOND,
@@ -97,7 +104,8 @@ async def allow(session: Session) -> None:
         decision="allow",
         hunks=args.hunks,
         remember=args.remember,
-        args=None if args.args is None else parse_object(args.args, "--args"),
+        args=arguments,
+        mode=args.mode,
         amended=amended or None,
         reason=args.reason,
     )
@@ -126,7 +134,7 @@ async def deny(session: Session) -> None:
 )
 async def answer(session: Session) -> None:
     approval, text = await _named(session), message(session.args.text)
-    if approval.kind == "approval":
+    if approval.kind in ("approval", "plan"):
         raise AgentlsError("invalid_params", "This is no question. Use `allow` or `deny`.")
     if approval.kind == "deferred":
         done = await _give_result(session, approval, text, is_error=False)

@@ -1,14 +1,12 @@
 """`agentls prompt`."""
 
 from argparse import ArgumentParser, Namespace
-from typing import get_args
 
 from agentls.cli.actions import add_common_flags
 from agentls.cli.session import Session
 from agentls.cli.terminal.text import compact_json, counted
-from agentls.cli.turn.flags import add_recipe_flags, choice
+from agentls.cli.turn.flags import add_mode_flag, add_recipe_flags
 from agentls_protocol import methods
-from agentls_protocol.wire import Mode
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.epilog = "examples:\n  agentls prompt\n  agentls prompt --profile review --json"
     add_recipe_flags(parser)
-    parser.add_argument("--mode", type=choice, choices=get_args(Mode), help="the mode to start in")
+    add_mode_flag(parser)
     add_common_flags(parser)
 
 

@@ -21,6 +21,7 @@ EPILOG = """\
 examples:
   agentls run "What does this project do?"
   agentls run --policy workspace-only "Fix the failing test"
+  agentls run --mode auto "Fix the failing test, and commit"
   pytest 2>&1 | agentls run --stdin "Why does this fail?"
   agentls run --resume last "Now add a test for it"
   agentls run --profile review --base origin/main --format sarif --fail-on error
@@ -128,8 +129,8 @@ async def _run_turn(session: Session, content: Content, schema: Json | None) -> 
             await agent.configure(Options(add_dirs=[*earlier, *folders]))
     else:
         limits = Limits(agent=options.limits.agent) if options.limits else None
-        lasting = Options(limits=limits, add_dirs=folders)
-        agent = await session.client.create(**flags.recipe_from(args), options=lasting)
+        lasting = Options(limits=limits, add_dirs=folders, mode=options.mode)
+        agent = await session.client.create(**await flags.recipe_from(session), options=lasting)
     stdin_taken = args.stdin or args.prompt == ["-"]
     driver = Driver(session, agent, stdin_taken=stdin_taken, structured=schema is not None)
     if not content:
@@ -149,6 +150,8 @@ async def _run_turn(session: Session, content: Content, schema: Json | None) -> 
 async def _resumed(session: Session) -> Agent:
     args = session.args
     agent = await session.agent(args.resume)
+    if args.policy == "workspace_only" and (await agent.info()).policy == "read_only":
+        await agent.allow_changes()
     info = await agent.info()
     for flag, given, own in (
         ("policy", args.policy, info.policy),
@@ -156,6 +159,8 @@ async def _resumed(session: Session) -> Agent:
     ):
         if given and flags.choice(given) != flags.choice(own):
             raise _misuse(f"An agent keeps its {flag}, and this one has {own}. Leave out --{flag}.")
+    if args.mode and info.status == "idle":  # A busy agent refuses the prompt anyway.
+        await agent.set_mode(args.mode)
     return agent
 
 

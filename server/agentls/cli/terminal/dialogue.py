@@ -10,6 +10,7 @@ from agentls.cli.terminal.screen import Line, Screen
 from agentls.cli.terminal.text import compact_json, lines_of, one_line, readable_json
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.changes import FileChange
+from agentls_protocol.wire import Mode
 
 
 def describe(approval: Approval, *, named: bool) -> list[Line]:
@@ -31,11 +32,19 @@ def describe(approval: Approval, *, named: bool) -> list[Line]:
             lines.append([(f"  with {compact_json(others)}", "dim")])
         if not approval.sandboxed:
             lines.append([("  It would run outside the sandbox.", "bold red")])
+    elif approval.kind == "plan":
+        lines += _plan_lines(approval.args["plan"])
     elif approval.diff:
         lines += diff_lines(approval.diff)
     else:
         lines += [["  " + line] for line in lines_of(readable_json(approval.args))]
+    if approval.covers:
+        lines.append([(f"  “Always” allows {one_line(approval.covers, 1000)}.", "dim")])
     return lines
+
+
+def _plan_lines(plan: str) -> list[Line]:
+    return [["  " + line] for line in lines_of(plan)]
 
 
 class Picked(NamedTuple):
@@ -54,6 +63,8 @@ class Dialogue:
         self.screen.show(describe(approval, named=named))
         if approval.kind == "question":
             return await self._answer(approval.options or [], can_skip)
+        if approval.kind == "plan":
+            return await self._decide_plan(approval.args["plan"], can_skip)
         changes = approval.changes or []
         choices = {"y": "yes", "n": "no", "c": "comment"}
         if sum(len(change.hunks) for change in changes) > 1:
@@ -115,6 +126,18 @@ class Dialogue:
             for key, text in choices.items():
                 if typed in (key, text):
                     return key
+
+    async def _decide_plan(self, plan: str, can_skip: bool) -> Answer | None:
+        choices = {"y": "yes, and ask", "a": "yes, in auto", "e": "edit", "n": "no", "c": "comment"}
+        choices |= {"s": "skip"} if can_skip else {}
+        while (key := await self.choose("Carry it out?", choices)) == "e":
+            plan = (await self.keyboard.edit(plan)).strip() or plan
+            self.screen.show(_plan_lines(plan))
+        if key in ("y", "a"):
+            mode: Mode = "auto" if key == "a" else "ask"
+            return Answer(decision="allow", mode=mode, args={"plan": plan})
+        reason = await self._line("Comment: ") if key == "c" else None
+        return None if key == "s" else Answer(decision="deny", reason=reason or None)
 
     async def _answer(self, options: Sequence[str], can_skip: bool) -> Answer | None:
         how = "A number or your own words" if options else "Your answer"

@@ -3,10 +3,13 @@
 import asyncio
 import codecs
 import os
+import shlex
+import tempfile
 import termios
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 MAX_LINE_BYTES = 65536
 BACKGROUND_SECONDS = 0.25
@@ -48,6 +51,21 @@ class Keyboard:
         if not data:
             raise EOFError
         return self._decode(data)
+
+    async def edit(self, text: str) -> str:
+        """In the user's editor. If that fails, the text stays as it was."""
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "plan.md")
+            await asyncio.to_thread(path.write_text, text, "utf-8")
+            command = f"{editor} {shlex.quote(str(path))}"
+            child = await asyncio.create_subprocess_shell(command, stdin=self._descriptor, stdout=2)
+            try:
+                failed = await child.wait()
+            finally:
+                if child.returncode is None:
+                    child.terminate()
+            return text if failed else await asyncio.to_thread(path.read_text, "utf-8", "replace")
 
     async def _readable(self) -> None:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()

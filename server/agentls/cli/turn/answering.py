@@ -73,6 +73,11 @@ class Answering:
                         return answer
                 except EOFError:
                     self._keyboard = None
+        if approval.kind == "plan":  # It is the run's answer, so nothing is left undone.
+            if not self._session.args.quiet:
+                resume = f"agentls run --resume {approval.agent_id} --mode auto 'Go ahead'"
+                self._session.err.say((f"To carry out the plan: {resume}", "dim"))
+            return Answer(decision="deny")
         self.refused = True
         who = f"[{one_line(approval.agent_name, 40)}] " if named else ""
         hint = "--yes would allow it" if ordinary else "it needs a person at a terminal"

@@ -55,7 +55,7 @@ class Driver:
         self._usage = Usage()
         self._fullness = ""
         self._reviewers: set[str] = set()
-        self._has_draft = False
+        self._has_draft = self._is_read_only = False
         self._signal = 0
         self.began = False
         """The daemon took the request."""
@@ -150,7 +150,9 @@ class Driver:
         agent = change.agent
         if self._agent.id not in self._session.client.lineage(agent.agent_id):
             return
-        self._has_draft |= agent.draft and agent.agent_id == self._agent.id
+        if agent.agent_id == self._agent.id:
+            self._has_draft |= agent.draft
+            self._is_read_only = agent.policy == "read_only"
         _, before = self._steps.pop(agent.agent_id, ("", ""))
         if agent.step:
             self._steps[agent.agent_id] = agent.name, agent.step
@@ -183,6 +185,9 @@ class Driver:
             screen.warn(f"These edits are still unsaved in an editor: {', '.join(result.unsaved)}")
         if not args.json:
             await self._point_to_draft()
+        if self._shows_progress and self._is_read_only and not findings:
+            resume = f"agentls run --resume {self._agent.id} --policy workspace_only PROMPT"
+            screen.say((f"This run was read_only. To allow changes: {resume}", "dim"))
         if self._shows_progress and screen.is_terminal and self._usage.requests:
             screen.say((", ".join(filter(None, [spent(self._usage), self._fullness])), "dim"))
         if result.error:

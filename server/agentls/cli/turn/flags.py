@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from agentls.cli.inputs import json_or_text, names, words
+from agentls.cli.session import Session
+from agentls_protocol import methods
 from agentls_protocol.agents import Drain, Effort, Feature, Options
 from agentls_protocol.editor import Severity
 from agentls_protocol.wire import Mode, Preset
@@ -28,17 +30,30 @@ def add_recipe_flags(parser: ArgumentParser) -> None:
         "--policy",
         type=choice,
         choices=get_args(Preset),
-        help="by default the profile's, or else read_only",
+        help="by default the profile's, or else read_only; workspace_only with --mode",
     )
     parser.add_argument("--profile", type=words, help="such as ask, code or review")
 
 
-def recipe_from(args: Namespace) -> dict[str, Any]:
+def add_mode_flag(parser: Any) -> None:
+    parser.add_argument(
+        "--mode",
+        type=choice,
+        choices=get_args(Mode),
+        help="auto edits and runs confined commands without asking; plan offers a plan first",
+    )
+
+
+async def recipe_from(session: Session) -> dict[str, Any]:
     """The fields of `agent/create`. A draft or a mode is only of use to one that may write."""
-    writes = args.draft or vars(args).get("mode")
-    default = None if args.profile else "workspace_only" if writes else "read_only"
-    fields = {name: getattr(args, name) for name in ("profile", "model", "name", "draft")}
-    return fields | {"policy": args.policy or default}
+    args = session.args
+    fields = {name: getattr(args, name) for name in ("profile", "policy", "model", "name", "draft")}
+    if not (args.profile or args.policy):
+        if profile := (await session.call(methods.PROFILE_LIST)).profile:
+            fields["profile"] = profile
+        else:
+            fields["policy"] = "workspace_only" if args.draft or args.mode else "read_only"
+    return fields
 
 
 def add_progress_flags(parser: ArgumentParser) -> None:
@@ -69,13 +84,8 @@ def add_format_flag(parser: Any) -> None:
 
 
 def add_option_flags(parser: ArgumentParser, title: str) -> None:
-    add = parser.add_argument_group(title).add_argument
-    add(
-        "--mode",
-        type=choice,
-        choices=get_args(Mode),
-        help="auto edits and runs confined commands without asking; plan offers a plan first",
-    )
+    add_mode_flag(group := parser.add_argument_group(title))
+    add = group.add_argument
     add(
         "--add-dir",
         dest="add_dirs",

@@ -82,7 +82,8 @@ class AgentHandlers:
 
     @handles(methods.AGENT_CONFIGURE)
     async def configure(self, session: Session, params: agents.ConfigureParams) -> agents.Options:
-        return await self._lifecycle.configure(await session.agent(params.agent_id), params.options)
+        agent = await session.agent(params.agent_id)
+        return await self._lifecycle.configure(agent, params.options, params.policy)
 
     @handles(methods.AGENT_ARCHIVE)
     async def archive(self, session: Session, params: agents.ArchiveParams) -> Empty:

@@ -28,6 +28,7 @@ class ConfigurationHandlers:
                 name=name,
                 description=profile.description,
                 policy=profile.policy,
+                mode=profile.mode or config.settings.mode or "ask",
                 model=profile.model,
                 source=config.sources[name],
             )
@@ -35,6 +36,7 @@ class ConfigurationHandlers:
         ]
         return configuration.Profiles(
             profiles=profiles,
+            profile=config.settings.profile,
             problems=list(config.problems),
             model=session.default_model(config),
             models=_named_models(session, config),
