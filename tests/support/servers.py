@@ -1,9 +1,12 @@
 """Servers that the tests set up on loopback, and ways to watch their processes."""
 
+import asyncio
 import contextlib
 import json
+import socket
 import sys
 import threading
+import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -25,6 +28,21 @@ def journal(ws, method):
 async def with_servers(editor, policy="allow_all", rules=(), **servers):
     profile = {"policy": policy, "rules": list(rules), "mcp_servers": servers}
     return await editor.create(profile=profile)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+async def browse(url):
+    """The page as the user's browser gets it."""
+
+    def get():
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
+            return page.read().decode()
+
+    return await asyncio.to_thread(get)
 
 
 class Site(ThreadingHTTPServer):

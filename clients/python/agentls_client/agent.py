@@ -17,6 +17,7 @@ from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Event
 from agentls_protocol.extensions import ToolRespondParams
 from agentls_protocol.findings import Finding, FindingQuery
+from agentls_protocol.jobs import Job
 from agentls_protocol.methods import Method
 from agentls_protocol.usage import AddUsageParams, Spending, UsageQuery, UsageReport
 from agentls_protocol.wire import Json, Mode, Wire, explain
@@ -251,6 +252,13 @@ class Agent:
 
     async def discard_draft(self) -> None:
         await self.call(methods.DRAFT_DISCARD)
+
+    async def jobs(self) -> list[Job]:
+        """Its running background commands and its descendants', with their servers' links."""
+        return (await self.call(methods.JOB_LIST)).jobs
+
+    async def stop_job(self, job: int) -> None:
+        await self.call(methods.JOB_STOP, job=job)
 
     async def findings(self) -> list[Finding]:
         query = FindingQuery(agent_id=self.id)

@@ -149,6 +149,8 @@ def _check(approval: Approval, answer: Answer) -> None:
         problem = f"hunks: this approval has no hunk {min(unknown)}."
     elif paths := set(answer.amended or ()) - {change.path for change in changes}:
         problem = f"amended: this approval does not change {min(paths)[:200]!r}."
+    elif approval.host and approval.command and answer.args is not None:
+        problem = "args: the command already runs. Allow or refuse its connection."
     elif approval.kind == "question" and answer.decision == "allow" and answer.answer is None:
         problem = "answer: a question needs one."
     elif approval.call_ids and answer.args is not None:

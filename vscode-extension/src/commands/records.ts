@@ -1,8 +1,9 @@
-// What was spent, and what was allowed for good.
+// What was spent, what was allowed for good, and what still runs.
 
 import * as vscode from "vscode";
 import { count, joined, spent, titleOf, usageDetail } from "../format";
 import { type Commands, inform } from "../ui";
+import { manageJobs } from "./jobs";
 import type { Services } from "./services";
 
 const GROUPINGS = ["day", "model", "agent", "trigger"] as const;
@@ -42,5 +43,9 @@ async function manageGrants({ connection, agents }: Services): Promise<void> {
 }
 
 export function recordCommands(services: Services): Commands {
-  return { usage: () => showUsage(services), grants: () => manageGrants(services) };
+  return {
+    usage: () => showUsage(services),
+    grants: () => manageGrants(services),
+    jobs: () => manageJobs(services),
+  };
 }

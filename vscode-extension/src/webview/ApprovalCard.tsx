@@ -83,7 +83,7 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
             <pre class="box" tabIndex={0}>
               {visible(command ?? JSON.stringify(args, null, 2))}
             </pre>
-            {command && (
+            {command && !approval.host && (
               <div class="toolbar">
                 <IconButton icon="edit" label="Edit Command" onClick={() => amend(command)} />
               </div>
@@ -124,7 +124,7 @@ export function ApprovalCard({ approval, isOwn }: { approval: ShownApproval; isO
   const answer: Answer = (given) =>
     host.postMessage({ type: "respond", answer: { approvalId, ...given } });
   const isQuestion = kind === "question";
-  const heading = isQuestion ? "Question" : command ? "Run a command" : title;
+  const heading = isQuestion ? "Question" : command && !approval.host ? "Run a command" : title;
   return (
     <section class="card approval" id={`approval-${approvalId}`} tabIndex={-1} aria-label={title}>
       <h2>

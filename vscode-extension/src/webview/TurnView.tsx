@@ -35,6 +35,16 @@ function Prompt({ start, isIdle }: { start: TurnStarted; isIdle: boolean }) {
   );
 }
 
+/** Such as that of a server that a job runs. */
+function WithLocalLinks({ text }: { text: string }) {
+  const parts = text.split(/(http:\/\/localhost:\d+\/)/);
+  return (
+    <span>
+      {parts.map((part, at) => (at % 2 ? <Link onClick={() => follow(part)}>{part}</Link> : part))}
+    </span>
+  );
+}
+
 function FindingRow({ finding }: { finding: Finding }) {
   const { severity, uri, path, line, message } = finding;
   return (
@@ -125,7 +135,7 @@ function drawItem(item: Item, isLive: boolean) {
           {agentId ? (
             <Link onClick={() => command("openAgent", { agentId })}>{text}</Link>
           ) : (
-            <span>{text}</span>
+            <WithLocalLinks text={text} />
           )}
         </div>
       );

@@ -29,6 +29,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["export", "export", "Write as Markdown or JSON", true],
   ["rename", "rename", "Name this agent", true],
   ["usage", "usage", "Show tokens and cost"],
+  ["jobs", "jobs", "Open or stop a background job"],
   ["grants", "grants", "Manage remembered approvals"],
   ["doctor", "doctor", "Check the set-up"],
 ];

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 
 from agentls.cli.actions import add_actions
 from agentls.cli.actions import run_action as run
-from agentls.cli.agent_actions import branching, drafts, keeping, reviewing, steering, viewing
+from agentls.cli.agent_actions import branching, drafts, jobs, keeping, reviewing, steering, viewing
 
 __all__ = ["configure", "run"]
 
@@ -15,5 +15,5 @@ examples:
   agentls agents
   agentls agents follow last
   agentls agents steer last "Leave the tests alone\""""
-    subjects = (viewing, steering, branching, drafts, reviewing, keeping)
+    subjects = (viewing, steering, jobs, branching, drafts, reviewing, keeping)
     add_actions(parser, [action for subject in subjects for action in subject.actions])

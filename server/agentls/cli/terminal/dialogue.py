@@ -21,7 +21,7 @@ def describe(approval: Approval, *, named: bool) -> list[Line]:
         for number, text in enumerate(approval.options or (), 1):
             question.append([(f"  {number}. ", "cyan"), one_line(text, 1000)])
         return question
-    title = one_line(approval.title) if approval.command is None else "Run a command"
+    title = "Run a command" if approval.command and not approval.host else one_line(approval.title)
     lines: list[Line] = [[("? ", "bold yellow"), (who, "magenta"), (title, "bold")]]
     if approval.reason:
         lines.append([(f"  {one_line(approval.reason, 1000)}", "dim")])

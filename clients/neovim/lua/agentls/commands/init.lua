@@ -27,6 +27,7 @@ local function subcommands()
     "options",
     "team",
     "findings",
+    "jobs",
     "project",
   }) do
     all = vim.tbl_extend("error", all, require("agentls.commands." .. group).commands)

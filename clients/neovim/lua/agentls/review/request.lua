@@ -103,6 +103,9 @@ end
 function M.describe(approval, diff_lines)
   local result = {}
   if approval.command then
+    if approval.host then
+      rows.add_text(result, "", "Connect to " .. approval.host, "Title")
+    end
     for index, line in ipairs(vim.split(approval.command, "\n")) do
       table.insert(result, { { index == 1 and "$ " or "  ", "Muted" }, { line, "Title" } })
     end
