@@ -16,7 +16,10 @@ class AskQuestionArgs(Args):
 
 class AskQuestion(TypedTool[AskQuestionArgs]):
     name = "ask_question"
-    description = "Ask the user something that you cannot find out yourself."
+    description = (
+        "Ask the user something that you cannot find out yourself, and wait for the answer. "
+        "`options` are answers to pick from."
+    )
     args = AskQuestionArgs
 
     async def access(self, args: AskQuestionArgs, context: ToolContext) -> Access:

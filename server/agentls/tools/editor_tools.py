@@ -55,7 +55,9 @@ class GetDiagnosticsArgs(Args):
 
 class GetDiagnostics(TypedTool[GetDiagnosticsArgs]):
     name = "get_diagnostics"
-    description = "List the editor's errors and warnings for a file or folder."
+    description = (
+        "List the editor's errors and warnings for a file or folder. It may know only open files."
+    )
     kind = "read"
     args = GetDiagnosticsArgs
 
@@ -80,7 +82,7 @@ class GetDiagnostics(TypedTool[GetDiagnosticsArgs]):
 class SymbolArgs(Args):
     path: str
     line: Annotated[int, Field(ge=1)]
-    symbol: Annotated[str, Field(min_length=1)]
+    symbol: Annotated[str, Field(min_length=1, description="As written on that line")]
 
 
 class FindSymbol(TypedTool[SymbolArgs]):

@@ -3,10 +3,12 @@
 import asyncio
 import os
 import re
+import shlex
 import shutil
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
+from pathlib import Path
 
 from agentls.policy.lending import Lent
 from agentls.sandbox.sandbox import Confinement, Invocation, SandboxError, start
@@ -18,6 +20,7 @@ from agentls.tools.shell.git_shadows import shadowing
 from agentls.tools.shell.hints import over_limit, sandbox_hints
 from agentls.tools.shell.hosts import Hosts
 from agentls.tools.shell.questions import Questions
+from agentls.tools.shell.saved_output import SavedOutput
 from agentls.tools.shell.unapproved import guarding
 from agentls.tools.shell.withheld import Withheld
 from agentls.workspace.commands.command_view import CommandView
@@ -65,10 +68,14 @@ class Command:
         *,
         unsandboxed: bool,
         background: bool,
+        cwd: Path | None = None,
     ) -> None:
         self.text = text
         self.workspace = context.config.workspace
-        self.output = Output()
+        saved = SavedOutput(context.files, in_sandbox=context.policy.mounts())
+        # Later commands could read there what only this one may.
+        private = lent.files or lent.variables or unsandboxed
+        self.output = Output(None if private else saved)
         self.hosts = Hosts(text, context, questions)
         self.urls: dict[int, str] = {}
         """For each port of a job, the link that reaches it from outside."""
@@ -81,6 +88,11 @@ class Command:
         self._confined: Confinement | None = None
         self._over_limit: list[str] = []
         self._words = re.findall(r"""[^\s'"<>|&;=()]+""", text)
+        self._script = text
+        if cwd:
+            # The shell goes there itself, since a draft's folder may exist only in the sandbox.
+            self._script = f"cd -- {shlex.quote(str(cwd))} || exit; {text}"
+            self._words = [os.path.join(cwd, word) for word in self._words]
         self.withheld = Withheld(text, self._words, context)
 
     async def run(self, timeout: float, stream: Callable[[str], None] | None) -> ToolResult:
@@ -129,11 +141,11 @@ class Command:
         try:
             confinement = self._confined = await self._confinement(view) if self._mounts else None
             if confinement and policy.sandbox.remaps:
-                shadows = shadowing(self.text, confinement, view, self._context)
+                shadows = shadowing(self._script, confinement, view, self._context)
                 confinement = await running.enter_async_context(shadows)
             await asyncio.to_thread(self.withheld.expect, env, confinement)
             async with _output_pipe(running) as (pipe, end):
-                command = Invocation(shell_argv(self.text), env, end, view.tap)
+                command = Invocation(shell_argv(self._script), env, end, view.tap)
                 if confinement:
                     spawning = policy.sandbox.spawn(command, confinement)
                     tree = await running.enter_async_context(spawning)
@@ -168,11 +180,12 @@ class Command:
             self.output.add(data)
             if stream and streamed < MAX_STREAMED_BYTES:
                 streamed += len(data)
-                text = self.output.decode(data)
+                text = self.output.latest
                 if streamed >= MAX_STREAMED_BYTES:
                     text += "\n[… further output is not streamed …]\n"
                 if text:
                     stream(text)
+        self.output.add(b"")
 
     def _outcome(self, status: int | None, timeout: float) -> list[str]:
         if status is None:

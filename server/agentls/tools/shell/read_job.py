@@ -19,7 +19,7 @@ class ReadJobArgs(Args):
 
 class ReadJob(TypedTool[ReadJobArgs]):
     name = "read_job"
-    description = "Read a background job's new output."
+    description = "Read what a background job has printed since the last read, and its state."
     kind = "read"
     args = ReadJobArgs
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
@@ -26,20 +25,30 @@ MAX_SECRETS = 4
 
 class RunCommandArgs(Args):
     command: str
-    timeout: Annotated[float | None, Field(description="Seconds")] = None
-    background: bool = False
-    unsandboxed: Annotated[bool, Field(description="Only if the sandbox is in the way; asks")] = (
-        False
+    cwd: str | None = Field(default=None, description="Its folder; the first root by default")
+    timeout: float | None = Field(
+        default=None, description=f"Seconds; {DEFAULT_SECONDS} by default"
     )
-    secrets: Annotated[
-        list[str], Field(max_length=MAX_SECRETS, description="Hidden files or variables; asks")
-    ] = []
+    background: bool = Field(
+        default=False, description="For servers and watchers: go on as a job, for read_job"
+    )
+    unsandboxed: bool = Field(default=False, description="Only if the sandbox is in the way; asks")
+    secrets: list[str] = Field(
+        default=[],
+        max_length=MAX_SECRETS,
+        description="Hidden files or variables that it needs; asks",
+    )
     _judged: Access = PrivateAttr()
 
 
 class RunCommand(TypedTool[RunCommandArgs]):
     name = "run_command"
-    description = "Run a bash command in the workspace."
+    description = (
+        "Run a bash command. Each call has a new shell: cd and variables do not last, and what it "
+        "leaves running is ended. It has no input or terminal, so pass flags that avoid prompts "
+        "and editors. Long output is cut and saved to a file. To read, search or edit files, "
+        "prefer the file tools."
+    )
     kind = "command"
     args = RunCommandArgs
 
@@ -57,6 +66,8 @@ class RunCommand(TypedTool[RunCommandArgs]):
         refuse_marks(args.command)
         line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in args.command.strip())
         title = f"Run {line[:MAX_TITLE_CHARS]}{'…' if len(line) > MAX_TITLE_CHARS else ''}"
+        if folder := await _folder(args.cwd, context):
+            title = f"In {context.files.show(folder)}, r{title[1:]}"
         wanted = [_secret(name, context) for name in dict.fromkeys(args.secrets)]
         args._judged = Access(
             self.name,
@@ -78,6 +89,7 @@ class RunCommand(TypedTool[RunCommandArgs]):
             self._jobs.questions,
             unsandboxed=args._judged.unsandboxed,
             background=args.background,
+            cwd=await _folder(args.cwd, context),
         )
         if not args.background:
             async with self._jobs.questions.through(context):
@@ -92,6 +104,17 @@ class RunCommand(TypedTool[RunCommandArgs]):
             raise
         finally:
             started.cancel()
+
+
+async def _folder(given: str | None, context: ToolContext) -> Path | None:
+    """None for the first root."""
+    files, hidden = context.files, context.policy.hidden("run_command")
+    if not given or (path := files.resolve(given)) == files.roots[0]:
+        return None
+    content = None if hidden and hidden(path) else (await files.view.read(path)).content
+    if not content or not content.is_folder:
+        raise ToolError(f"cwd: {files.show(path)} is not a folder that commands can enter.")
+    return path
 
 
 def _secret(given: str, context: ToolContext) -> Path | str | None:

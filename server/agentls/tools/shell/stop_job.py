@@ -10,7 +10,7 @@ class StopJobArgs(Args):
 
 class StopJob(TypedTool[StopJobArgs]):
     name = "stop_job"
-    description = "Stop a background job."
+    description = "Stop a background job and all that it started."
     args = StopJobArgs
 
     def __init__(self, jobs: Jobs) -> None:

@@ -12,12 +12,12 @@ from agentls.tools.web.fetch import fetch, host_of
 
 class ReadUrlArgs(Args):
     url: str
-    offset: int = Field(default=0, ge=0)
+    offset: int = Field(default=0, ge=0, description="Characters to skip")
 
 
 class ReadUrl(TypedTool[ReadUrlArgs]):
     name = "read_url"
-    description = "Fetch a web page as text."
+    description = "Fetch a web page as text. No scripts run. A new host may ask the user."
     kind = "network"
     args = ReadUrlArgs
 
