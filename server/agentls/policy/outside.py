@@ -58,6 +58,9 @@ class Outside:
     def _ask(self, path: Path, shown: str) -> Verdict:
         if not os.path.lexists(path):
             return Verdict("deny", f"{shown} is outside the workspace, and does not exist.")
+        if path in self._files.linked:
+            # A project's link must not be what brings the question up.
+            return Verdict("deny", f"That leads to {shown}, which is outside the workspace.")
         folder = path if path.is_dir() else path.parent
         too_wide = self._holds_closed(folder) or self._holds_personal(folder)
         remember = () if too_wide else (Remembered(_READER, path=f"{folder}/"),)

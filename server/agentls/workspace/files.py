@@ -59,6 +59,8 @@ class Files:
         self._opened_at = time.time_ns()
         self._spellings: dict[Path, set[Path]] = {}
         """By real path, the links through which it was named."""
+        self.linked: set[Path] = set()
+        """The paths outside that `locate` last came to through a link in the roots."""
 
     def resolve(self, name: str, *, follow: bool = True) -> Path:
         """The real path, inside the roots. Unless `follow`, a last link stays a link."""
@@ -68,7 +70,10 @@ class Files:
         """The real path of what a command would read by this name. The policy must judge it."""
         path = self._resolve(name, follow=True, anywhere=True)
         named = Path(os.path.normpath(self.roots[0] / name.strip()))
-        if self._is_foreign(path) and self._is_foreign(named):
+        self.linked.discard(path)
+        if root_of(named, self.roots) and self._is_foreign(path):
+            self.linked.add(path)
+        elif self._is_foreign(path) and self._is_foreign(named):
             path = self._behind(named) or path
         # A link that a command made names the agent's /tmp too.
         return (self._is_foreign(path) and self._behind(path)) or path
