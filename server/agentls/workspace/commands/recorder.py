@@ -97,6 +97,8 @@ class Recorder:
         if call.kind in ("run", "unknown"):
             return False
         view, paths = self._view, [Path(name) for name in (call.path, call.source) if name]
+        if call.kind in ("move", "swap"):
+            paths += _carried(call, view.refuses)
         # One that fails by itself must do so as usual, as `mkdir -p` expects.
         if (refused := [*filter(view.refuses, paths)]) and _can_succeed(call, status_of(call.path)):
             view.refused.update(refused)
@@ -270,6 +272,17 @@ class Recorder:
             self._spool.drop([change.path for change, _ in done])
         else:
             self._spool.clear()
+
+
+def _carried(call: Call, refuses: Callable[[Path], bool]) -> Iterator[Path]:
+    """The refused paths that a renamed folder would fill."""
+    pairs = [(call.source, call.path), (call.path, call.source)]
+    for source, target in pairs[: 1 + (call.kind == "swap")]:
+        if os.path.islink(source):
+            continue
+        for folder, folders, files in os.walk(source):
+            arriving = target + folder[len(source) :]
+            yield from filter(refuses, (Path(arriving, name) for name in (*folders, *files)))
 
 
 def _can_succeed(call: Call, status: os.stat_result | None) -> bool:
