@@ -8,9 +8,7 @@ from tests.support.rpc import RpcError
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 HOLD = python("import time; held = b'x' * 40_000_000; time.sleep(60)")
-THREADS = python(
-    "import threading as t, time\nfor _ in range(40): t.Thread(target=time.sleep, args=[60]).start()"
-)
+THREADS = python("import threading\nfor _ in range(40): threading.Timer(60, print).start()")
 FILL = "head -c 6M /dev/zero"
 
 
