@@ -107,12 +107,15 @@ async def test_rewind_fork_export_import_and_search(nvim, model, ws):
     nvim.command("Agent rename The fork")
     await nvim.shows("│ The fork")
     nvim.command("Agent model openai-chat:other")
+    (ws.parent / "library").mkdir()
+    nvim.command("Agent add-dir ../library")
     nvim.command("Agent effort LOW")
     await nvim.shows("code · other · low")
     nvim.command("Agent chat Third")
     await nvim.shows("(?s)Plums.*done")
     assert model.requests[2].prompts == ["First", "Third"]
     assert model.requests[2].json["model"] == "other"
+    assert str(ws.parent / "library") in str(model.requests[2].json)
 
     nvim.command("Agent export out.json")
     await nvim.shows("Exported to")
@@ -184,6 +187,7 @@ async def test_bad_input_names_the_cause_and_loses_nothing(nvim, model, ws):
         "Agent new nobody": "no profile `nobody`",
         "Agent add missing.txt": "missing.txt is not a file",
         "Agent limit turn.cost=lots": "takes a number",
+        "Agent add-dir missing": "not a folder",
         "Agent option modelSettings {": "is JSON",
         "Agent chat Read @.env": "agentls: .*secret",
     }.items():

@@ -31,7 +31,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-async def test_reads_run_inside_the_roots_and_nothing_runs_outside(agent, ws, out, preset):
+async def test_reads_run_inside_the_roots_and_no_rule_opens_what_is_outside(agent, ws, out, preset):
     write(ws, {"a.txt": "hello\n"})
     write(out, {"b.txt": MARKER})
     (ws / "link").symlink_to(out)
@@ -47,8 +47,9 @@ async def test_reads_run_inside_the_roots_and_nothing_runs_outside(agent, ws, ou
         assert (call.verdict, call.status) == ("run", "ok")
         assert MARKER not in call.output and "b.txt" not in call.output
     for folder in ("../out", "link", str(out)):
-        assert await it.verdict("view_file", path=f"{folder}/b.txt") == "deny"
-        assert await it.verdict("list_dir", path=folder) == "deny"
+        reading = "deny" if folder == "link" else "person"
+        assert await it.verdict("view_file", path=f"{folder}/b.txt") == reading
+        assert await it.verdict("list_dir", path=folder) == reading
         assert await it.verdict("create_file", path=f"{folder}/new.txt", content="x") == "deny"
     assert [path.name for path in out.iterdir()] == ["b.txt"]
 

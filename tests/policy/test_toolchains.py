@@ -49,3 +49,23 @@ async def test_cargo_build_with_a_fetched_dependency(user, ws, out, model):
     await it.run("echo poisoned | tee ~/.cargo/git/checkouts/*/*/src/lib.rs")
     (cached,) = home.glob(".cargo/git/checkouts/*/*/src/lib.rs")
     assert "42" in cached.read_text()
+
+
+async def test_cargo_fetches_once_for_the_workspace(user, ws, out, model):
+    installed("cargo")
+    home, library = out / "home", ws / "library"
+    package = '[package]\nversion = "0.1.0"\nedition = "2021"\nname = '
+    write(home, {".cargo/git/CACHEDIR.TAG": ""})
+    write(library, {"Cargo.toml": f'{package}"library"', "src/lib.rs": "pub const N: u8 = 42;"})
+    manifest = f'{package}"demo"\n[dependencies]\nlibrary.git = "{library.as_uri()}"'
+    write(ws, {"Cargo.toml": manifest, "src/main.rs": 'fn main() { print!("{}", library::N) }'})
+    setup = "git init -q; git add .; git commit -qm first"
+    subprocess.run(["sh", "-ec", setup], cwd=library, env=user.env, check=True)
+    rustup = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
+    editor = await user.editor(ws, env={"HOME": str(home), "RUSTUP_HOME": rustup})
+
+    assert (await (await Agent.create(editor, model)).run("cargo fetch -q")).status == "ok"
+    shutil.rmtree(library)
+    call = await (await Agent.create(editor, model)).run("cargo run -q --offline")
+    assert call.output == "42"
+    assert os.listdir(home / ".cargo/git") == ["CACHEDIR.TAG"]
