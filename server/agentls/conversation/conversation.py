@@ -277,11 +277,11 @@ class Conversation:
         ended = events.RequestEnded(
             turn_id=turn_id, model=model, usage=usage, entry_id=entry.id, context=self._measure()
         )
-        await self._commit_and_announce(ended)
+        await self.commit(ended)
 
     def note_context(self, window: int | None, overhead: int) -> None:
         """Of the model that is about to have its reply added."""
-        self._progress.context = Context(tokens=0, window=window)
+        self._progress.context = Context(tokens=self.history.tokens + overhead, window=window)
         self._progress.overhead = overhead
 
     async def add_unfinished_reply(self, text: str) -> None:

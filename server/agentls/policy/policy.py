@@ -16,12 +16,12 @@ from agentls.policy.environment import command_environment
 from agentls.policy.grants import covers, for_line
 from agentls.policy.layer import ALLOW, Layer
 from agentls.policy.modes import PLANNING, plan_ceiling
-from agentls.policy.network import judge_host
+from agentls.policy.network import judge_host, network_of
 from agentls.policy.outside import Outside
 from agentls.policy.places import Places
 from agentls.policy.shell.parse import analyse
 from agentls.policy.widening import BREADTH, widens
-from agentls.sandbox.sandbox import Confinement, Sandbox
+from agentls.sandbox.sandbox import Confinement, Network, Sandbox
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Feature
@@ -121,6 +121,11 @@ class Policy:
             return False
         ordinary = self.preset == "workspace_only" and self._sandboxing == "auto"
         return ordinary or self.preset == "read_only" or self._draft
+
+    @property
+    def network(self) -> Network:
+        """What a sandboxed command can reach."""
+        return network_of(self._layers)
 
     def confinement(
         self, view: CommandView, lent: Collection[Path] = (), opened: Collection[Path] = ()

@@ -13,6 +13,7 @@ LONGEST_CIRCLE = 4
 """In calls."""
 MAX_LOOKED_AT = 3 * STOPPED_AT * LONGEST_CIRCLE
 _TIMING = re.compile(r"\d+\.\d+ ?m?s|\d+ ?ms")
+_WAIT = re.compile(r'"wait":\s*"?[1-9]')
 _TOLD = (
     "You have made the same call, or round of calls, {times} times with the same result. Use what "
     "you have, try something else, or say what stops you. If you go on, the turn is stopped."
@@ -52,8 +53,9 @@ def _outcomes(entries: Sequence[Entry]) -> list[tuple[int, str, str]]:
         if entry.kind == "response":
             calls = {call.id: call.name + call.arguments for call in message.calls}
         elif entry.kind == "result":
-            call = calls.get(message.call_id or "") if message.tool != "read_job" else None
-            outcomes.append((entry.id, call or str(entry.id), message.text))
+            call = calls.get(message.call_id or "", "")
+            waits = message.tool == "read_job" and _WAIT.search(call)
+            outcomes.append((entry.id, call if call and not waits else str(entry.id), message.text))
     return outcomes
 
 

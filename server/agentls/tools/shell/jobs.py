@@ -34,9 +34,6 @@ class Jobs:
     def running(self) -> list[Job]:
         return [job for job in self._jobs.values() if not job.task.done()]
 
-    def has_any(self, agent_id: str) -> bool:
-        return bool(self._of(agent_id))
-
     def start(self, agent_id: str, command: Command, timeout: float) -> Job:
         running = self.running
         own = [str(job.number) for job in running if job.agent_id == agent_id]

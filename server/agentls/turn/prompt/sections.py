@@ -33,6 +33,7 @@ async def current_sections(turn: Turn, kit: Kit) -> Sections:
         "git": surroundings.branches(kit) if full else "",
         "date": date.today().isoformat() if full else "",
         "mode": _mode(kit) if full or kit.policy.mode == "plan" else "",
+        "network": _network(kit) if full else "",
         "answer": ""
         if schema is None
         else "Your final message must be one JSON value and nothing else, valid under this "
@@ -56,6 +57,11 @@ def _permissions(kit: Kit) -> str:
     if kit.files.draft:
         parts.append(text("draft"))
     return "\n".join(parts)
+
+
+def _network(kit: Kit) -> str:
+    confined = kit.policy.preset != "allow_all" and kit.policy.mounts()
+    return text(f"network-{kit.policy.network}") if confined and "run_command" in kit.tools else ""
 
 
 def _mode(kit: Kit) -> str:
