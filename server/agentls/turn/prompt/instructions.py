@@ -9,7 +9,7 @@ from agentls.turn.turn import Turn
 
 
 async def add_guides(turn: Turn, step: Step, touched: Sequence[Path]) -> None:
-    """Tell the model the AGENTS.md files above the paths that it has just reached, as they are now."""
+    """Tell the model the new or edited AGENTS.md files above the paths it has just reached."""
     if not touched:
         return
     told: dict[str, str] = {}
