@@ -5,6 +5,7 @@ import { chatCommands, offerFixes } from "./commands/chat";
 import { answerDraft, draftCommands } from "./commands/drafts";
 import { historyCommands, importAgent } from "./commands/history";
 import { inlineEdit } from "./commands/inlineEdit";
+import { modeCommands } from "./commands/modes";
 import { netChangeCommands, provideChanges } from "./commands/netChange";
 import { optionCommands } from "./commands/options";
 import { recordCommands } from "./commands/records";
@@ -76,6 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...registerCommands({
       ...chatCommands(services),
       ...optionCommands(services),
+      ...modeCommands(services),
       ...recordCommands(services),
       ...onAgent(services, {
         ...turnCommands,

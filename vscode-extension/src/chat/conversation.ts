@@ -3,7 +3,7 @@ import type { Daemon } from "../daemon/daemon";
 import type { Project } from "../daemon/projects";
 import { currentFolder } from "../editor/places";
 import { errorInfo } from "../errors";
-import type { AgentEvent, AgentInfo, Content, Options, Queued } from "../protocol.gen";
+import type { AgentEvent, AgentInfo, Content, Mode, Options, Queued } from "../protocol.gen";
 import { setting } from "../settings";
 import { batched, inBackground } from "../ui";
 import { cursor } from "./attachments";
@@ -78,7 +78,28 @@ export class Conversation {
   }
 
   get nextProfile(): string {
-    return this.choices.profile ?? setting("profile");
+    return (
+      this.choices.profile ?? (setting("profile") || this.project?.configuration.profile || "code")
+    );
+  }
+
+  /** A read-only agent has none. */
+  get mode(): Mode | undefined {
+    const profiles = this.project?.configuration.profiles;
+    const known = this.agent ?? profiles?.find(({ name }) => name === this.profile);
+    if (known?.policy === "read_only") return undefined;
+    return this.agent?.mode ?? this.memento.get<Mode>("mode") ?? known?.mode ?? "ask";
+  }
+
+  /** For this agent, and for the next ones in this workspace. */
+  async setMode(mode: Mode): Promise<void> {
+    this.rememberMode(mode);
+    if (this.agentId) await this.configure({ mode });
+  }
+
+  rememberMode(mode: Mode): void {
+    inBackground(this.memento.update("mode", mode));
+    this.changed.fire();
   }
 
   get model(): string | undefined {
@@ -213,7 +234,9 @@ export class Conversation {
   }
 
   private async create(): Promise<string> {
-    const { workspace, profile, options, choices } = this;
+    if (!this.project) await this.daemon.projects.reload(); // It may name the profile.
+    const { workspace, profile, choices } = this;
+    const options = { ...this.options, mode: this.mode && this.memento.get<Mode>("mode") };
     const params = { workspace, profile, options, draft: choices.draft };
     const { agentId } = await this.daemon.connection.call("agent/create", params);
     await this.open(agentId);

@@ -8,6 +8,7 @@ import type {
   Block,
   Effort,
   ErrorInfo,
+  Mode,
   NetChange,
   Queued,
   RespondParams,
@@ -41,6 +42,8 @@ export interface ChatState {
   agent?: AgentInfo;
   parent?: AgentInfo;
   profile: string;
+  /** Absent for a read-only agent. */
+  mode?: Mode;
   description?: string;
   model?: string;
   needsModel: boolean;

@@ -22,6 +22,7 @@ export function chatState(daemon: Daemon, conversation: Conversation): ChatState
     agent,
     parent: agents.get(agent?.parentId),
     profile,
+    mode: conversation.mode,
     description: project?.configuration.profiles.find(({ name }) => name === profile)?.description,
     model,
     needsModel: Boolean(project) && !model,

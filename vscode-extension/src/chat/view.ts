@@ -146,6 +146,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return run(message.command, message.target);
       case "respond": {
         const { answer } = message;
+        const offered = daemon.approvals.get(answer.approvalId)?.offersAuto;
+        if (offered && answer.mode) conversation.rememberMode(answer.mode);
         const chosen = this.reviews.verdictOn(
           answer.approvalId,
           answer.decision,

@@ -139,7 +139,13 @@ export async function inlineEdit(services: Services): Promise<void> {
     workspace,
     profile: "code",
     name: shorten(`Edit: ${text}`, 60),
-    options: { ...conversation.modelOptions, tools: TOOLS, extraInstructions: INSTRUCTIONS },
+    // Its edit is reviewed in place, whatever the default mode.
+    options: {
+      ...conversation.modelOptions,
+      mode: "ask",
+      tools: TOOLS,
+      extraInstructions: INSTRUCTIONS,
+    },
   });
   const edit = new InlineEdit(services, agentId, editor, range, label);
   try {

@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import type { ShownApproval } from "../chat/messages";
-import type { RespondParams } from "../protocol.gen";
+import type { Mode, RespondParams } from "../protocol.gen";
 import { Button, Icon, IconButton, Link } from "./controls";
 import { Diff, parseDiff } from "./Diff";
 import { host } from "./host";
@@ -8,6 +8,7 @@ import { Markdown } from "./Markdown";
 
 /** The card itself says as much. */
 const ORDINARY_REASON = / needs approval\.$/;
+const AUTO = "Edit and run sandboxed commands without asking";
 
 type Answer = (answer: Omit<RespondParams, "approvalId">) => void;
 
@@ -39,6 +40,39 @@ function Question({ approval, answer }: { approval: ShownApproval; answer: Answe
   );
 }
 
+function ProposedPlan({ approval, answer }: { approval: ShownApproval; answer: Answer }) {
+  const [edited, edit] = useState<string | undefined>(undefined);
+  const plan = edited ?? String(approval.args.plan);
+  const accept = (mode: Mode): void => answer({ decision: "allow", mode, args: { plan } });
+  return (
+    <>
+      {edited !== undefined && (
+        <textarea
+          class="box"
+          aria-label="Plan"
+          rows={12}
+          value={edited}
+          onInput={(event) => edit(event.currentTarget.value)}
+        />
+      )}
+      <div class="buttons">
+        <Button primary title="It asks before edits and commands" onClick={() => accept("ask")}>
+          Accept
+        </Button>
+        <Button title={AUTO} onClick={() => accept("auto")}>
+          Accept in Auto
+        </Button>
+        {edited === undefined && <Button onClick={() => edit(plan)}>Edit</Button>}
+        <Button onClick={() => answer({ decision: "deny" })}>Refuse</Button>
+      </div>
+      <LineInput
+        label="Refuse, and say what to change"
+        onEnter={(text) => answer({ decision: "deny", reason: text })}
+      />
+    </>
+  );
+}
+
 /** Shows the characters that could make a command look like another. */
 function visible(text: string): string {
   return text.replace(
@@ -51,10 +85,10 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
   const { approvalId, command, args, diff, reason, sandboxed, canRemember, canReview } = approval;
   const files = useMemo(() => parseDiff(diff ?? ""), [diff]);
   const [amended, amend] = useState<string | undefined>(undefined);
-  const allow = (remember?: "agent" | "workspace"): void =>
+  const allow = (more: Pick<RespondParams, "remember" | "mode"> = {}): void =>
     answer({
       decision: "allow",
-      remember,
+      ...more,
       args:
         amended !== undefined && amended !== command ? { ...args, command: amended } : undefined,
     });
@@ -104,6 +138,11 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
           </Button>
         )}
         <Button onClick={() => answer({ decision: "deny" })}>Refuse</Button>
+        {approval.offersAuto && (
+          <Button title={AUTO} onClick={() => allow({ mode: "auto" })}>
+            Switch to Auto
+          </Button>
+        )}
       </div>
       <LineInput
         label="Refuse, and say what to do instead"
@@ -111,8 +150,9 @@ function Request({ approval, answer }: { approval: ShownApproval; answer: Answer
       />
       {canRemember && (
         <div class="muted small">
-          Always allow for this <Link onClick={() => allow("agent")}>agent</Link> or{" "}
-          <Link onClick={() => allow("workspace")}>workspace</Link>
+          Always allow {visible(approval.covers ?? "")} for this{" "}
+          <Link onClick={() => allow({ remember: "agent" })}>agent</Link> or{" "}
+          <Link onClick={() => allow({ remember: "workspace" })}>workspace</Link>
         </div>
       )}
     </>
@@ -133,6 +173,8 @@ export function ApprovalCard({ approval, isOwn }: { approval: ShownApproval; isO
       </h2>
       {isQuestion ? (
         <Question approval={approval} answer={answer} />
+      ) : kind === "plan" ? (
+        <ProposedPlan approval={approval} answer={answer} />
       ) : (
         <Request approval={approval} answer={answer} />
       )}

@@ -110,8 +110,10 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     const step = key === "ArrowUp" ? -1 : key === "ArrowDown" ? 1 : 0;
     const recalled = text ? history.lastIndexOf(text) : history.length;
     const suggestion = suggestions[choice];
-    if (isComposing || shiftKey) return;
-    if (suggestion && step) setChoice((choice + step + suggestions.length) % suggestions.length);
+    if (isComposing || (shiftKey && key !== "Tab")) return;
+    if (shiftKey) command("cycleMode");
+    else if (suggestion && step)
+      setChoice((choice + step + suggestions.length) % suggestions.length);
     else if (suggestion && (key === "Enter" || key === "Tab")) accept(suggestion);
     else if (suggestion && key === "Escape") setChoice(-1);
     else if (key === "Enter") send(altKey ? OTHER[whileBusy] : whileBusy);

@@ -73,13 +73,14 @@ function Picker({ name, value, opens }: { name: string; value: string; opens: st
 }
 
 export function Pickers({
-  state: { profile, model, effort, folder, agent },
+  state: { profile, mode, model, effort, folder, agent },
 }: {
   state: ChatState;
 }) {
   return (
     <>
       {folder && !agent && <Picker name="Folder" value={folder} opens="chooseFolder" />}
+      <Picker name="Mode (Shift+Tab)" value={mode ?? "read-only"} opens="chooseMode" />
       <Picker name="Profile" value={profile} opens="chooseProfile" />
       <Picker name="Model" value={model?.replace(/^[\w-]+:/, "") ?? "none"} opens="chooseModel" />
       {effort && <Picker name="Effort" value={effort} opens="chooseEffort" />}

@@ -16,6 +16,7 @@ const NEAR_END_PX = 24;
 const UNKNOWN: ChatState = {
   link: { state: "starting" },
   profile: "",
+  mode: "ask",
   needsModel: false,
   isDraft: false,
   wantsTrust: false,

@@ -14,6 +14,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["draft", "newDraft", "Start an agent on a private copy"],
   ["open", "openAgent", "Find an earlier agent"],
   ["model", "chooseModel", "Choose the model"],
+  ["mode", "chooseMode", "Ask, auto or plan"],
   ["effort", "chooseEffort", "Choose the reasoning effort"],
   ["profile", "chooseProfile", "Choose the profile"],
   ["limits", "setLimits", "Cap money, tokens or time"],

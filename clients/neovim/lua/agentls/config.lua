@@ -2,7 +2,7 @@
 ---@field cmd? string[] Starts the server.
 ---@field env? table<string, string> Further environment variables for the server.
 ---@field autostart? boolean|"project" With "project", only where there is an `.agentls` folder.
----@field profile? string Of a new agent.
+---@field profile? string Of a new agent; by default that of config.yaml, or else `code`.
 ---@field triggers? boolean Run triggers while this editor is attached.
 ---@field diagnostics? boolean Let agents see the editor's diagnostics.
 ---@field position? "left"|"right" Of the chat.
@@ -14,7 +14,6 @@ local M = {}
 local DEFAULTS = {
   env = {},
   autostart = "project",
-  profile = "code",
   triggers = true,
   diagnostics = true,
   position = "right",

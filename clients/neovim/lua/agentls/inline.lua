@@ -47,6 +47,7 @@ function M.edit(call)
 
   local options = conversation.model_options()
   options.tools, options.extraInstructions = TOOLS, INSTRUCTIONS
+  options.mode = "ask" -- Its edit is reviewed in place, whatever the default mode.
   local agent_id = connection.call("agent/create", {
     workspace = workspace,
     profile = "code",

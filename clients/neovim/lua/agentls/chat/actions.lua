@@ -131,6 +131,8 @@ function M.bind(buf)
     { "write", "Write a message", window.write },
     { "accept", "Allow the request", on_request(request.accept) },
     { "always", "Allow it, and calls like it from now on", on_request(request.always) },
+    { "auto", "Allow it, and go on in the mode auto", on_request(request.auto) },
+    { "cycle_mode", "Next mode: ask, auto, plan", conversation.cycle_mode },
     { "refuse", "Refuse it", on_request(request.refuse) },
     { "comment", "Refuse it with a comment", on_request(request.comment) },
     { "next_turn", "Next turn", jump(1) },

@@ -4,6 +4,7 @@ local Transcript = require("agentls.chat.transcript")
 local async = require("agentls.async")
 local config = require("agentls.config")
 local connection = require("agentls.daemon.connection")
+local modes = require("agentls.chat.modes")
 local state = require("agentls.daemon.state")
 
 --- What the next agent is made with.
@@ -56,7 +57,8 @@ end
 
 ---@return string
 function M.profile()
-  return (M.agent() or M.choices).profile or assert(config.get().profile)
+  local default = config.get().profile or vim.tbl_get(M.project() or {}, "profiles", "profile")
+  return (M.agent() or M.choices).profile or default or "code"
 end
 
 ---@return {profiles: agentls.Profiles, trust: agentls.TrustStatus}?
@@ -64,13 +66,27 @@ function M.project()
   return state.projects[(M.agent() or M.choices).workspace] or select(2, next(state.projects))
 end
 
----@return string?
-function M.model()
-  local known = (M.project() or {}).profiles or { profiles = {} }
-  local profile = vim.iter(known.profiles):find(function(each)
+---@return agentls.ProfileInfo?
+local function profile_info()
+  return vim.iter(vim.tbl_get(M.project() or {}, "profiles", "profiles") or {}):find(function(each)
     return each.name == M.profile()
   end)
-  return M.options.model or (profile or {}).model or known.model or (M.agent() or {}).model
+end
+
+---@return string?
+function M.model()
+  local default = vim.tbl_get(M.project() or {}, "profiles", "model")
+  return M.options.model or (profile_info() or {}).model or default or (M.agent() or {}).model
+end
+
+--- A read-only agent has none.
+---@return agentls.Mode?
+function M.mode()
+  local known = M.agent() or profile_info() or { mode = "ask" }
+  if known.policy == "read_only" then
+    return nil
+  end
+  return not M.agent() and modes.remembered(M.choices.workspace) or known.mode
 end
 
 --- The options that carry over to the next agent.
@@ -130,7 +146,8 @@ end
 --- The agent itself is made by the first message.
 ---@param choices? agentls.Choices
 function M.start_new(choices)
-  M.choices = vim.tbl_extend("force", { profile = M.choices.profile }, choices or {})
+  local kept = { profile = M.choices.profile, workspace = M.choices.workspace }
+  M.choices = vim.tbl_extend("force", kept, choices or {})
   M.options = M.agent_id and M.model_options() or M.options
   switch(nil)
 end
@@ -202,13 +219,36 @@ function M.configure(options)
   connection.emit("chat")
 end
 
+--- For the chat's agent, and for the next ones in this workspace.
+---@async
+---@param mode agentls.Mode
+function M.set_mode(mode)
+  modes.remember((M.agent() or {}).workspace or connection.workspace(), mode)
+  if M.agent_id then
+    M.configure({ mode = mode })
+  end
+  connection.emit("chat")
+end
+
+---@async
+function M.cycle_mode()
+  local hint = "This agent is read-only. To allow changes: :Agent mode"
+  M.set_mode(modes.after(M.mode() or async.fail(hint)))
+end
+
 --- Makes the chat's agent if there is none.
 ---@async
 ---@return string
 function M.ensure()
   if not M.agent_id then
+    local workspace = connection.workspace()
+    M.choices.workspace = workspace
+    if not M.project() then
+      state.load_projects() -- It may name the profile.
+    end
+    M.options.mode = M.mode() and modes.remembered(workspace)
     M.open(connection.call("agent/create", {
-      workspace = connection.workspace(),
+      workspace = workspace,
       profile = M.profile(),
       draft = M.choices.draft,
       options = next(M.options) and M.options or nil,

@@ -159,7 +159,9 @@ function M.prompt_bar()
     conversation.options.effort
   )
   local hints = { { "send_insert", is_busy and "steer" or "send" }, is_busy and { "stop", "stop" } }
-  return rows.bar({ { about, "Muted" } }, keys.hints(hints))
+  local mode = conversation.mode()
+  local shown = { mode or "read-only", mode == "auto" and "Warning" or "Key" }
+  return rows.bar({ shown, { " · " .. about, "Muted" } }, keys.hints(hints))
 end
 
 return M

@@ -170,6 +170,8 @@ function M.buffer()
     { "send", "Send; while the agent works, steer it", submit("agent/steer") },
     { "send_insert", "The same, from Insert mode", submit("agent/steer") },
     { "follow_up", "Send; while the agent works, queue a follow-up", submit("agent/followUp") },
+    { "cycle_mode", "Next mode: ask, auto, plan", conversation.cycle_mode },
+    { "cycle_mode_insert", "The same, from Insert mode", conversation.cycle_mode },
     { "older_prompt", "Recall an older prompt", recall(-1, "k") },
     { "newer_prompt", "Recall a newer prompt", recall(1, "j") },
     { "stop", "Stop the turn", stop },

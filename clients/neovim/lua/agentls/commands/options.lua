@@ -3,6 +3,7 @@
 local async = require("agentls.async")
 local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
+local modes = require("agentls.chat.modes")
 local ui = require("agentls.ui")
 
 local M = {}
@@ -114,8 +115,26 @@ local function add_dir(call)
   set("addDirs", vim.list_extend(folders, { vim.uri_from_fname(path) }))
 end
 
+---@async
+---@param call agentls.Call
+local function mode(call)
+  local chosen = call.text ~= "" and one_of(call.text, modes.ALL, "A mode")
+    or ui.select("Mode", modes.ALL, function(each)
+      return each .. ": " .. modes.DESCRIPTIONS[each]
+    end)
+  if not conversation.mode() then
+    if not conversation.agent_id then
+      async.fail("This profile is read-only. Choose another with :Agent new")
+    end
+    ui.confirm("This conversation is read-only", "Allow changes in the workspace")
+    conversation.call("agent/configure", { policy = "workspace_only" })
+  end
+  conversation.set_mode(chosen)
+end
+
 ---@type table<string, agentls.Subcommand>
 M.commands = {
+  mode = { run = mode, complete = modes.ALL },
   model = {
     run = function(call)
       local model = call.text

@@ -5,6 +5,8 @@ local connection = require("agentls.daemon.connection")
 local diff = require("agentls.ui.diff")
 local format = require("agentls.format")
 local keys = require("agentls.ui.keys")
+local modes = require("agentls.chat.modes")
+local plan = require("agentls.review.plan")
 local review = require("agentls.review")
 local rows = require("agentls.ui.rows")
 local state = require("agentls.daemon.state")
@@ -38,17 +40,40 @@ local function respond_to_rest(approval, decision, more)
 end
 
 ---@async
+---@param approval agentls.Approval
 ---@return agentls.Scope
-local function choose_scope()
-  return ui.select("Allow calls like this one", { "agent", "workspace" }, function(scope)
+local function choose_scope(approval)
+  return ui.select("Always allow " .. (approval.covers or "calls like this one"), { "agent", "workspace" }, function(scope)
     return SCOPES[scope]
   end)
+end
+
+---@async
+---@param approval agentls.Approval
+---@param mode agentls.Mode
+local function accept_plan(approval, mode)
+  respond(approval, { decision = "allow", mode = mode, args = { plan = plan.text(approval) } })
+end
+
+---@async
+---@param approval agentls.Approval
+function M.auto(approval)
+  if approval.kind == "plan" then
+    return accept_plan(approval, "auto")
+  elseif not approval.offersAuto then
+    async.fail("The mode auto would ask for this too.")
+  end
+  respond_to_rest(approval, "allow", { mode = "auto" })
+  modes.remember((state.agents[approval.agentId] or {}).workspace or connection.workspace(), "auto")
 end
 
 --- For a question, asks for the answer.
 ---@async
 ---@param approval agentls.Approval
 function M.accept(approval)
+  if approval.kind == "plan" then
+    return accept_plan(approval, "ask")
+  end
   local answer = approval.kind == "question" and ui.input("Answer") or nil
   respond_to_rest(approval, "allow", { answer = answer })
 end
@@ -66,7 +91,7 @@ function M.always(approval)
   if not approval.canRemember then
     async.fail("This answer cannot be remembered.")
   end
-  respond_to_rest(approval, "allow", { remember = choose_scope() })
+  respond_to_rest(approval, "allow", { remember = choose_scope(approval) })
 end
 
 ---@async
@@ -149,25 +174,39 @@ function M.hints(approval, in_chat)
     local can_choose = next(approval.options or {}) ~= nil
     return { can_choose and { "open", "choose" }, { "accept", "type" }, { "refuse", "skip" } }
   end
+  if approval.kind == "plan" then
+    return {
+      in_chat and { "open", "edit" },
+      { "accept", "accept" },
+      { "auto", "in auto" },
+      { "refuse", "refuse" },
+      { "comment", "comment" },
+    }
+  end
   return {
     in_chat and { "open", approval.changes and "review" or "open" },
     { "accept", "allow" },
     approval.canRemember and { "always", "always" } or false,
     { "refuse", "refuse" },
+    approval.offersAuto and { "auto", "auto" } or false,
     not in_chat and { "comment", "comment" },
     not in_chat and { "amend", "edit" },
   }
 end
 
 ---@param approval agentls.Approval
+---@param action fun(approval: agentls.Approval)
+---@return function
+local function bound_to(approval, action)
+  return function()
+    action(approval)
+  end
+end
+
+---@param approval agentls.Approval
 ---@return function close
 local function open_float(approval)
   local content = M.describe(approval, FLOAT_DIFF_LINES)
-  local function bound(action)
-    return function()
-      action(approval)
-    end
-  end
   local function choose_at_cursor()
     M.choose(approval, (content[vim.fn.line(".")].target or async.abort()).answer)
   end
@@ -176,11 +215,12 @@ local function open_float(approval)
     format.shorten(approval.agentName, 40)
   )
   local close, buf = require("agentls.ui.float").open(title, content, {
-    { "accept", "Allow, or type an answer", bound(M.accept) },
-    { "always", "Allow, and calls like it from now on", bound(M.always) },
-    { "amend", "Edit the call, and allow it", bound(amend) },
-    { "refuse", "Refuse", bound(M.refuse) },
-    { "comment", "Refuse with a comment", bound(M.comment) },
+    { "accept", "Allow, or type an answer", bound_to(approval, M.accept) },
+    { "always", "Allow, and calls like it from now on", bound_to(approval, M.always) },
+    { "auto", "Allow, and go on in the mode auto", bound_to(approval, M.auto) },
+    { "amend", "Edit the call, and allow it", bound_to(approval, amend) },
+    { "refuse", "Refuse", bound_to(approval, M.refuse) },
+    { "comment", "Refuse with a comment", bound_to(approval, M.comment) },
     { "open", "Choose the answer under the cursor", choose_at_cursor },
   }, keys.hints(M.hints(approval, false)))
   for index, option in ipairs(vim.list_slice(approval.options or {}, 1, 9)) do
@@ -192,10 +232,24 @@ local function open_float(approval)
 end
 
 ---@param approval agentls.Approval
+---@return function close
+local function open_plan(approval)
+  return plan.open(approval, {
+    { "accept", "Accept the plan, and ask before changes", bound_to(approval, M.accept) },
+    { "auto", "Accept it, and go on in the mode auto", bound_to(approval, M.auto) },
+    { "refuse", "Refuse", bound_to(approval, M.refuse) },
+    { "comment", "Refuse with a comment", bound_to(approval, M.comment) },
+  }, keys.hints(M.hints(approval, false)))
+end
+
+---@param approval agentls.Approval
 ---@param win? integer Review an edit in this window, in place of the diff view.
 function M.open(approval, win)
   local id = approval.approvalId
-  if not next(approval.changes or {}) then
+  if approval.kind == "plan" then
+    closers[id] = open_plan(approval)
+    return
+  elseif not next(approval.changes or {}) then
     if closers[id] then
       closers[id]()
     end
@@ -205,7 +259,9 @@ function M.open(approval, win)
   review.open({
     id = id,
     changes = approval.changes,
-    choose_scope = approval.canRemember and choose_scope or nil,
+    choose_scope = approval.canRemember and function()
+      return choose_scope(approval)
+    end or nil,
     answer = function(verdict)
       respond(approval, verdict)
     end,
