@@ -63,7 +63,7 @@ async def test_a_long_job_repeats_95_percent_of_its_bytes(user, ws, model, name)
 
     assert (await turn)["status"] == "completed" and len(model.requests) == 61
     await editor.call("agent/cancel", agentId=agent)
-    for words in ("Job 1", "ECHOED", "notes__sprout is new", "STEERED", "NESTED-GUIDE"):
+    for words in ("is running", "ECHOED", "notes__sprout is new", "STEERED", "NESTED-GUIDE"):
         assert words in str(model.requests[-1].items[1:])
     assert repeated_share(model.requests) >= 0.95
 
