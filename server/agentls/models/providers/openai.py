@@ -62,8 +62,17 @@ def _provider(name: ModelName, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
     return provider
 
 
+def _keep_empty_reasoning(messages: list[dict[str, Any]]) -> None:
+    """pydantic-ai adds it only after the last user message, so each new one changes the past."""
+    used = [key for key in ("reasoning", "reasoning_content") if any(key in m for m in messages)]
+    for message in messages if len(used) == 1 else ():
+        if message.get("tool_calls"):
+            message.setdefault(used[0], "")
+
+
 class _Completions(AsyncCompletions):
     async def create(self, **arguments: Any) -> Any:
+        _keep_empty_reasoning(arguments["messages"])
         return await super().create(**in_extra_body(arguments, "messages", "tools"))
 
 
