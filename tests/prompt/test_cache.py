@@ -10,12 +10,13 @@ from tests.support.providers import ANTHROPIC, DIALECTS, provider_env
 from tests.support.servers import notes
 
 HISTORY_KEYS = ("messages", "input", "contents")
+MARKS = ("cache_control", "comparison_response_id")
 
 
 def without_marks(value):
-    """Anthropic's cache marks move with the end of the request, and are no part of its text."""
+    """These steer the cache and move with each request, but are no part of its text."""
     if isinstance(value, dict):
-        return {key: without_marks(v) for key, v in value.items() if key != "cache_control"}
+        return {key: without_marks(v) for key, v in value.items() if key not in MARKS}
     return [without_marks(item) for item in value] if isinstance(value, list) else value
 
 

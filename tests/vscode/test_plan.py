@@ -13,7 +13,6 @@ async def test_the_cursor_goes_out_and_the_plan_and_the_context_come_back(window
     await window.ask("Mend this", ToolCalls.one("update_plan", plan=plan), answer)
     await window.ends()
 
-    await window.page.screenshot(path="/tmp/prompt_vs.png")
     await expect(window.turn.get_by_role("listitem")).to_have_text(["Read", "Mend"])
     await expect(window.chat.locator(".status .context")).to_have_text("Context 100K")
     assert "a.txt:1:1" in window.model.requests[0].prompts[0]
