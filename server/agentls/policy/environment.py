@@ -31,6 +31,9 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
     "PYTHONUNBUFFERED": "1",
+    # A check for a new version would ask the user about a host, in each command anew.
+    "npm_config_update_notifier": "false",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
 
 
