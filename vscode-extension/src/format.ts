@@ -30,6 +30,10 @@ function percent(part: number, whole: number): string {
   return `${Math.round((100 * part) / Math.max(whole, 1))}%`;
 }
 
+export function cached({ cacheReadTokens: read, inputTokens }: Usage): string {
+  return read > 0 ? `${percent(read, inputTokens)} cached` : "";
+}
+
 export function fullness({ tokens: used, window }: Context): string {
   return window ? `Context ${percent(used, window)} full` : `Context ${compact.format(used)}`;
 }
@@ -37,7 +41,7 @@ export function fullness({ tokens: used, window }: Context): string {
 export function usageDetail(usage: Usage): string {
   return joined(
     `${compact.format(usage.inputTokens)} in`,
-    usage.cacheReadTokens > 0 && `${percent(usage.cacheReadTokens, usage.inputTokens)} cached`,
+    cached(usage),
     `${compact.format(usage.outputTokens)} out`,
     count(usage.requests, "request"),
     count(usage.toolCalls, "tool call"),

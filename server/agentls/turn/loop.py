@@ -5,12 +5,12 @@ from typing import Any
 
 from agentls.conversation.entry import Entry
 from agentls.turn.extension import TurnExtension
+from agentls.turn.gate.indirect import unwrapped
 from agentls.turn.gate.plan import offer_plan
 from agentls.turn.gate.rounds import run_round
 from agentls.turn.hooking import has_hook, run_hooks, screen
 from agentls.turn.limits import check_limits
 from agentls.turn.output import check_answer
-from agentls.turn.prompt.late_tools import unwrapped
 from agentls.turn.queued import drain
 from agentls.turn.repeats import check_repeats
 from agentls.turn.request import ask_model

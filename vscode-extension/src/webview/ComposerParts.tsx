@@ -9,6 +9,7 @@ const ICONS: Record<Block["type"], string> = {
   image: "file-media",
   document: "file-pdf",
   url: "globe",
+  cursor: "location",
   diagnostics: "warning",
 };
 

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { count, joined, shorten, spent, usageDetail } from "../format";
+import { cached, count, joined, shorten, spent, usageDetail } from "../format";
 import type { Finding, Mail, TurnEnded, TurnStarted } from "../protocol.gen";
 import { SentChips } from "./ComposerParts";
 import { Changes } from "./Changes";
@@ -180,7 +180,7 @@ function Ending(props: { turn: Turn; end: TurnEnded; isLast: boolean; isIdle: bo
           </Link>
         )}
         <span class="usage" title={joined(turn.start?.model, usageDetail(usage))}>
-          {spent(usage)}
+          {joined(spent(usage), cached(usage))}
         </span>
         {text && (
           <IconButton

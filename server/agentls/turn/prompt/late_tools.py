@@ -2,13 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 
 from agentls.mcp.search import SearchTools
-from agentls.models.types import Call, ToolSpec
-from agentls.tools.base import ToolError
-from agentls.turn.gate.arguments import parse_arguments
+from agentls.models.types import ToolSpec
 from agentls.turn.step import Kit
 
 CALL_TOOL = ToolSpec(
@@ -48,15 +44,3 @@ def changes(sent: Sequence[ToolSpec], now: Sequence[ToolSpec]) -> str:
             parameters = json.dumps(tool.parameters, ensure_ascii=False)
             lines.append(f"{tool.name} {how}. {tool.description}\nArguments: {parameters}")
     return "\n".join(lines)
-
-
-def unwrapped(call: Call) -> Call:
-    """The call that it stands for, which is all that hooks, rules and clients see."""
-    if call.name == CALL_TOOL.name:
-        with suppress(ToolError):
-            given = parse_arguments(call.arguments)
-            name, arguments = given.get("name"), given.get("arguments") or {}
-            if isinstance(name, str):
-                text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-                return replace(call, name=name, arguments=text)
-    return call
