@@ -25,6 +25,7 @@ await Promise.all([
   }),
 ]);
 
+cpSync("../LICENSE", "LICENSE");
 for (const name of ["profile", "config"]) {
   cpSync(`../protocol/${name}.schema.json`, `dist/${name}.schema.json`);
 }

@@ -22,10 +22,16 @@ export function remedyFor(error: ErrorInfo): Remedy | undefined {
   return REMEDIES[error.kind as ErrorKind];
 }
 
+/** The daemon's own words for these speak of flags and files. */
+export function wording({ kind, message }: ErrorInfo): string {
+  return kind === "no_model" ? "No model is set. Choose a provider and a model to start." : message;
+}
+
 export function errorInfo(error: unknown): ErrorInfo {
   if (!(error instanceof Error)) return { kind: "internal", message: String(error) };
   const { data } = error as { data?: Partial<ErrorInfo> };
-  return { kind: data?.kind ?? "internal", message: error.message };
+  const kind = data?.kind ?? "internal";
+  return { kind, message: wording({ kind, message: error.message }) };
 }
 
 export function failure(kind: ErrorKind, message: string): Error {

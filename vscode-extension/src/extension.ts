@@ -6,7 +6,7 @@ import { answerDraft, draftCommands } from "./commands/drafts";
 import { historyCommands, importAgent } from "./commands/history";
 import { inlineEdit } from "./commands/inlineEdit";
 import { modeCommands } from "./commands/modes";
-import { netChangeCommands, provideChanges } from "./commands/netChange";
+import { countUnreviewed, netChangeCommands, verdictCommands } from "./commands/netChange";
 import { optionCommands } from "./commands/options";
 import { recordCommands } from "./commands/records";
 import { onAgent, type Services } from "./commands/services";
@@ -21,10 +21,12 @@ import { Projects } from "./daemon/projects";
 import { forwardDiagnostics } from "./editor/diagnostics";
 import { helpInProfiles } from "./editor/profileHelp";
 import { answerRequests } from "./editor/requests";
+import { Afterwards } from "./review/afterwards";
 import { Reviews } from "./review/reviews";
 import { onSettingsChange } from "./settings";
 import { Installation } from "./setup/installation";
 import { Keys } from "./setup/keys";
+import { offerLeftBehind } from "./setup/leftBehind";
 import { modelCommands } from "./setup/models";
 import { offerTrust, projectCommands } from "./setup/project";
 import { batched, log, registerCommands } from "./ui";
@@ -51,7 +53,9 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   const dist = vscode.Uri.joinPath(context.extensionUri, "dist");
   const chat = new ChatView(dist, daemon, conversation, reviews);
-  const services: Services = { ...daemon, conversation, chat, reviews };
+  const afterwards = new Afterwards(connection);
+  const services: Services = { ...daemon, conversation, chat, reviews, afterwards };
+  const agentTree = new AgentTree(daemon.agents);
   const triggers = new TriggerTree(connection);
   const reconnect = batched(300, () => void connection.restart());
 
@@ -62,10 +66,13 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatus(daemon),
     offerTrust(daemon),
     offerFixes(services),
-    provideChanges(),
+    offerLeftBehind(daemon),
+    afterwards.register(),
+    countUnreviewed(services),
+    agentTree,
     forwardDiagnostics(connection),
     ...helpInProfiles(context),
-    vscode.window.registerTreeDataProvider("agentls.agents", new AgentTree(daemon.agents)),
+    vscode.window.registerTreeDataProvider("agentls.agents", agentTree),
     vscode.window.registerTreeDataProvider("agentls.tasks", new TaskTree(daemon, conversation)),
     vscode.window.registerTreeDataProvider("agentls.triggers", triggers),
     onSettingsChange(
@@ -87,9 +94,10 @@ export function activate(context: vscode.ExtensionContext): void {
         ...draftCommands,
         ...teamCommands,
       }),
+      ...verdictCommands(services),
       ...reviews.commands,
       ...triggers.commands,
-      ...modelCommands(keys),
+      ...modelCommands(keys, () => conversation.configure({ model: null })),
       ...projectCommands(daemon),
       import: () => importAgent(services),
       inlineEdit: () => inlineEdit(services),

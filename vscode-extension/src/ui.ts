@@ -93,3 +93,15 @@ export function pickFromSearch<T extends vscode.QuickPickItem>(
     picker.onDidHide(() => resolve(undefined));
   }).finally(() => picker.dispose());
 }
+
+/** The item that was typed after a slash command, or else the one that the user picks. */
+export async function typedOrPicked<T extends vscode.QuickPickItem>(
+  items: T[],
+  title: string,
+  typed?: string,
+): Promise<T | undefined> {
+  if (!typed) return vscode.window.showQuickPick(items, { title });
+  const found = items.find(({ label }) => label.toLowerCase() === typed.toLowerCase());
+  if (!found) throw new Error(`${title} is one of: ${items.map(({ label }) => label).join(", ")}.`);
+  return found;
+}

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { convertDiagnostics } from "../editor/diagnostics";
-import { openDocument } from "../editor/places";
+import { openDocument, resolvePath } from "../editor/places";
 import { count } from "../format";
 import type { CursorBlock } from "../protocol.gen";
 import { inform, pickFromSearch } from "../ui";
-import { type Attachment, MAX_ATTACHMENT_BYTES, MEDIA_TYPES } from "./messages";
+import { type Attachment, type Draft, MAX_ATTACHMENT_BYTES, MEDIA_TYPES } from "./messages";
 
 const MAX_MATCHES = 20;
 const MAX_FILES_WITH_PROBLEMS = 50;
@@ -65,6 +65,32 @@ export async function attachFile(uri: vscode.Uri): Promise<Attachment> {
   const data = Buffer.from(await vscode.workspace.fs.readFile(uri)).toString("base64");
   const type = mediaType.startsWith("image/") ? "image" : "document";
   return { label: name, block: { type, mediaType, data, name } };
+}
+
+function isMedia({ block }: Attachment): boolean {
+  if (block.type !== "file" || block.text !== undefined || block.startLine) return false;
+  return posix.extname(block.uri).slice(1).toLowerCase() in MEDIA_TYPES;
+}
+
+/** With the workspace's files that are named after `@`, and each image or PDF as what it is. */
+export async function completed(
+  draft: Draft,
+  mentions: string[],
+  folder?: vscode.Uri,
+): Promise<Draft> {
+  const all = [...draft.attachments];
+  for (const name of mentions.slice(0, MAX_MATCHES)) {
+    const uri =
+      (await resolvePath(name, folder)) ??
+      (await resolvePath(name.replace(/[.,;:!?)]+$/, ""), folder));
+    const isFile = uri && (await vscode.workspace.fs.stat(uri)).type & vscode.FileType.File;
+    if (isFile && isInWorkspace(uri)) all.push(byReference(uri));
+  }
+  const distinct = new Map(all.map((each) => [JSON.stringify(each.block), each]));
+  const attachments = [...distinct.values()].map(async (each) =>
+    isMedia(each) && "uri" in each.block ? attachFile(vscode.Uri.parse(each.block.uri)) : each,
+  );
+  return { ...draft, attachments: await Promise.all(attachments) };
 }
 
 export function attachProblems(uri: vscode.Uri, found: readonly vscode.Diagnostic[]): Attachment {

@@ -6,7 +6,7 @@ import { errorInfo } from "../errors";
 import type { AgentEvent, AgentInfo, Content, Mode, Options, Queued } from "../protocol.gen";
 import { setting } from "../settings";
 import { batched, inBackground } from "../ui";
-import { cursor } from "./attachments";
+import { completed, cursor } from "./attachments";
 import { contentOf, draftOf } from "./composing";
 import type { Draft, ToWebview } from "./messages";
 
@@ -171,12 +171,13 @@ export class Conversation {
   }
 
   /** Messages go in order. One that the daemon does not take returns to the input box. */
-  send(draft: Draft, whileBusy = setting("whileBusy")): void {
-    const content = contentOf(draft, cursor());
+  send(draft: Draft, whileBusy = setting("whileBusy"), mentions: string[] = []): void {
+    const place = cursor();
     this.undelivered++;
     this.changed.fire();
     this.sending = this.sending
-      .then(() => this.deliver(content, whileBusy))
+      .then(() => completed(draft, mentions, this.project?.folder.uri))
+      .then((whole) => this.deliver(contentOf(whole, place), whileBusy))
       .catch((error) => this.posted.fire({ type: "restore", draft, error: errorInfo(error) }))
       .finally(() => {
         this.undelivered--;
@@ -218,6 +219,7 @@ export class Conversation {
   /** Returns once a turn has started or the message is queued. Events tell the rest. */
   private async deliver(content: Content, whileBusy: "steer" | "followUp"): Promise<void> {
     const { connection } = this.daemon;
+    const isFirst = !this.agentId;
     const agentId = this.agentId ?? (await this.create());
     // Only the daemon knows whether a turn is still running when the message arrives.
     const reply = connection.call("agent/prompt", { agentId, content }).catch((error) => {
@@ -230,7 +232,23 @@ export class Conversation {
         if (event.agentId === agentId && event.type === "turn.started") resolve(event);
       });
     });
-    await Promise.race([started, reply]).finally(() => void listener?.dispose());
+    try {
+      await Promise.race([started, reply]);
+    } catch (error) {
+      if (isFirst) await this.dropIfEmpty(agentId).catch(() => {});
+      throw error;
+    } finally {
+      listener?.dispose();
+    }
+  }
+
+  /** The chat keeps its choices, for the next try. */
+  private async dropIfEmpty(agentId: string): Promise<void> {
+    const { connection } = this.daemon;
+    if ((await connection.call("agent/history", { agentId, limit: 1 })).entries.length) return;
+    if (agentId === this.agentId) this.switchTo(undefined);
+    await connection.call("agent/delete", { agentId });
+    this.posted.fire({ type: "reset", events: [], earlierTurns: 0 });
   }
 
   private async create(): Promise<string> {

@@ -68,6 +68,7 @@ export type ToWebview =
   | { type: "reset"; agentId?: string; events: AgentEvent[]; earlierTurns: number }
   | { type: "events"; events: AgentEvent[] }
   | { type: "changes"; turnId: string; change: NetChange }
+  | { type: "unreviewed"; agentId: string; revision: string; files: number }
   | { type: "attach"; attachments: Attachment[] }
   | { type: "restore"; draft: Draft; error?: ErrorInfo }
   | { type: "held"; itemId: string; draft: Draft }
@@ -85,7 +86,7 @@ export interface Target {
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; draft: Draft; whileBusy: "steer" | "followUp" }
+  | { type: "send"; draft: Draft; mentions: string[]; whileBusy: "steer" | "followUp" }
   | { type: "hold"; itemId: string }
   | { type: "release"; itemId: string; edited?: Draft }
   | { type: "command"; command: string; target?: Target }

@@ -137,7 +137,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         for (const each of this.early.splice(0)) this.post(each);
         return conversation.reload();
       case "send":
-        return conversation.send(message.draft, message.whileBusy);
+        return conversation.send(message.draft, message.whileBusy, message.mentions);
       case "hold":
         return conversation.hold(message.itemId);
       case "release":

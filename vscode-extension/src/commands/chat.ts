@@ -75,6 +75,15 @@ export function chatCommands(services: Services): Commands {
       await showAgent(services, agentId);
       conversation.send({ text: `Review ${vscode.workspace.asRelativePath(uri)}.`, attachments });
     },
+    async explainFinding({ id }: { id: string }) {
+      const { findings } = await services.connection.call("finding/list", {});
+      const finding = findings.find(({ findingId }) => findingId === id);
+      if (!finding) throw new Error("That finding is gone.");
+      const uri = vscode.Uri.parse(finding.uri);
+      const text = `Explain this finding on line ${finding.line}, and change nothing: ${finding.message}`;
+      await startNew({ workspace: vscode.workspace.getWorkspaceFolder(uri)?.uri.toString() });
+      conversation.send({ text, attachments: [await attachFile(uri)] });
+    },
     async fixProblems(uri: vscode.Uri, diagnostics: vscode.Diagnostic[]) {
       const attachments = [attachProblems(uri, diagnostics)];
       await chat.focus();

@@ -103,9 +103,11 @@ export const historyCommands: Record<string, AgentCommand> = {
     await vscode.window.showTextDocument(await vscode.workspace.openTextDocument(options));
   },
 
-  async rename({ connection, agents }, agentId) {
+  async rename({ connection, agents }, agentId, { text }) {
     const value = agents.get(agentId)?.name;
-    const name = (await vscode.window.showInputBox({ title: "Agent's name", value }))?.trim();
+    const name = (
+      text ?? (await vscode.window.showInputBox({ title: "Agent's name", value }))
+    )?.trim();
     if (name) await connection.call("agent/rename", { agentId, name });
   },
 

@@ -1,8 +1,9 @@
 // How much the chat's agent does without asking.
 
 import * as vscode from "vscode";
+import type { Target } from "../chat/messages";
 import type { Mode } from "../protocol.gen";
-import { type Commands, inform } from "../ui";
+import { type Commands, inform, typedOrPicked } from "../ui";
 import type { Services } from "./services";
 
 const MODES: { label: Mode; detail: string }[] = [
@@ -22,9 +23,9 @@ export function modeCommands({ conversation, connection }: Services): Commands {
   }
 
   return {
-    async chooseMode() {
+    async chooseMode(target?: Target) {
       if (!conversation.mode) return allowChanges();
-      const chosen = await vscode.window.showQuickPick(MODES, { title: "Mode" });
+      const chosen = await typedOrPicked(MODES, "Mode", target?.text);
       if (chosen) await conversation.setMode(chosen.label);
     },
     async cycleMode() {

@@ -1,21 +1,13 @@
-// What an agent has changed, all told: under each turn, and as one diff of many files.
+// What an agent has changed: under each turn, above the input box, and the verdicts on it.
 
 import * as vscode from "vscode";
-import type { FileChange } from "../protocol.gen";
-import { inBackground, inform } from "../ui";
+import type { Reviewed, VerdictParams } from "../protocol.gen";
+import { REFRESHING_EVENTS } from "../review/afterwards";
+import { batched, type Commands, inBackground, inform, showError } from "../ui";
+import { reportProblems } from "./problems";
 import type { AgentCommand, Services } from "./services";
 
-const SCHEME = "agentls-changes";
-const NO_TEXT = "This file is not text, or is too large to show here.";
-
-/** The sides of the diff that was opened last. Open documents keep their own text. */
-const texts = new Map<string, string>();
-
-export function provideChanges(): vscode.Disposable {
-  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-    provideTextDocumentContent: (uri) => texts.get(uri.toString()) ?? "",
-  });
-}
+const TAKE_BACK = "Take Back";
 
 export function sendChanges(
   { connection, chat }: Services,
@@ -27,30 +19,65 @@ export function sendChanges(
   inBackground(asked.then((change) => chat.post({ type: "changes", turnId, change })));
 }
 
-function sides({ uri, kind, oldText, newText }: FileChange, revision: string) {
-  const file = vscode.Uri.parse(uri);
-  const side = (name: string, text = NO_TEXT): vscode.Uri => {
-    const shown = file.with({ scheme: SCHEME, query: `${name}-${revision}` });
-    texts.set(shown.toString(), text);
-    return shown;
+async function sendUnreviewed({ connection, chat }: Services, agentId?: string): Promise<void> {
+  if (!agentId) return;
+  const { changes, revision } = await connection.call("agent/diff", { agentId, brief: true });
+  chat.post({ type: "unreviewed", agentId, revision, files: changes.length });
+}
+
+/** Keeps the count above the input box true. */
+export function countUnreviewed(services: Services): vscode.Disposable {
+  const { connection, conversation } = services;
+  const recount = batched(100, () => inBackground(sendUnreviewed(services, conversation.agentId)));
+  return vscode.Disposable.from(
+    vscode.workspace.onDidSaveTextDocument(recount),
+    connection.on("agent/event", ({ type }) => {
+      if (REFRESHING_EVENTS.includes(type)) recount();
+    }),
+  );
+}
+
+function report(services: Services, agentId: string, result: Reviewed): void {
+  const { action, summary, conflicts, decisionId } = result;
+  reportProblems(summary, conflicts);
+  if (action !== "revert" || decisionId === undefined) {
+    vscode.window.setStatusBarMessage(summary, 5000);
+    return;
+  }
+  void inform(summary, TAKE_BACK).then(
+    (chosen) => chosen && takeBack(services, agentId, decisionId).catch(showError),
+  );
+}
+
+async function takeBack(services: Services, agentId: string, decisionId?: number): Promise<void> {
+  const result = await services.connection.call("agent/takeBack", { agentId, decisionId });
+  report(services, agentId, result);
+}
+
+async function decide(services: Services, verdict: "keep" | "revert", given?: object) {
+  const { afterwards, connection, conversation } = services;
+  // A button in the editor's title passes the tab's URI.
+  const params = given && "revision" in given ? (given as VerdictParams) : afterwards.everything;
+  if (!params) throw new Error("Open the changes first, with Review Agent's Changes.");
+  try {
+    report(services, params.agentId, await connection.call(`agent/${verdict}`, params));
+  } finally {
+    await Promise.all([afterwards.refresh(), sendUnreviewed(services, conversation.agentId)]);
+  }
+}
+
+export function verdictCommands(services: Services): Commands {
+  return {
+    keepChanges: (given?: object) => decide(services, "keep", given),
+    revertChanges: (given?: object) => decide(services, "revert", given),
   };
-  return [
-    file,
-    kind === "create" ? undefined : side("old", oldText),
-    kind === "delete" ? undefined : side("new", newText),
-  ];
 }
 
 export const netChangeCommands: Record<string, AgentCommand> = {
   loadChanges: (services, agentId, { turnId }) =>
     Promise.resolve(sendChanges(services, agentId, turnId)),
-
-  async showChanges({ connection }, agentId, { turnId }) {
-    const { changes, revision } = await connection.call("agent/diff", { agentId, turnId });
-    if (!changes.length) return void inform("None of this agent's changes are in your files.");
-    texts.clear();
-    const files = changes.map((change) => sides(change, revision));
-    const title = turnId ? "The turn's changes" : "The agent's changes";
-    await vscode.commands.executeCommand("vscode.changes", title, files);
-  },
+  loadUnreviewed: (services, agentId) =>
+    Promise.resolve(inBackground(sendUnreviewed(services, agentId))),
+  showChanges: ({ afterwards }, agentId, { turnId }) => afterwards.show(agentId, turnId),
+  takeBack: (services, agentId) => takeBack(services, agentId),
 };

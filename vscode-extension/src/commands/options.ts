@@ -2,10 +2,11 @@
 
 import * as vscode from "vscode";
 import type { Conversation } from "../chat/conversation";
+import type { Target } from "../chat/messages";
 import { pickFolder } from "../editor/places";
 import { joined } from "../format";
 import type { Caps, Effort, Feature, Options } from "../protocol.gen";
-import { type Commands, pickFromSearch, run } from "../ui";
+import { type Commands, pickFromSearch, run, typedOrPicked } from "../ui";
 import type { Services } from "./services";
 
 const EFFORTS: Effort[] = ["none", "minimal", "low", "medium", "high", "xhigh"];
@@ -18,7 +19,7 @@ const CAPS: Record<keyof Caps, string> = {
   seconds: "Seconds",
 };
 
-async function chooseProfile({ conversation, projects }: Services): Promise<void> {
+async function chooseProfile({ conversation, projects }: Services, typed?: string): Promise<void> {
   await projects.reload();
   const profiles = conversation.project?.configuration.profiles ?? [];
   const items = profiles.map(({ name, policy, source, description }) => ({
@@ -27,7 +28,7 @@ async function chooseProfile({ conversation, projects }: Services): Promise<void
     detail: description,
   }));
   const title = conversation.agentId ? "Profile of a new agent" : "Profile";
-  const chosen = await vscode.window.showQuickPick(items, { title });
+  const chosen = await typedOrPicked(items, title, typed);
   if (!chosen) return;
   const draft = !conversation.agentId && conversation.choices.draft;
   conversation.startNew({ profile: chosen.label, draft });
@@ -64,13 +65,13 @@ async function chooseModel({ conversation, agents, connection }: Services): Prom
   await chosen?.choose();
 }
 
-async function chooseEffort(conversation: Conversation): Promise<void> {
+async function chooseEffort(conversation: Conversation, typed?: string): Promise<void> {
   const items = [null, ...EFFORTS].map((effort) => ({
     label: effort ?? "default",
     description: effort === (conversation.options.effort ?? null) ? "current" : "",
     effort,
   }));
-  const chosen = await vscode.window.showQuickPick(items, { title: "Reasoning effort" });
+  const chosen = await typedOrPicked(items, "Reasoning effort", typed);
   if (chosen) await conversation.configure({ effort: chosen.effort });
 }
 
@@ -188,9 +189,12 @@ async function configure(services: Services): Promise<void> {
 export function optionCommands(services: Services): Commands {
   const { conversation } = services;
   return {
-    chooseProfile: () => chooseProfile(services),
-    chooseModel: () => chooseModel(services),
-    chooseEffort: () => chooseEffort(conversation),
+    chooseProfile: (target?: Target) => chooseProfile(services, target?.text),
+    chooseModel: ({ text }: Target = {}) =>
+      text
+        ? conversation.configure({ model: text === "default" ? null : text })
+        : chooseModel(services),
+    chooseEffort: (target?: Target) => chooseEffort(conversation, target?.text),
     addFolder: () => addFolder(conversation),
     setLimits: () => setLimits(conversation),
     configure: () => configure(services),

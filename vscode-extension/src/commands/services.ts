@@ -2,6 +2,7 @@ import type { Conversation } from "../chat/conversation";
 import type { Target } from "../chat/messages";
 import type { ChatView } from "../chat/view";
 import type { Daemon } from "../daemon/daemon";
+import type { Afterwards } from "../review/afterwards";
 import type { Reviews } from "../review/reviews";
 import type { Commands } from "../ui";
 
@@ -10,6 +11,7 @@ export interface Services extends Daemon {
   conversation: Conversation;
   chat: ChatView;
   reviews: Reviews;
+  afterwards: Afterwards;
 }
 
 export type AgentCommand = (

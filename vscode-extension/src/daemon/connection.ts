@@ -18,7 +18,7 @@ import type {
 import { setting } from "../settings";
 import type { Installation } from "../setup/installation";
 import type { Keys } from "../setup/keys";
-import { inBackground, log } from "../ui";
+import { inBackground, log, run } from "../ui";
 import type { Link } from "./link";
 
 const STEADY_MS = 30_000;
@@ -168,6 +168,11 @@ export class Connection {
         initializationOptions,
         outputChannel: log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: {
+          // The daemon would answer in a hover, as it does for an editor with no chat.
+          executeCommand: (name, args, next): unknown =>
+            name === "agentls.finding.explain" ? run("explainFinding", args[0]) : next(name, args),
+        },
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),

@@ -34,14 +34,29 @@ export async function resolvePath(
   }
 }
 
-/** Follows a link that a model wrote: to the web, or to `path`, `path:12` or `path#L12`. */
+/** From 1, of the Markdown heading that a link's `#part` names. */
+async function headingLine(uri: vscode.Uri, part: string): Promise<number> {
+  const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+  const text = await vscode.workspace.openTextDocument(uri).then(
+    (document) => document.getText(),
+    () => "",
+  );
+  return (
+    1 +
+    text.split("\n").findIndex((line) => line.startsWith("#") && letters(line) === letters(part))
+  );
+}
+
+/** Follows a link that a model wrote: to the web, or to `path`, `path:12`, `path#L12` or `path#part`. */
 export async function follow(target: string, folder?: vscode.Uri): Promise<void> {
   if (/^https?:\/\//i.test(target)) {
     await vscode.env.openExternal(vscode.Uri.parse(target));
     return;
   }
-  const [, path = target, line] = /^(.*?)(?::|#L)(\d+)(?:[-:]L?\d+)?$/.exec(target) ?? [];
-  const uri = await resolvePath(path, folder);
+  const [, path = target, number, part] =
+    /^(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?|#([^#/]*))$/.exec(target) ?? [];
+  const uri = (await resolvePath(path, folder)) ?? (await resolvePath(target, folder));
+  const line = number ?? (uri && part && (await headingLine(uri, part)));
   if (!uri) {
     // The first character would choose Quick Open's mode, as `>` does commands.
     const query = target.replace(/^\W+/, "");

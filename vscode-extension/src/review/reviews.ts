@@ -182,6 +182,10 @@ export class Reviews implements vscode.CodeLensProvider, vscode.Disposable {
     else await this.approvals.respond({ approvalId: proposal.id, ...verdict });
     // The answer may have led on to another review of the same draft.
     if (this.open.get(proposal.id) === review) await this.close(proposal.id);
+    const next = this.approvals.all.find(
+      ({ approvalId, changes }) => approvalId !== proposal.id && changes?.length,
+    );
+    if (next && review.isAnswering && proposal.kind === "approval") await this.showApproval(next);
   }
 
   /** So that closing the tab loses nothing, whatever the user says to saving it. */

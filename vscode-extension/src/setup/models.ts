@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { changeSetting, setting } from "../settings";
-import { type Commands, inform } from "../ui";
+import { type Commands, inform, showError } from "../ui";
 import type { Keys } from "./keys";
 
 interface Provider extends vscode.QuickPickItem {
@@ -45,10 +45,15 @@ function askKey(variable: string, placeHolder?: string): Promise<string | undefi
   return ask({ title: variable, prompt, placeHolder, password: true });
 }
 
-async function setUpModel(keys: Keys): Promise<void> {
+async function setUpModel(keys: Keys, dropChoice: () => Promise<void>): Promise<void> {
+  const use = async (model: string): Promise<void> => {
+    // A model that was chosen in the chat would outrank the new default.
+    await dropChoice().catch(showError);
+    await changeSetting("model", model);
+  };
   const provider = await vscode.window.showQuickPick(PROVIDERS, { title: "Model provider" });
   if (!provider) return;
-  if (provider.prefix === "local") return changeSetting("model", "local");
+  if (provider.prefix === "local") return use("local");
 
   const { needsUrl, keyVariable } = provider;
   const url =
@@ -74,7 +79,7 @@ async function setUpModel(keys: Keys): Promise<void> {
     if (key || moves) await keys.set(keyVariable, key || (url && NO_KEY));
   }
   if (moves) await changeSetting("env", { ...env, OPENAI_BASE_URL: url });
-  await changeSetting("model", `${provider.prefix}:${name}`);
+  await use(`${provider.prefix}:${name}`);
 }
 
 async function setKey(keys: Keys): Promise<void> {
@@ -100,9 +105,9 @@ async function removeKey(keys: Keys): Promise<void> {
   if (variable) await keys.set(variable, undefined);
 }
 
-export function modelCommands(keys: Keys): Commands {
+export function modelCommands(keys: Keys, dropChoice: () => Promise<void>): Commands {
   return {
-    setUpModel: () => setUpModel(keys),
+    setUpModel: () => setUpModel(keys, dropChoice),
     setKey: () => setKey(keys),
     removeKey: () => removeKey(keys),
   };

@@ -6,7 +6,14 @@ import { Button, IconButton, Problem } from "./controls";
 import { Chips, Pickers } from "./ComposerParts";
 import { command, host, useMessages } from "./host";
 import { attachPasted } from "./pasted";
-import { mentionAt, suggestCommands, suggestFile, type Suggestion } from "./suggestions";
+import {
+  commandIn,
+  mentionAt,
+  mentionsIn,
+  suggestCommands,
+  suggestFile,
+  type Suggestion,
+} from "./suggestions";
 
 const SAVE_DELAY_MS = 200;
 const OTHER = { steer: "followUp", followUp: "steer" } as const;
@@ -33,6 +40,7 @@ interface Props {
 
 export function Composer({ state, isBusy, history, onSend }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
+  const chosen = useRef(new Set<string>());
   const [text, setText] = useState(host.getState()?.text ?? "");
   const [attachments, setAttachments] = useState<Attachment[]>(host.getState()?.attachments ?? []);
   const [error, setError] = useState<ErrorInfo | undefined>(undefined);
@@ -56,6 +64,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     const timer = setTimeout(() => host.setState({ text, attachments }), delay);
     return () => clearTimeout(timer);
   }, [text, attachments]);
+  useEffect(() => dismiss(""), [context && keyOf(context)]);
   useEffect(() => setError(undefined), [state.link.state, state.model, state.wantsTrust]);
   useEffect(() => {
     if (mention === undefined) setFiles([]);
@@ -80,10 +89,25 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     setChoice(0);
   };
 
+  const run = (name: string, given?: string): void => {
+    type("");
+    setError(undefined);
+    command(name, { text: given });
+  };
+
   const send = (mode: typeof whileBusy): void => {
     if (!text.trim() && !attachments.length) return;
-    host.postMessage({ type: "send", draft: { text, attachments: attached }, whileBusy: mode });
-    if (context) dismiss(keyOf(context));
+    try {
+      const typed = commandIn(text);
+      if (typed) return run(typed.command, typed.text);
+    } catch (problem) {
+      return setError(errorInfo(problem));
+    }
+    // One that was chosen from the list has had its chip, which the user may have removed.
+    const mentions = mentionsIn(text).filter((name) => !chosen.current.has(name));
+    const draft = { text, attachments: attached };
+    host.postMessage({ type: "send", draft, mentions, whileBusy: mode });
+    chosen.current.clear();
     type("");
     setAttachments([]);
     setError(undefined);
@@ -93,14 +117,14 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const accept = (suggestion: Suggestion): void => {
     const input = box.current;
     if (suggestion.command) {
-      type("");
-      command(suggestion.command);
+      run(suggestion.command);
     } else if (suggestion.file && input) {
       const caret = input.selectionStart;
       const start = text.lastIndexOf("@", caret - 1) + 1;
       input.setRangeText(`${suggestion.file.label} `, start, caret, "end");
       type(input.value, input.selectionStart);
       attach(suggestion.file);
+      chosen.current.add(suggestion.file.label);
     }
     input?.focus();
   };
@@ -201,7 +225,15 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
               />
             )}
             {(!isBusy || text) && (
-              <IconButton icon="send" label="Send (Enter)" onClick={() => send(whileBusy)} />
+              <IconButton
+                icon="send"
+                label="Send (Enter)"
+                onClick={() => {
+                  const offer = suggestions[choice];
+                  if (offer?.command) accept(offer);
+                  else send(whileBusy);
+                }}
+              />
             )}
           </span>
         </div>

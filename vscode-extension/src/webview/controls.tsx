@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { remedyFor } from "../errors";
+import { remedyFor, wording } from "../errors";
 import type { ErrorInfo } from "../protocol.gen";
 import { command } from "./host";
 
@@ -71,7 +71,7 @@ export function Problem(props: { error: ErrorInfo; children?: ComponentChildren 
     <div class={`problem ${level}`} role="alert">
       <div class="note">
         <Icon name={level} />
-        <span>{props.error.message}</span>
+        <span>{wording(props.error)}</span>
       </div>
       <div class="buttons">
         {props.children}

@@ -9,6 +9,7 @@ import { Icon, Link } from "./controls";
 import { command, host, useMessages } from "./host";
 import { Queue } from "./Queue";
 import { TurnView } from "./TurnView";
+import { Unreviewed } from "./Unreviewed";
 import { useTranscript } from "./useTranscript";
 import { nextStep, Welcome } from "./Welcome";
 
@@ -72,6 +73,20 @@ function Chat() {
     following.current = { isOn: isAtEnd || (isOn && scrollTop >= top), top: scrollTop };
   };
 
+  /** The turn that is being read, and where, while earlier ones come in above it. */
+  const anchor = useRef<{ turn: Element; top: number } | undefined>(undefined);
+  const loadEarlier = (): void => {
+    const turn = scroller.current?.querySelector(".turn");
+    if (turn) anchor.current = { turn, top: turn.getBoundingClientRect().top };
+    following.current.isOn = false;
+    host.postMessage({ type: "loadEarlier" });
+  };
+
+  useLayoutEffect(() => {
+    const { turn, top = 0 } = anchor.current ?? {};
+    if (turn?.isConnected) scroller.current?.scrollBy(0, turn.getBoundingClientRect().top - top);
+    anchor.current = undefined;
+  }, [earlierTurns]);
   useMessages((message) => {
     if (message.type === "state") setState(message.state);
     if (message.type === "focus") setFocus(message);
@@ -99,9 +114,7 @@ function Chat() {
         onScroll={(event) => onScroll(event.currentTarget)}
       >
         {earlierTurns > 0 && (
-          <Link onClick={() => host.postMessage({ type: "loadEarlier" })}>
-            Show more of {count(earlierTurns, "earlier turn")}
-          </Link>
+          <Link onClick={loadEarlier}>Show more of {count(earlierTurns, "earlier turn")}</Link>
         )}
         {turns.map((turn, index) => (
           <TurnView
@@ -122,6 +135,7 @@ function Chat() {
       </main>
       <div class="dock">
         <Banners state={state} />
+        <Unreviewed state={state} />
         <Activity state={state} isBusy={isBusy} showsTotal={isBusy || turns.length > 1} />
         <Queue items={state.queue} />
         <Composer

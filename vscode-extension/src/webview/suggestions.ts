@@ -13,14 +13,14 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["new", "newAgent", "Start a new agent"],
   ["draft", "newDraft", "Start an agent on a private copy"],
   ["open", "openAgent", "Find an earlier agent"],
-  ["model", "chooseModel", "Choose the model"],
   ["mode", "chooseMode", "Ask, auto or plan"],
+  ["model", "chooseModel", "Choose the model"],
   ["effort", "chooseEffort", "Choose the reasoning effort"],
   ["profile", "chooseProfile", "Choose the profile"],
   ["limits", "setLimits", "Cap money, tokens or time"],
   ["add-dir", "addFolder", "Let it work in another folder too"],
   ["options", "configure", "Instructions, tools and features"],
-  ["changes", "showChanges", "Show all that this agent changed", true],
+  ["changes", "showChanges", "Keep or revert what this agent changed", true],
   ["undo", "undo", "Undo the last turn's changes", true],
   ["redo", "redo", "Apply them again", true],
   ["retry", "retry", "Retry or continue the last turn", true],
@@ -42,6 +42,23 @@ export function suggestCommands(text: string, hasAgent: boolean): Suggestion[] {
       name.startsWith(text.slice(1).toLowerCase()) &&
       (hasAgent || !needsAgent),
   ).map(([name, command, detail]) => ({ label: `/${name}`, detail, command }));
+}
+
+const WITH_TEXT = ["model", "effort", "profile", "mode", "rename"];
+
+/** The command that a whole message is. Any other text that starts with a slash is a prompt. */
+export function commandIn(message: string): { command: string; text?: string } | undefined {
+  const [, name = "", text] = /^\/(\S+)(?:[ \t]+(.+))?$/.exec(message.trim()) ?? [];
+  const found = COMMANDS.find(([known]) => known === name.toLowerCase());
+  if (found && text && !WITH_TEXT.includes(found[0])) {
+    throw new Error(`/${found[0]} takes nothing after it. Drop the slash to ask the model.`);
+  }
+  return found && { command: found[1], text };
+}
+
+/** What follows each `@` that starts a word. */
+export function mentionsIn(text: string): string[] {
+  return [...text.matchAll(/(?:^|\s)@(\S+)/g)].flatMap(([, name]) => name ?? []);
 }
 
 /** The part of a file's name that follows `@` just before the caret. */

@@ -13,6 +13,7 @@ import type {
 } from "../protocol.gen";
 
 const MAX_LIVE_OUTPUT = 32 * 1024;
+const RETRY_ICON = "sync";
 
 export interface Prose {
   kind: "text" | "reasoning";
@@ -52,6 +53,12 @@ function isOpen(item: Item): item is Prose {
 
 function note(icon: string, text: string, agentId?: string): Item {
   return { kind: "note", icon, text, agentId };
+}
+
+/** The next retry, or the failure, says the same again. */
+function withoutRetry(items: Item[]): Item[] {
+  const last = items.at(-1);
+  return last?.kind === "note" && last.icon === RETRY_ICON ? items.slice(0, -1) : items;
 }
 
 /** For the events that only add something. */
@@ -106,13 +113,15 @@ function advance(items: Item[], event: AgentEvent): Item[] {
     }
     case "request.ended":
     case "turn.ended":
-      return items.map((item) => (isOpen(item) ? { ...item, open: false } : item));
+      return (event.type === "turn.ended" && event.error ? withoutRetry(items) : items).map(
+        (item) => (isOpen(item) ? { ...item, open: false } : item),
+      );
     case "turn.resumed":
       return items.filter((item) => !isOpen(item));
     case "request.retry": {
       const wait = count(Math.ceil(event.delay), "second");
       const text = `${event.error.message} Asking ${event.model} in ${wait}.`;
-      return [...items.filter((item) => !isOpen(item)), note("sync", text)];
+      return [...withoutRetry(items.filter((item) => !isOpen(item))), note(RETRY_ICON, text)];
     }
     case "tool.output":
       return changeCall(items, isMeant, ({ live }) => ({
