@@ -3,6 +3,8 @@
 local M = {}
 
 local ABORTED = {}
+--- By kind of error, where the daemon's own words speak of flags.
+local WORDING = { no_model = "No model is set. Choose one with :Agent setup" }
 
 --- Ends the running task with a message for the user.
 ---@param message string
@@ -23,7 +25,7 @@ local function step(thread, ...)
   if ok or problem == ABORTED then
     return
   elseif type(problem) == "table" then
-    require("agentls.ui").error(problem.message)
+    require("agentls.ui").error(WORDING[problem.kind] or problem.message)
   else
     vim.notify(debug.traceback(thread, problem), vim.log.levels.ERROR)
   end

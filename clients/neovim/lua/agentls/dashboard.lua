@@ -80,10 +80,14 @@ local function agent_rows()
         local doing = agent.status == "idle" and format.ago(agent.updatedAt)
           or agent.step
           or agent.status
-        local detail =
-          format.joined(agent.profile, agent.draft and "draft", format.usage(agent.usage), doing)
+        local outcome = agent.status == "idle" and agent.outcome or nil
+        local spent, ending = format.usage(agent.usage), format.ENDINGS[outcome]
+        local detail = format.joined(ending, agent.profile, agent.draft and "draft", spent, doing)
         local target = { id = agent.agentId, agent_id = agent.agentId }
-        table.insert(result, row(depth, agent.status, format.title(agent), detail, target))
+        table.insert(
+          result,
+          row(depth, outcome or agent.status, format.title(agent), detail, target)
+        )
         add(agent.agentId, depth + 1)
       end
     end

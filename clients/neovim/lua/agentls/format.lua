@@ -2,6 +2,8 @@
 
 local M = {}
 
+M.ENDINGS = { cancelled = "stopped", limited = "reached a limit", failed = "failed" }
+
 --- Controls and direction marks could hide what a line says.
 ---@param text string
 ---@return string

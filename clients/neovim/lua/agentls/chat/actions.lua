@@ -33,7 +33,7 @@ local function follow_link()
           return vim.ui.open(word) ~= nil
         end
         local name, number = word:match("^(.-)[:#]L?(%d+)")
-        local path = attachments.find(name or word)
+        local path = attachments.find(name or word) or attachments.find((word:gsub("#.*", "")))
         return path ~= nil and files.open(path, tonumber(number))
       end
     end
@@ -49,6 +49,15 @@ local function fold()
   end
 end
 
+--- What was being read stays in its place.
+---@async
+local function load_earlier()
+  local win, from_end = vim.api.nvim_get_current_win(), vim.fn.line("$") - vim.fn.line(".")
+  conversation.load_earlier()
+  view.draw()
+  vim.fn.win_execute(win, ("call cursor(max([line('$') - %d + 1, 1]), 1)"):format(from_end))
+end
+
 ---@async
 local function open()
   local item, at = view.at_cursor(), target()
@@ -59,7 +68,7 @@ local function open()
   elseif at.command then
     vim.cmd.Agent(at.command)
   elseif at.earlier then
-    conversation.load_earlier()
+    load_earlier()
   elseif at.queued then
     require("agentls.commands.turn").edit_queued(at.queued)
   elseif at.uri then

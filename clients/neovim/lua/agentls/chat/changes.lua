@@ -1,10 +1,8 @@
--- Asks the daemon what the chat's agent has changed: for each turn's end, and all told.
+-- Asks the daemon what the chat's agent has changed, for each turn's end.
 
 local async = require("agentls.async")
 local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
-local net_change = require("agentls.ui.net_change")
-local ui = require("agentls.ui")
 
 local M = {}
 
@@ -20,15 +18,6 @@ end
 function M.reload(turn_id)
   conversation.transcript:outdate_change(turn_id)
   connection.emit("chat")
-end
-
----@async
-function M.show()
-  local change = conversation.call("agent/diff", { brief = true })
-  if net_change.is_empty(change) then
-    return ui.info("None of this agent's changes are in your files.")
-  end
-  require("agentls.ui.float").open(net_change.label(change), net_change.rows(change, ""))
 end
 
 connection.on("chat", function()

@@ -273,16 +273,32 @@ local function start_turn(params)
   return problem
 end
 
+--- The chat keeps its choices, for the next try.
+---@async
+---@param agent_id string
+local function drop_if_empty(agent_id)
+  if #connection.call("agent/history", { agentId = agent_id, limit = 1 }).entries == 0 then
+    if agent_id == M.agent_id then
+      switch(nil)
+    end
+    connection.call("agent/delete", { agentId = agent_id })
+  end
+end
+
 ---@async
 ---@param content agentls.Content
 ---@param while_busy "agent/steer"|"agent/followUp"
 local function deliver(content, while_busy)
+  local is_first = not M.agent_id
   local params = { agentId = M.ensure(), content = content }
   -- Only the daemon knows whether the turn is still running when the message arrives.
   local problem = start_turn(params)
   if problem and problem.kind == "agent_busy" then
     connection.call(while_busy, params)
   elseif problem then
+    if is_first then
+      pcall(drop_if_empty, params.agentId)
+    end
     error(problem)
   end
 end

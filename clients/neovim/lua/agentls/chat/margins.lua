@@ -39,6 +39,11 @@ local function set_up()
   if state.wants_trust(project.trust) then
     table.insert(result, offer("The project's configuration is not trusted.", "Warning", "trust"))
   end
+  for _, left in pairs(state.left_behind) do
+    local old, agents = vim.uri_to_fname(left.workspace), format.count(left.agents, "agent")
+    local text = ("This folder seems to have been %s, where it had %s."):format(old, agents)
+    table.insert(result, offer(text, "Warning", "adopt"))
+  end
   for _, problem in ipairs(project.profiles.problems) do
     table.insert(result, {
       { ("%s:%d "):format(vim.fs.basename(vim.uri_to_fname(problem.uri)), problem.line), "Path" },

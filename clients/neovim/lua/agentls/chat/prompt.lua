@@ -6,12 +6,19 @@ local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
 local keys = require("agentls.ui.keys")
 local margins = require("agentls.chat.margins")
+local request = require("agentls.review.request")
 local rows = require("agentls.ui.rows")
 local text = require("agentls.text")
 
 local M = {}
 
 local MIN_HEIGHT, MAX_HEIGHT, MAX_RECALLED = 4, 15, 100
+--- The subcommands that a message such as `/model NAME` runs. Any other text is a prompt.
+local SLASH_COMMANDS = vim.split(
+  "changes compact continue draft effort export fork grants limit mode model new open "
+    .. "profile redo rename retry rewind undo usage",
+  " "
+)
 
 local namespace = vim.api.nvim_create_namespace("agentls.prompt")
 local buf = -1
@@ -119,12 +126,39 @@ function M.send(message, while_busy)
   require("agentls.setup.model").choose()
 end
 
+---@return agentls.Approval
+local function first_request()
+  return require("agentls.chat.view").requests()[1]
+end
+
+--- The keys on a request's card work from here too. One that is out of sight opens instead.
+---@param action fun(approval: agentls.Approval)
+---@return function
+local function on_request(action)
+  return function()
+    local approval = first_request() or async.fail("Nothing waits here.")
+    if not require("agentls.chat.view").is_in_sight(approval) then
+      return request.open(approval)
+    end
+    action(approval)
+  end
+end
+
 ---@param while_busy "agent/steer"|"agent/followUp"
 ---@return function
 local function submit(while_busy)
   return function()
     local message = written()
+    if message == "" and #attached == 0 and first_request() then
+      vim.cmd.stopinsert()
+      return request.open(first_request())
+    end
     text.replace(buf, {})
+    local name = not message:find("\n") and (message .. " "):match("^/(%a+)%s")
+    if name and vim.list_contains(SLASH_COMMANDS, name:lower()) then
+      vim.cmd.stopinsert()
+      return vim.cmd.Agent(message:sub(2))
+    end
     M.send(message, while_busy)
   end
 end
@@ -174,6 +208,10 @@ function M.buffer()
     { "cycle_mode_insert", "The same, from Insert mode", conversation.cycle_mode },
     { "older_prompt", "Recall an older prompt", recall(-1, "k") },
     { "newer_prompt", "Recall a newer prompt", recall(1, "j") },
+    { "accept", "Allow the first request", on_request(request.accept) },
+    { "always", "Allow it, and calls like it from now on", on_request(request.always) },
+    { "refuse", "Refuse it", on_request(request.refuse) },
+    { "comment", "Refuse it with a comment", on_request(request.comment) },
     { "stop", "Stop the turn", stop },
     { "close", "Hide the chat", require("agentls.chat.window").close },
   })

@@ -7,7 +7,7 @@ local rows = require("agentls.ui.rows")
 
 local M = {}
 
-local LIVE_LINES, FOLDED_DIFF_LINES, MAX_LINES = 5, 12, 2000
+local LIVE_LINES, FAILURE_LINES, FOLDED_DIFF_LINES, MAX_LINES = 5, 8, 12, 2000
 local INDENT = "  "
 local CALL_SIGNS = {
   ok = { "✓ ", "Ok" },
@@ -16,18 +16,19 @@ local CALL_SIGNS = {
   running = { "● ", "Busy" },
 }
 local STEP_SIGNS = { completed = { "✓ ", "Ok" }, in_progress = { "▸ ", "Busy" } }
-local ENDINGS = { cancelled = "stopped", limited = "reached a limit", failed = "failed" }
 local SPEAKERS = { steer = "Steer", follow_up = "Follow-up" }
 
 --- Colour codes and lines that a progress bar wrote over are dropped.
 ---@param output string
+---@param last? integer Only so many lines of its end.
 ---@return string
-local function readable(output)
+local function readable(output, last)
   local lines = format.lines((output:gsub("\27%[[%d;?]*%a", "")))
+  local first = math.max(#lines - (last or #lines) + 1, 1)
   return table.concat(
     vim.tbl_map(function(line)
       return (line:gsub("\r+$", ""):gsub("^.*\r", ""))
-    end, vim.list_slice(lines, 1, MAX_LINES)),
+    end, vim.list_slice(lines, first, first + MAX_LINES - 1)),
     "\n"
   )
 end
@@ -113,13 +114,16 @@ function KINDS.call(item, event)
       type(command) == "string" and command or tostring(event.tool),
       "Key"
     )
-    rows.add_text(lines, INDENT, readable(result.output or item.live or ""), "Muted")
+    local last = event.kind == "command" and MAX_LINES or nil
+    rows.add_text(lines, INDENT, readable(result.output or item.live or "", last), "Muted")
+  elseif status == "error" and event.kind == "command" then
+    for _, line in ipairs(format.lines(readable(result.output, FAILURE_LINES))) do
+      table.insert(lines, { { INDENT .. format.shorten(line, 200), "Muted" } })
+    end
   elseif status == "error" then
     table.insert(lines, { { INDENT .. format.shorten(readable(result.output), 200), "Muted" } })
   elseif item.live ~= "" then
-    local all = format.lines(item.live or "")
-    local tail = table.concat(all, "\n", math.max(#all - LIVE_LINES + 1, 1))
-    rows.add_text(lines, INDENT, readable(tail), "Muted")
+    rows.add_text(lines, INDENT, readable(item.live or "", LIVE_LINES), "Muted")
   end
   return lines
 end
@@ -173,10 +177,11 @@ KINDS["end"] = function(item, event)
   if change and not net_change.is_empty(change) then
     local head = { { net_change.label(change) .. "  ", "Title" } }
     local hints = { { "fold", item.flipped and "hide" or "show" } }
-    table.insert(result, vim.list_extend(head, require("agentls.ui.keys").hints(hints)))
+    vim.list_extend(head, require("agentls.ui.keys").hints(hints))
+    table.insert(result, vim.list_extend(head, { { "  :Agent changes", "Key" } }))
     vim.list_extend(result, item.flipped and net_change.rows(change, INDENT) or {})
   end
-  local summary = format.joined(ENDINGS[event.status] or "done", format.usage(event.usage))
+  local summary = format.joined(format.ENDINGS[event.status] or "done", format.usage(event.usage))
   return rows.add_text(result, "── ", summary, "Muted")
 end
 

@@ -83,6 +83,16 @@ function Transcript:close_prose(void)
   end, true)
 end
 
+--- The next retry, or the failure, says the same again.
+function Transcript:void_retry()
+  local last = vim.iter(self.items):rfind(function(item)
+    return not item.void
+  end)
+  if last and last.event.type == "request.retry" then
+    last.void, last.stale = true, true
+  end
+end
+
 ---@param kind "text"|"reasoning"
 ---@param event table
 function Transcript:extend(kind, event)
@@ -122,6 +132,9 @@ local HANDLERS = {
   end,
   ["turn.ended"] = function(self, event)
     self:close_prose(false)
+    if event.error then
+      self:void_retry()
+    end
     self.ending = self:add("end", event)
     self.outdated[self.ending] = self.may_write or nil
   end,
@@ -136,6 +149,7 @@ local HANDLERS = {
   end,
   ["request.retry"] = function(self, event)
     self:close_prose(true)
+    self:void_retry()
     local wait = format.count(math.ceil(event.delay), "second")
     self:note(
       event,

@@ -134,6 +134,21 @@ function M.requests()
   return found
 end
 
+--- Whether all of a request's card is on the screen.
+---@param approval agentls.Approval
+---@return boolean
+function M.is_in_sight(approval)
+  local win, above = vim.fn.bufwinid(buf), vim.api.nvim_buf_line_count(buf) - #footer.rows
+  for index, row in ipairs(footer.rows) do
+    local line = above + index
+    local is_hidden = win == -1 or line < vim.fn.line("w0", win) or line > vim.fn.line("w$", win)
+    if is_hidden and type(row) == "table" and (row.target or {}).approval == approval then
+      return false
+    end
+  end
+  return true
+end
+
 --- The line of each prompt's heading.
 ---@return integer[]
 function M.prompt_lines()

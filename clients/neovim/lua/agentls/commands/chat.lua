@@ -6,6 +6,7 @@ local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
 local format = require("agentls.format")
 local prompt = require("agentls.chat.prompt")
+local state = require("agentls.daemon.state")
 local ui = require("agentls.ui")
 local window = require("agentls.chat.window")
 
@@ -131,6 +132,20 @@ M.commands = {
           return format.joined(title, each.profile, status, format.ago(each.updatedAt))
         end)
       window.show(agent.agentId)
+    end,
+  },
+  adopt = {
+    run = function()
+      connection.workspace()
+      state.load_projects()
+      local adopted = 0
+      for workspace, left in pairs(vim.deepcopy(state.left_behind)) do
+        local params = { workspace = workspace, source = left.workspace }
+        adopted = adopted + connection.call("workspace/adopt", params).agents
+      end
+      state.load_projects()
+      state.load_lists()
+      ui.info(("Brought %s here."):format(format.count(adopted, "agent")))
     end,
   },
   edit = {

@@ -1,5 +1,6 @@
 -- Undoing a turn's changes to files, and dealing with what that had to leave.
 
+local afterwards = require("agentls.review.afterwards")
 local async = require("agentls.async")
 local changes = require("agentls.chat.changes")
 local connection = require("agentls.daemon.connection")
@@ -9,6 +10,7 @@ local ui = require("agentls.ui")
 
 local M = {}
 
+local VERDICTS = { keep = "agent/keep", revert = "agent/revert" }
 local KINDS = { { "conflicts", "conflict" }, { "unclear", "unclear" }, { "uncaptured", "no copy" } }
 
 ---@async
@@ -107,7 +109,20 @@ M.commands = {
       M.revert("redo", nil, call.bang)
     end,
   },
-  changes = { run = changes.show },
+  changes = {
+    run = function(call)
+      local agent_id, word = conversation.required(), call.text:lower()
+      if word == "" then
+        afterwards.open(agent_id)
+      elseif word == "take-back" then
+        afterwards.take_back(agent_id)
+      else
+        local method = VERDICTS[word] or async.fail("Give nothing, keep, revert or take-back.")
+        afterwards.decide_all(method, agent_id)
+      end
+    end,
+    complete = { "keep", "revert", "take-back" },
+  },
 }
 
 return M

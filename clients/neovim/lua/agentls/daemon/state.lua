@@ -13,6 +13,8 @@ M.agents = {}
 M.approvals = {}
 ---@type table<string, {profiles: agentls.Profiles, trust: agentls.TrustStatus}> By folder URI.
 M.projects = {}
+---@type table<string, agentls.LeftBehind> By folder URI, what it had before it was renamed.
+M.left_behind = {}
 
 ---@type table<string, true>
 local trust_mentioned = {}
@@ -62,6 +64,10 @@ function M.load_projects()
     local trust = connection.call("trust/status", where)
     M.projects[where.workspace] =
       { trust = trust, profiles = connection.call("profile/list", where) }
+    local listed = connection.call("agent/list", { workspace = where.workspace, limit = 1 })
+    M.left_behind[where.workspace] = vim.iter(listed.leftBehind or {}):find(function(each)
+      return each.sameFolder
+    end)
     if M.wants_trust(trust) and not trust_mentioned[root .. trust.digest] then
       trust_mentioned[root .. trust.digest] = true
       ui.info("This project's configuration waits for :Agent trust")

@@ -43,9 +43,13 @@ end
 ---@param approval agentls.Approval
 ---@return agentls.Scope
 local function choose_scope(approval)
-  return ui.select("Always allow " .. (approval.covers or "calls like this one"), { "agent", "workspace" }, function(scope)
-    return SCOPES[scope]
-  end)
+  return ui.select(
+    "Always allow " .. (approval.covers or "calls like this one"),
+    { "agent", "workspace" },
+    function(scope)
+      return SCOPES[scope]
+    end
+  )
 end
 
 ---@async
@@ -264,6 +268,13 @@ function M.open(approval, win)
     end or nil,
     answer = function(verdict)
       respond(approval, verdict)
+      local following = not win
+        and vim.iter(state.approvals):find(function(each)
+          return each.approvalId ~= id and next(each.changes or {}) ~= nil
+        end)
+      if following then
+        M.open(following)
+      end
     end,
   }, win)
   closers[id] = function()

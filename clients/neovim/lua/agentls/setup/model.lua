@@ -60,6 +60,8 @@ function M.choose()
     connection.secrets[provider.key] = vim.trim(key) ~= "" and vim.trim(key) or nil
   end
   write_default(model)
+  -- A model that was chosen in the chat would outrank the new default.
+  pcall(require("agentls.chat.conversation").configure, { model = vim.NIL })
   connection.restart()
   vim.cmd.redraw()
   if variable("AGENTLS_MODEL") then

@@ -62,4 +62,62 @@ function M.rows(change, indent)
   return rows
 end
 
+--- With a line of context on each side. Every row names its hunk.
+---@param rows agentls.RichRow[]
+---@param file agentls.FileChange
+---@param hunk agentls.Hunk
+---@param whole string[] The file's lines now.
+local function add_hunk(rows, file, hunk, whole)
+  local at = { path = file.path, uri = file.uri, line = hunk.newStart }
+  at.first, at.hunks = hunk.id, { hunk.id }
+  local start = vim.tbl_extend("error", at, { starts = true })
+  table.insert(rows, { { "  line " .. hunk.newStart, "Muted" }, target = start })
+  local function add(sign, lines, group)
+    for _, line in ipairs(vim.list_slice(lines, 1, MAX_LINES)) do
+      table.insert(rows, { { "  " }, { sign .. line, group }, target = at })
+    end
+    if #lines > MAX_LINES then
+      local rest = format.count(#lines - MAX_LINES, "more line")
+      table.insert(rows, { { "  … " .. rest, "Muted" }, target = at })
+    end
+  end
+  local old, new = unpack(vim.tbl_map(function(text)
+    return text == "" and {} or format.lines(text)
+  end, { hunk.oldText, hunk.newText }))
+  add("  ", { whole[hunk.newStart - 1] }, "Muted")
+  add("- ", old, "Removed")
+  add("+ ", new, "Added")
+  add("  ", { whole[hunk.newStart + #new] }, "Muted")
+end
+
+--- Each file with its hunks. A row's target has the number of its `first` hunk.
+---@param change agentls.NetChange
+---@return agentls.RichRow[]
+function M.review_rows(change)
+  local rows = {}
+  for _, file in ipairs(change.changes) do
+    local note = #file.hunks == 0 and "Too large to show here" or file.note
+    table.insert(rows, {
+      { SIGNS[file.kind], "Title" },
+      { file.path, "Path" },
+      { note and "  " .. note or "", "Muted" },
+      target = { path = file.path, uri = file.uri, first = (file.hunks[1] or {}).id },
+    })
+    local whole = (file.newText or "") == "" and {} or format.lines(file.newText)
+    for _, hunk in ipairs(file.opaque and {} or file.hunks) do
+      add_hunk(rows, file, hunk, whole)
+    end
+    table.insert(rows, {})
+  end
+  for _, each in ipairs(vim.list_extend(vim.list_slice(change.unclear), change.uncaptured)) do
+    table.insert(rows, {
+      { "? ", "Warning" },
+      { each.path, "Path" },
+      { "  " .. each.reason },
+      target = { path = each.path },
+    })
+  end
+  return #rows > 0 and rows or { { { "No changes wait for review.", "Muted" } } }
+end
+
 return M
