@@ -100,6 +100,18 @@ async def test_a_new_repository_runs_nothing_and_leads_nowhere(git, out, user, m
     assert not (out / name).exists()
 
 
+async def test_a_commit_outlives_a_killed_daemon(git, ws, own_user, model):
+    editor = await own_user.editor(ws)
+    editor.approve_all()
+    agent = await Agent.create(editor, model)
+    turn = agent.begin("run_command", command=f"git commit -q --allow-empty -m kept; {WAIT}")
+    await editor.event("tool.output", text="ready\n")
+    turn.cancel()
+    await own_user.kill_server(editor)
+    await (await agent_in(own_user, model, ws)).run("true")
+    assert git.subjects() == ["kept", "first"]
+
+
 async def test_a_repository_with_a_link_in_it_is_only_read(out, user, model):
     agent = await agent_in(user, model, out)
     write(out.parent, {"notes": "kept"})

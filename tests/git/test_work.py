@@ -79,6 +79,22 @@ async def test_a_linked_worktree_a_subfolder_and_a_submodule(git, ws, user, mode
     assert git("git -C lib log --format=%s").split() == ["inner", "within", "first"]
 
 
+async def test_in_a_subfolder_the_rest_of_the_work_tree_stays_the_users(git, ws, user, model):
+    git("git switch -qc topic; echo t | tee a.txt src/b.txt; git commit -qam t; git switch -q main")
+    git("echo mine > a.txt")
+    agent = await agent_in(user, model, ws / "src")
+    await ok(agent, "echo x > b.txt; git stash")
+    assert git.status() == " M a.txt" and git("git stash show --name-only") == "src/b.txt"
+    git("git restore a.txt")
+    assert "could not update a.txt" in (await agent.run("git switch topic")).output
+
+
+async def test_a_new_branch_follows_its_remote(agent, git):
+    git("git remote add origin ../none; git update-ref refs/remotes/origin/work HEAD")
+    said = await ok(agent, "git switch -q work; git branch -m work mine; git branch -qd main")
+    assert said == "(no output)" and git("git status -sb") == "## mine...origin/work"
+
+
 async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git, ws):
     write(ws, {".env": f"KEY={MARKER}\n"})
     git("git add .env; git commit -qm secret")

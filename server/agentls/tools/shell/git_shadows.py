@@ -34,8 +34,7 @@ async def shadowing(
     writer = context.files.writer
     writable = confinement.writable and not context.files.draft
     session = Session(writer.writes.journal, writer.author, writable=writable)
-    limit = MAX_REPOSITORIES if re.search(r"\bgit\b", line) else MAX_UNLESS_NAMED
-    work = asyncio.to_thread(_prepare, session, confinement, view, context, limit)
+    work = asyncio.to_thread(_prepare, session, confinement, view, context, line)
     preparing = asyncio.create_task(work)
 
     async def finish() -> None:
@@ -53,20 +52,22 @@ async def shadowing(
 
 
 def _prepare(
-    session: Session, c: Confinement, view: CommandView, context: ToolContext, limit: int
+    session: Session, c: Confinement, view: CommandView, context: ToolContext, line: str
 ) -> Confinement:
     if c.unconfined or not find_git():
         return c
+    names_git = bool(re.search(r"\bgit\b", line))
+    limit = MAX_REPOSITORIES if names_git else MAX_UNLESS_NAMED
     own = [top for root in c.roots if (top := top_of(root, c.home))]
     nested = sorted(marker.parent for marker in view.protected if marker.name == ".git")
     for repository in repositories(own, nested, c.roots)[:limit]:
         tops = [checkout.top for checkout in repository.checkouts]
         if any(top / ".git" in view.exposed for top in tops):
-            session.notes += [_EXPOSED.format(tops[0])] * (limit == MAX_REPOSITORIES)
+            session.notes += [_EXPOSED.format(tops[0])] * names_git
         elif not (
             root_of(repository.folder, [*c.hidden, *c.frozen]) or root_of(tops[0], c.protected)
         ):
-            session.add(repository, [_veil(top, c) for top in tops])
+            session.add(repository, [_veil(top, c, line) for top in tops])
     view.shadowed = [path for path, shown in session.shown.items() if shown.writable]
 
     scratch = c.scratch / SHADOWS_FOLDER
@@ -85,16 +86,18 @@ def _prepare(
     return replace(c, replaced=shown, read=[*c.read, *lenders], protected=protected)
 
 
-def _veil(top: Path, c: Confinement) -> Veil:
-    names = {path: relative(path, top) for path in sorted(c.hidden)}
-    hidden = {
-        name: os.fsdecode(c.redacted.get(path, b""))
-        for path, name in names.items()
-        if name and path != top and ".git" not in name.split("/")
-    }
-    if root_of(top, [*c.roots, *c.read]):
-        return Veil(hidden)
-    return Veil(hidden, [name for root in c.roots if (name := relative(root, top))])
+def _veil(top: Path, c: Confinement, line: str) -> Veil:
+    def within(paths: Sequence[Path]) -> dict[str, Path]:
+        named = ((relative(path, top), path) for path in sorted(paths) if path != top)
+        return {name: path for name, path in named if name and ".git" not in name.split("/")}
+
+    return Veil(
+        hidden={n: os.fsdecode(c.redacted.get(path, b"")) for n, path in within(c.hidden).items()},
+        fixed=list(within(c.protected)),
+        roots=None if root_of(top, c.roots) else list(within(c.roots)),
+        # What is out of sight would seem deleted. A stash fails on a change that it cannot revert.
+        whole=not root_of(top, [*c.roots, *c.read]) or bool(re.search(r"\bstash\b", line)),
+    )
 
 
 def _is_replaced(path: Path, shadowed: Sequence[Path], roots: Sequence[Path]) -> bool:

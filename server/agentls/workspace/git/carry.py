@@ -5,17 +5,19 @@ Only objects, refs, staged entries and the harmless files of an operation cross.
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agentls.workspace.git import index, objects, operations, refs
+from agentls.workspace.git import index, objects, operations, refs, upstreams
 from agentls.workspace.git.apply import apply, keep
 from agentls.workspace.git.delta import CheckoutDelta, Delta, Moves, moves
 from agentls.workspace.git.layout import Checkout
 from agentls.workspace.git.program import Git, GitError
 from agentls.workspace.git.shadow import Base, Shadow
 
+MAX_NAMED = 10
 MAX_REMEMBERED_COMMITS = 200
-_SETTINGS = re.compile(r"(worktrees/[^/]+/)?(config(\.worktree)?|commondir|info/(?!refs$).+)")
+_SETTINGS = re.compile(r"(worktrees/[^/]+/)?(config\.worktree|commondir|info/(?!refs$).+)")
 SETTINGS_DROPPED = (
     "git's settings changed for this command only. Use `git -c`, or set unsandboxed to ask the "
     "user for a lasting change."
@@ -39,8 +41,17 @@ def carry(shadow: Shadow) -> Outcome:
         if _only_refreshed(shadow, touched):
             shadow.settle()
             return outcome
-        outcome.notes += [SETTINGS_DROPPED] * any(map(_SETTINGS.fullmatch, touched))
+        shadow.remove_oddities()
+        git, folders = shadow.repository.git, (shadow.home, shadow.folder)
+        before, after = (upstreams.read(git, folder / "config") for folder in folders)
         _carry(shadow, outcome)
+        if upstreams.has_more(before, after) or any(map(_SETTINGS.fullmatch, touched)):
+            outcome.notes.append(SETTINGS_DROPPED)
+        if outcome.delta:
+            created = [name for name, (old, _) in outcome.delta.refs.items() if not old]
+            with suppress(GitError):  # The user's git may hold the lock, and the rest has crossed.
+                upstreams.carry(git, before, after, created)
+                outcome.problem = _left_behind(shadow, outcome.delta)
     except OSError as error:
         top = shadow.repository.checkouts[0].top
         outcome.problem = f"What the command did in git was not applied to {top}: {error}."
@@ -133,6 +144,25 @@ def _refuse_stand_ins(shadow: Shadow, base: Base, commits: list[str]) -> None:
                         f"it committed {name} without its content, which the sandbox hides. "
                         "Commit again, and leave that file out"
                     )
+
+
+def _left_behind(shadow: Shadow, delta: Delta) -> str | None:
+    """git goes on to another commit even if it cannot write some of its files."""
+    stale = []
+    each = zip(shadow.repository.checkouts, shadow.base().veils, delta.checkouts, strict=True)
+    for checkout, veil, moved in each:
+        if closed := {
+            name for name, (_, new) in moved.index.items() if new and veil.is_closed(name)
+        }:
+            listing = ("diff-files", "-z", "--name-only", "--ignore-submodules")
+            stale += sorted(closed.intersection(checkout.git.without_filters().fields(*listing)))
+    if not stale:
+        return None
+    names = ", ".join(stale[:MAX_NAMED]) + (" and more" if len(stale) > MAX_NAMED else "")
+    return (
+        f"git could not update {names}, which commands may not write. The old text now shows as "
+        "a change: do not commit it. `git restore` outside the sandbox brings the new text."
+    )
 
 
 def _reason(shadow: Shadow, delta: Delta) -> str:

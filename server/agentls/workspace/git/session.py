@@ -1,14 +1,15 @@
 """The shadows of one command, from before it starts until their results are recorded. Blocking."""
 
+import hashlib
 import json
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import Content
-from agentls.workspace.disk.paths import FileError
+from agentls.workspace.disk.paths import FileError, printable
 from agentls.workspace.git.carry import carry
 from agentls.workspace.git.layout import Repository
 from agentls.workspace.git.shadow import BORROWED, Shadow, Shown
@@ -17,6 +18,7 @@ from agentls.workspace.store.journal import Author, Change, Journal
 from agentls.workspace.store.retention import SHADOWS_FOLDER
 from agentls.workspace.store.undo_store import reference_to
 
+MAX_AT_ONCE = 256
 _OWED = "owed"
 """Names the author while a shadow may hold work, so that a killed daemon loses none."""
 
@@ -34,11 +36,12 @@ class Session:
     def add(self, repository: Repository, veils: list[Veil]) -> None:
         """If this fails, the real folder stays in its place, read-only."""
         try:
-            parent = self._journal.store.path.parent.resolve() / SHADOWS_FOLDER
-            shadow = Shadow(repository, parent)
-            self._held.callback(shadow.close)
-            if (shadow.home / _OWED).exists():
-                self._recover(shadow)
+            state = self._journal.store.path.parent.resolve()
+            name = hashlib.sha256(os.fsencode(repr(repository))).hexdigest()[:16]
+            family = state / SHADOWS_FOLDER / name
+            if self._writable:
+                self._recover(repository, family)
+            shadow = self._take(repository, family)
             shadow.prepare(veils)
             shown = shadow.shown(writable=self._writable)
             if self._writable:
@@ -57,17 +60,28 @@ class Session:
                 self._carry(shadow, self._author)
                 _mend_clones(shadow.repository.folder, written)
 
-    def _recover(self, shadow: Shadow) -> None:
-        author = self._author
-        with suppress(ValueError):
-            author = Author(*json.loads((shadow.home / _OWED).read_text()))
-        self._carry(shadow, author)
+    def _take(self, repository: Repository, family: Path) -> Shadow:
+        for home in (family / str(number) for number in range(MAX_AT_ONCE)):
+            with suppress(BlockingIOError):
+                shadow = Shadow(repository, home)
+                if not (home / _OWED).exists():
+                    return self._held.enter_context(closing(shadow))
+                shadow.close()
+        raise OSError(f"{MAX_AT_ONCE} commands are at work there")
+
+    def _recover(self, repository: Repository, family: Path) -> None:
+        for owed in family.glob(f"*/{_OWED}"):
+            with suppress(OSError), closing(Shadow(repository, owed.parent)) as shadow:
+                author = self._author
+                with suppress(ValueError):
+                    author = Author(*json.loads(owed.read_text()))
+                self._carry(shadow, author)
 
     def _carry(self, shadow: Shadow, author: Author) -> None:
         try:
             outcome = carry(shadow)
-            self.notes += outcome.notes
-            self.problems += filter(None, [outcome.problem])
+            self.notes += map(printable, outcome.notes)
+            self.problems += [printable(outcome.problem)] if outcome.problem else []
             if delta := outcome.delta:
                 record = Content(json.dumps(delta.model_dump()).encode(), 0)
                 change = Change(Path(delta.folder), new=reference_to(record), state="git")

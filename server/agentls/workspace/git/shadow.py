@@ -1,13 +1,11 @@
 """A private git folder for one command at a time, which borrows the real objects. Blocking."""
 
 import fcntl
-import hashlib
-import itertools
 import json
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,21 +48,19 @@ class Base:
 class Shadow:
     """It is used again as long as neither it nor the real folder changes."""
 
-    def __init__(self, repository: Repository, parent: Path) -> None:
-        """Takes the first one that is free, until `close` or the end of this process."""
-        self.repository = repository
-        self._family = parent / hashlib.sha256(os.fsencode(repr(repository))).hexdigest()[:16]
-        for number in itertools.count():
-            self.home = self._family / str(number)
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = os.open(self.home, os.O_RDONLY)
-            with suppress(BlockingIOError):
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            os.close(self._lock)
+    def __init__(self, repository: Repository, home: Path) -> None:
+        """Holds it until `close` or the end of this process. Raises if another does."""
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock = os.open(home, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            self.close()
+            raise
+        self.repository, self.home, self.folder = repository, home, home / "git"
+        self._family = home.parent
         os.utime(self._family)  # Keeps it from being pruned.
-        self.folder = self.home / "git"
-        self._stamps: dict[str, Any] = _load(self.home / "stamps") or {}
+        self._stamps: dict[str, Any] = _load(home / "stamps") or {}
 
     def close(self) -> None:
         os.close(self._lock)
@@ -121,13 +117,16 @@ class Shadow:
         """While the real files of an operation stay as they are, commands get these instead."""
         (self._family / f"held-{number}").write_text(json.dumps([real, inside]))
 
-    def restore_settings(self) -> None:
-        """Leave nothing that a command could steer git with, before git reads this outside."""
+    def remove_oddities(self) -> None:
+        """Leave only plain files and folders, before anything reads it outside the sandbox."""
         for name, (mode, *_) in stamps.of_shadow(self.folder).items():
-            if not ((path := self.folder / name).is_dir() or path.is_file()) or path.is_symlink():
-                path.unlink()
-            elif not mode & 0o400 and path.is_file():
-                path.chmod(0o600)
+            if stat.S_ISREG(mode) and not mode & stat.S_IRUSR:
+                (self.folder / name).chmod(0o600)
+            elif not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+                (self.folder / name).unlink()
+
+    def restore_settings(self) -> None:
+        """Leave nothing that a command could steer git with."""
         shutil.rmtree(self.folder / "objects/info", ignore_errors=True)
         for folder in self.repository.folders:
             for name in ("config", "config.worktree", "commondir", "shallow"):
@@ -180,6 +179,7 @@ class Shadow:
         )
         for number, checkout in checkouts:
             self._copy_index(number, checkout, veils[number])
+        shutil.copyfile(self.folder / "config", self.home / "config")
         (self.home / "base").write_text(json.dumps(asdict(base)))
 
     def _copy(self, files: Iterable[Path]) -> None:
@@ -210,7 +210,7 @@ class Shadow:
         git = checkout.git.with_index(copy)
         if any(checkout.folder.glob("sharedindex.*")):
             git.without_filters()("update-index", "--no-split-index")
-        if veil.hidden or veil.only is not None:
+        if veil.hidden or veil.whole:
             rows = (row.partition("\t") for row in git.fields("ls-files", "-z", "--stage"))
             names = [name for about, _, name in rows if about.endswith(" 0") and veil.covers(name)]
             index.skip(git, names)

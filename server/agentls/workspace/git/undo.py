@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentls.workspace.disk.paths import FileError
+from agentls.workspace.disk.paths import FileError, printable
 from agentls.workspace.git import refs
 from agentls.workspace.git.apply import apply, git_of, obstacle
 from agentls.workspace.git.delta import Delta
@@ -40,7 +40,7 @@ class GitUndo:
                     raise GitError("somebody else used git between its commands")
             except (OSError, FileError) as error:
                 self.marks += [Mark(record.id, record.standing, True) for record in pending]
-                why = str(error).rstrip(".")
+                why = printable(str(error)).rstrip(".")
                 self.sentences.append(f"The turn's work in git is left as it is: {why}.")
 
     def _apply(self, records: Sequence[Record]) -> int:
@@ -53,7 +53,7 @@ class GitUndo:
                 raise GitError(problem)
             if not self.preview:
                 apply(delta, f"agentls: {'redo' if self.redo else 'undo'}")
-            self.sentences.append(self._describe(delta))
+            self.sentences.append(printable(self._describe(delta)))
         self.marks += [Mark(record.id, self._goal) for record in records[:count]]
         return count
 
