@@ -101,4 +101,5 @@ def _veil(top: Path, c: Confinement, line: str) -> Veil:
 
 
 def _is_replaced(path: Path, shadowed: Sequence[Path], roots: Sequence[Path]) -> bool:
-    return path.parent in shadowed and path not in roots and path.is_file()
+    folder, root = root_of(path.parent, shadowed), root_of(path, roots)
+    return bool(folder) and not (root and folder in root.parents)
