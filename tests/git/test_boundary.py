@@ -68,7 +68,7 @@ async def test_the_user_uses_git_at_the_same_time(agent, git, ws, editor, same_b
     assert "agent" in git.subjects("--all") and git.subjects("mine") == ["first"]
 
 
-@pytest.mark.parametrize("options", [{"mode": "plan"}, {"draft": True}, {}])
+@pytest.mark.parametrize("options", [{"options": {"mode": "plan"}}, {"draft": True}, {}])
 async def test_git_changes_nothing_under_read_only_in_a_plan_or_a_draft(
     git, ws, editor, model, options
 ):
