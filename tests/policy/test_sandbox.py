@@ -148,8 +148,9 @@ async def test_the_daemons_folder_is_closed_inside_a_root(user, model):
     assert (await it.run("ls -A agentls")).output.startswith("(no output)")
 
 
-async def test_there_is_no_network_unless_granted(agent, listener):
-    closed, opened = await agent(), await agent(sandbox={"network": True})
+async def test_the_network_can_be_closed_or_opened_whole(agent, listener):
+    closed = await agent(sandbox={"network": False})
+    opened = await agent(sandbox={"network": True})
     assert "ConnectionRefusedError" in (await closed.run(connect(listener))).output
     assert (await opened.run(connect(listener))).status == "ok"
 

@@ -85,8 +85,10 @@ class Page(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+        if self.command == "HEAD":
+            return
         with contextlib.suppress(ConnectionError):
             for chunk in [body] if isinstance(body, str | bytes) else body:
                 self.wfile.write(chunk.encode() if isinstance(chunk, str) else chunk)
 
-    do_POST = do_DELETE = do_GET
+    do_HEAD = do_POST = do_DELETE = do_GET

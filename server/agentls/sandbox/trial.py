@@ -81,7 +81,7 @@ def _outcome(root: Path, held: list[str]) -> dict[str, bool]:
         "secret files are hidden": "secret" in held,
         "the home folder is hidden": "home" in held,
         "the daemon's state and socket are hidden": "daemon" in held,
-        "there is no network": "network" in held,
+        "there is no network but the proxy": "network" in held,
         "other processes are out of sight": "processes" in held,
         "commands cannot make namespaces": "nesting" in held,
     }

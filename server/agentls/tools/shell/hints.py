@@ -19,6 +19,10 @@ _PRIVILEGES = re.compile(
     r"|(open|connect to) (X )?display|connection to your authentication agent",
     re.IGNORECASE,
 )
+_NO_ROUTE = re.compile(
+    r"Network is unreachable|Could not resolve|Temporary failure in name res|EAI_AGAIN|ENETUNREACH"
+    r"|UnknownHostException|could not translate host name"
+)
 _MISSING = re.compile(r"no such file|not found|not exist|ENOENT|can(no|')t (open|find|cd)", re.I)
 _PATH = re.compile(r"""(?<![\w.:/])(?:\.\.)?/[^\s'"`‘’:,;()]+""")
 _ASK = "Set unsandboxed to ask the user."
@@ -48,6 +52,13 @@ def sandbox_hints(output: str, c: Confinement, *, failed: bool) -> list[str]:
         hints.append(
             "The sandbox has no privileges, containers, display or sockets of the machine's "
             f"services. {_ASK if c.writable else ''}".strip()
+        )
+    if _NO_ROUTE.search(output) and c.network != "all":
+        hints.append(
+            "The sandbox has no network."
+            if c.network == "none"
+            else "The sandbox reaches other machines only through the proxy in $HTTPS_PROXY, which "
+            f"this program did not use. Point it there. {_ASK if c.writable else ''}".strip()
         )
     if failed and (unseen := _out_of_sight(output, c)):
         hints.append(
