@@ -62,7 +62,7 @@ class Watchdog:
         self, tree: ProcessTree, c: Confinement, in_memory: Sequence[Path], layers: Path | None
     ) -> AsyncIterator[None]:
         """`in_memory` are the sandbox's own tmpfs mounts, and `layers` the caches' new files."""
-        tmp = self._tmps[c.tmp] = self._tmps.pop(c.tmp, None) or _Folder(c.tmp)
+        tmp = self._tmps[c.tmp] = self._tmps.pop(c.tmp, _Folder(c.tmp))
         drop_oldest(self._tmps, MAX_REMEMBERED)
         # Where /tmp is too full already, a command must still be able to clear it.
         most = c.allowance._replace(tmp=max(c.allowance.tmp, tmp.size + 2**16))

@@ -71,7 +71,7 @@ def sandbox_hints(output: str, c: Confinement, *, failed: bool) -> list[str]:
 def _out_of_sight(output: str, c: Confinement) -> str | None:
     """A path that the command missed, although the machine has it."""
     lines = [line for line in output.splitlines() if _MISSING.search(line)]
-    names = [name.rstrip(".") for line in lines for name in _PATH.findall(line)]
+    names: list[str] = [name.rstrip(".") for line in lines for name in _PATH.findall(line)]
     for name in names[:MAX_EXAMINED_PATHS]:
         path = Path(os.path.normpath(c.roots[0] / name))
         shown = root_of(path, [*c.roots, *c.read, *c.write, *c.hidden])
