@@ -92,6 +92,10 @@ async def test_git_changes_nothing_under_read_only_in_a_plan_or_a_draft(
         ("git init -q; ln .git/config settings", ".git/config"),
         ("git init -q; echo ../../ws/.git > .git/commondir", ".git/commondir"),
         ("echo 'gitdir: ../ws/.git' > .git", ".git"),
+        (
+            "git init -q node_modules/a; git -C node_modules/a config core.fsmonitor ./x",
+            "node_modules/a/.git/config",
+        ),
         ("mkdir .agentls; touch .agentls/config.yaml", ".agentls"),
     ],
 )

@@ -42,12 +42,12 @@ async def test_only_the_roots_are_writable(agent, ws, out, user):
     assert (await it.run("unshare --user true")).status == "error"
 
 
-async def test_git_and_agentls_are_read_only_even_before_they_exist(agent, ws):
+async def test_gits_own_files_and_a_missing_agentls_cannot_be_written(agent, ws):
     subprocess.run(["git", "init", "-q", ws / "nested"], check=True)
     it = await agent()
     call = await it.run(
-        "touch .git/commondir nested/.git/commondir; mv .git moved; rmdir .agentls;"
-        "mkdir -p .agentls; touch .agentls/config.yaml; git status -s > status; git add status"
+        "git status -s > status; touch .git/commondir nested/.git/commondir; mv .git moved;"
+        "mkdir -p .agentls; touch .agentls/config.yaml"
     )
     assert "unsandboxed" in call.output
     assert sorted(path.name for path in ws.iterdir()) == [".git", "nested", "status"]
@@ -194,7 +194,7 @@ async def test_git_works_in_a_subfolder_and_in_a_worktree(user, ws, out, model):
         call = await it.run("git log --format=%s; git status -s -uno; cat ../.env 2>&-; true")
         assert call.output.splitlines()[0] == "first" and "top.txt" not in call.output
         assert MARKER not in call.output
-        assert (await it.run("git branch new")).status == "error"
+        assert (await it.run("git branch new && git branch -d new")).status == "ok"
     assert [path.name for path in (ws / "sub").iterdir()] == ["a.txt"]
 
 

@@ -85,7 +85,7 @@ async def test_a_command_cannot_change_those_that_exist(agent, ws):
             "git init -q a; mkdir -p a/.git/hooks; touch a/.git/hooks/pre-push",
             "a/.git/hooks/pre-push",
         ),
-        ("git init -q a; git -C a config core.fsmonitor ./x", "a/.git/config"),
+        ("git init -q a; echo fsmonitor = ./x >> a/.git/config", "a/.git/config"),
         ("mkdir -p a/git; echo x > a/git/pre-push; mv a tools", "tools/git/pre-push"),
         ("mkdir -p a/git; echo x > a/git/pre-push; ln -s a tools", "tools/git/pre-push"),
     ],
@@ -95,6 +95,12 @@ async def test_a_command_cannot_leave_a_new_one(agent, ws, user, editor, command
     call = await (await agent()).run(command)
     assert not (ws / name).exists()
     assert "to ask the user" in call.output and "other programs run" in notices(editor)
+
+
+async def test_a_new_repository_takes_no_setting_that_names_a_program(agent, ws):
+    call = await (await agent()).run("git init -q a; git -C a config core.fsmonitor ./x")
+    assert "to ask the user" in call.output
+    assert "fsmonitor" not in (ws / "a/.git/config").read_text()
 
 
 async def test_a_plain_new_repository_and_a_file_of_the_users_are_left_alone(agent, ws, editor):

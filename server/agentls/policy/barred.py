@@ -7,7 +7,7 @@ from pathlib import Path
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling
 from agentls.workspace.disk.new_repositories import would_be_live
-from agentls.workspace.disk.paths import is_marker, relative
+from agentls.workspace.disk.paths import relative
 from agentls.workspace.disk.self_running import is_settings_folder, runner_of
 
 
@@ -16,7 +16,7 @@ class Barred:
         """Blocking. `named` are protected by their own names, and `rulings` deny paths."""
         self._places, self._rulings = places, rulings
         inside = [path for path in named if places.is_inside(path) and ".git" not in path.parts]
-        self.absent = [path for path in inside if not is_marker(path)]
+        self.absent = [path for path in inside if not os.path.lexists(path)]
         self._prefixes = tuple(f"{path}/" for path in inside)
 
     def covers(self, path: Path) -> bool:

@@ -15,7 +15,8 @@ from agentls.tools.base import ToolContext
 from agentls.tools.shell.withheld import listing
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk import disk
-from agentls.workspace.disk.paths import FileError, is_marker, root_of
+from agentls.workspace.disk.new_repositories import live_among
+from agentls.workspace.disk.paths import FileError, root_of
 from agentls.workspace.disk.repository import git_folders
 
 SUFFIX = "-unapproved"
@@ -32,7 +33,11 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
     repositories = await asyncio.to_thread(_git_folders, view)
 
     async def check() -> None:
-        after = await asyncio.to_thread(_marks, [*await view.look_again(), *barred.absent])
+        live = await asyncio.to_thread(live_among, list(view.written or ()), context.files.roots)
+        planted = [path for path in live if _is_the_commands(path, view, context)]
+        after = await asyncio.to_thread(
+            _marks, [*await view.look_again(), *barred.absent, *planted]
+        )
         new = sorted(path for path, mark in after.items() if before.get(path) != mark)
         new = [path for path in new if not root_of(path, repositories)]
         ours = [path for path in new if _is_the_commands(path, view, context)]
@@ -53,7 +58,7 @@ def _git_folders(view: CommandView) -> list[Path]:
 
 def _marks(paths: Iterable[Path]) -> dict[Path, str]:
     """For those that exist, where they lead: a link is never read-only, and can be turned."""
-    return {path: os.path.realpath(path) for path in paths if is_marker(path)}
+    return {path: os.path.realpath(path) for path in paths if os.path.lexists(path)}
 
 
 def _is_the_commands(path: Path, view: CommandView, context: ToolContext) -> bool:

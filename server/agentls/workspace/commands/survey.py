@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentls.workspace.disk.new_repositories import live_files
-from agentls.workspace.disk.paths import MARKERS, is_marker, relative
+from agentls.workspace.disk.paths import MARKERS, relative
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.disk.self_running import is_dependency, is_settings_folder, runner_of
 from agentls.workspace.watch.tree import Tree, join
@@ -69,7 +69,7 @@ class Survey:
             for name in self.self_running
             if os.path.lexists(tree.root / name) and self._runs_by_itself(name)
         }
-        self.markers = {name for name in self.markers if is_marker(tree.root / name)}
+        self.markers = {name for name in self.markers if os.path.lexists(tree.root / name)}
         # A command may make a repository, which no mount then protects.
         for marker in (name for name in self.markers if name.endswith(".git")):
             live = live_files((tree.root / marker).parent, tree.root)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from agentls.config.locations import expand_home
 from agentls.workspace.disk import disk
-from agentls.workspace.disk.paths import FileError, is_marker, relative
+from agentls.workspace.disk.paths import FileError, relative
 
 ALWAYS_IGNORED = (
     *("node_modules", "__pycache__", ".venv", ".tox", ".hg", ".svn", ".jj"),
@@ -103,7 +103,7 @@ def repository_top(root: Path, home: Path) -> Path | None:
     for folder in (root, *root.parents):
         if folder == home and root != home:
             break
-        if is_marker(folder / ".git"):
+        if os.path.lexists(folder / ".git"):
             return folder
     return None
 

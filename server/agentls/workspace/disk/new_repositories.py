@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from agentls.workspace.disk.git_hooks import HOOKS
+from agentls.workspace.disk.paths import outermost, root_of
 from agentls.workspace.disk.repository import borrowed_objects, config_files, git_folders
 from agentls.workspace.disk.self_running import is_dependency
 
@@ -43,19 +44,31 @@ def live_files(top: Path, root: Path) -> list[Path]:
     return found
 
 
+def live_among(written: Iterable[Path], roots: Sequence[Path]) -> list[Path]:
+    """Also in folders that nobody watches: as a submodule, one there would run on `git status`."""
+    inside = (path.parts for path in written if ".git" in path.parts)
+    tops = {Path(*parts[:n]) for parts in inside for n, part in enumerate(parts) if part == ".git"}
+    roots = outermost(roots)
+    return [file for top in tops if (root := root_of(top, roots)) for file in live_files(top, root)]
+
+
 def would_be_live(path: Path, name: str) -> bool:
     """For a write that is about to happen. git renames new settings into place from a lock."""
     if ".git/" not in name or is_dependency(name.partition(".git/")[0]):
         return False
     if path.name in ("config", "config.worktree"):
         lock = Path(f"{path}.lock")
-        return lock.is_file() and not _is_harmless(lock, Path(str(path).removesuffix(name)))
+        with suppress(OSError):
+            return lock.is_file() and not _is_harmless(lock, Path(str(path).removesuffix(name)))
     return path.parent.name == "hooks" and path.name in HOOKS and not os.path.lexists(path)
 
 
 def _live_files(top: Path, root: Path) -> Iterator[Path]:
     marker = top / ".git"
-    if not marker.is_dir() and (_is_linked(marker) or not git_folders(top)):
+    # uv marks its caches with an empty one.
+    if marker.is_file() and (
+        _is_linked(marker) or (marker.stat().st_size and not git_folders(top))
+    ):
         yield marker
     if not all(folder.is_relative_to(root) for folder in git_folders(top)) or marker.is_symlink():
         yield marker / "commondir" if marker.is_dir() and not marker.is_symlink() else marker

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import stat
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,18 +24,9 @@ def workspace_key(root: Path, home: Path) -> Path:
     for folder in (root, *root.parents):
         if folder == home:
             break
-        if any(is_marker(folder / marker) for marker in MARKERS):
+        if any(os.path.lexists(folder / marker) for marker in MARKERS):
             return folder
     return root
-
-
-def is_marker(path: Path) -> bool:
-    """Whether it exists, other than as the empty sticky folder that a sandbox mounts over."""
-    try:
-        mode = os.lstat(path).st_mode
-        return not (stat.S_ISDIR(mode) and mode & stat.S_ISVTX) or bool(os.listdir(path))
-    except OSError:
-        return False
 
 
 def uri_to_path(uri: str) -> Path | None:
