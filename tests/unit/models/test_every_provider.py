@@ -34,7 +34,7 @@ async def test_each_provider_holds_a_round_of_calls(ask, model, monkeypatch, tmp
         for variable in provider.key_variables[:1]:
             ask.env[variable] = KEY
             monkeypatch.setenv(variable, "the-daemons-key")
-        name = f"{prefix}:openai.gpt-5.4" if provider.extra else f"{prefix}:some/model"
+        name = f"{prefix}:openai.gpt-5.4" if provider.extra else f"{prefix}:claude-x"
         model.play([Answer("Looking.", [("view_file", {"path": "a"})], "Hmm."), "Done."])
         first = await ask(name)
         second = await ask(name, user_says("hello"), first.message, *results_for(first))
