@@ -21,7 +21,7 @@ from agentls.models.names import ModelName
 from agentls.models.providers.google_login import CloudLogin
 from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 
-_FREE_FORM = ("args", "response")
+_FREE_FORM = ("args", "response", "parameters_json_schema", "response_json_schema")
 _camel = cache(to_camel)
 
 
@@ -59,9 +59,11 @@ class _Models:
     async def generate_content_stream(
         self, *, model: str, contents: Any, config: Any
     ) -> AsyncIterator[GenerateContentResponse]:
-        options = (config.get("http_options") or {}) | {
-            "extra_body": {"contents": _to_wire(contents)}
-        }
+        body = {"contents": _to_wire(contents)}
+        tools = config.get("tools") or ()
+        if tools and all(tool.keys() == {"function_declarations"} for tool in tools):
+            body["tools"], config = _to_wire(tools), config | {"tools": None}
+        options = (config.get("http_options") or {}) | {"extra_body": body}
         # We give the SDK no function to call, and readying itself for one copies the options.
         config = config | {"http_options": options, "automatic_function_calling": {"disable": True}}
         return await self._models.generate_content_stream(model=model, contents="-", config=config)

@@ -4,6 +4,7 @@ The SDKs add keys and headers from `os.environ`, and cannot all be told not to. 
 placeholder for a key, and their headers are replaced here with the endpoint's own.
 """
 
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
@@ -19,6 +20,7 @@ from agentls_protocol import __version__
 
 PLACEHOLDER_KEY = "set-by-the-transport"
 
+_STAND_IN = uuid.uuid4().hex
 _KEPT_HEADERS = ("anthropic-version", "anthropic-beta")
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
@@ -30,6 +32,8 @@ class Exchange:
     accepted: int = 0
     """Requests that were sent and not refused, so that the provider may bill them."""
     streams: list[httpx2.AsyncByteStream] = field(default_factory=list)
+    encoded: bytes | None = None
+    """JSON that takes the place of the stand-in, in the next request's body."""
 
 
 _exchange: ContextVar[Exchange] = ContextVar("exchange")
@@ -44,6 +48,12 @@ async def recording(exchange: Exchange) -> AsyncIterator[None]:
     finally:
         while exchange.streams:
             await exchange.streams.pop().aclose()
+
+
+def past_the_sdk(encoded: bytes) -> str:
+    """A stand-in to give an SDK, for a large value that it would walk and copy."""
+    _exchange.get().encoded = encoded
+    return _STAND_IN
 
 
 class Transport(httpx2.AsyncBaseTransport):
@@ -69,14 +79,17 @@ class Transport(httpx2.AsyncBaseTransport):
             raise ProviderError("provider_error", message)
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
         fresh = await self.authorize() if self.authorize else {}
+        exchange = _exchange.get(None) or Exchange()
+        content, encoded, exchange.encoded = await request.aread(), exchange.encoded, None
+        if encoded:
+            content = content.replace(f'"{_STAND_IN}"'.encode(), encoded, 1)
         ours = httpx2.Request(
             request.method,
             request.url,
             headers={**self._headers, **kept, **fresh},
-            content=await request.aread(),
+            content=content,
             extensions={"timeout": self._timeout},
         )
-        exchange = _exchange.get(None) or Exchange()
         exchange.accepted += 1
         try:
             response = await self._network.handle_async_request(ours)
