@@ -72,6 +72,7 @@ async def test_without_a_price_the_token_cap_serves(project, model):
     assert trigger["usageToday"]["inputTokens"] == 1800 and "cost" not in trigger["usageToday"]
 
 
+@pytest.mark.usefixtures("flat_usage")
 async def test_what_descendants_spend_counts(project, model):
     profile = {"policy": "read_only", "subagents": ["ask"]}
     await project.watch(profile, files=["*.py"], caps={"tokens_per_day": 1000})

@@ -86,7 +86,11 @@ class Backend:
         self._transport = Transport(endpoint, stall_timeout)
         client = httpx2.AsyncClient(transport=self._transport, trust_env=False)
         sdk = importlib.import_module(f"agentls.models.providers.{name.api.sdk}")
-        self._model: Model = sdk.build(name, endpoint, client, self._transport)
+        try:
+            self._model: Model = sdk.build(name, endpoint, client, self._transport)
+            _ = self._model.profile  # Some providers check the name only for this.
+        except ai.UserError as error:
+            raise AgentlsError("bad_config", f"{name.given}: {error}") from None
         place = f"@{httpx2.URL(endpoint.url).host}" if name.entry.base_url else ""
         self._history = History(
             self._model, f"{name.provider}:{name.model}{place}", name.api.dialect

@@ -19,6 +19,7 @@ from tests.support.providers import KEY
 from tests.unit.models.kit import results_for, user_says
 
 BEDROCK = "bedrock:us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+NAMES = {"bedrock-mantle": "openai.gpt-5.4", "snowflake": "claude-sonnet-4-6"}
 needs_boto = pytest.mark.skipif(not importlib.util.find_spec("boto3"), reason="no extra `bedrock`")
 
 
@@ -34,7 +35,7 @@ async def test_each_provider_holds_a_round_of_calls(ask, model, monkeypatch, tmp
         for variable in provider.key_variables[:1]:
             ask.env[variable] = KEY
             monkeypatch.setenv(variable, "the-daemons-key")
-        name = f"{prefix}:openai.gpt-5.4" if provider.extra else f"{prefix}:claude-x"
+        name = f"{prefix}:{NAMES.get(prefix, 'some/model')}"
         model.play([Answer("Looking.", [("view_file", {"path": "a"})], "Hmm."), "Done."])
         first = await ask(name)
         second = await ask(name, user_says("hello"), first.message, *results_for(first))
@@ -68,6 +69,11 @@ def test_an_address_is_found_or_what_is_missing_is_named(name, env, expected):
     except AgentlsError as error:
         found = error.message
     assert expected in found
+
+
+async def test_a_name_that_the_provider_cannot_have_is_explained(ask):
+    error = await ask.failure("openrouter:qwen3")
+    assert error.kind == "bad_config" and "prefixed" in error.message
 
 
 async def test_a_missing_extra_is_named(ask, model, monkeypatch):
