@@ -247,7 +247,7 @@ async def test_a_reply_that_anthropic_pauses_is_continued(ask, model):
         events = [e for e in request.dialect.stream(Answer("Searching. ")) if isinstance(e, bytes)]
         return Raw([event.replace(b"end_turn", b"pause_turn") for event in events])
 
-    model.play([paused, "Found."])
+    model.play([paused, Text("Found.", usage=Tokens())])
     reply = await ask(ANTHROPIC, features=["web_search"])
     assert (reply.message.text, reply.usage.output_tokens) == ("Searching. Found.", 20)
     assert "Searching." in model.requests[1].text

@@ -21,7 +21,7 @@ from agentls.models.names import ModelName
 from agentls.models.providers.google_login import CloudLogin
 from agentls.models.wire.http import PLACEHOLDER_KEY, Transport
 
-_FREE_FORM = ("args", "response", "parameters_json_schema", "response_json_schema")
+_FREE_FORM = ("args", "response")
 _camel = cache(to_camel)
 
 
@@ -62,7 +62,8 @@ class _Models:
         body = {"contents": _to_wire(contents)}
         tools = config.get("tools") or ()
         if tools and all(tool.keys() == {"function_declarations"} for tool in tools):
-            body["tools"], config = _to_wire(tools), config | {"tools": None}
+            body["tools"] = [{"functionDeclarations": t["function_declarations"]} for t in tools]
+            config = config | {"tools": None}
         options = (config.get("http_options") or {}) | {"extra_body": body}
         # We give the SDK no function to call, and readying itself for one copies the options.
         config = config | {"http_options": options, "automatic_function_calling": {"disable": True}}
