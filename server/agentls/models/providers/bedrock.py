@@ -12,8 +12,8 @@ from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.providers.bedrock import BedrockProvider
 
 from agentls.models.endpoint import Endpoint
-from agentls.models.wire.http import Transport
 from agentls.models.names import ModelName
+from agentls.models.wire.http import Transport
 from agentls.system.network import CONNECT_SECONDS, MAX_CONNECTIONS, proxy_for
 
 # Each is (name in the file, variable, default, conversion).

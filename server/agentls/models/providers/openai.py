@@ -1,7 +1,7 @@
 """OpenAI's Responses API, and Chat Completions as OpenAI and compatible servers speak it."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from openai import AsyncOpenAI
@@ -43,15 +43,12 @@ def build(
     provider = _provider(name, client)
     prefix = "openai-chat" if name.api.generic or name.upstream == "ollama" else name.upstream
     kind: Any = type(infer_model(f"{prefix}:{name.model}", lambda _: provider))
-    model: Model
     if issubclass(kind, OpenAIChatModel):
         profile = _CHAT_PROFILE | _PROFILES.get(name.upstream, {})
-        model = kind(name.model, provider=provider, profile=profile)
-    else:
-        # We send the whole history each time, so the provider has no reason to keep it.
-        settings = OpenAIResponsesModelSettings(openai_store=False)
-        model = kind(name.model, provider=provider, settings=settings)
-    return model
+        return cast(Model, kind(name.model, provider=provider, profile=profile))
+    # We send the whole history each time, so the provider has no reason to keep it.
+    settings = OpenAIResponsesModelSettings(openai_store=False)
+    return cast(Model, kind(name.model, provider=provider, settings=settings))
 
 
 def _provider(name: ModelName, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
