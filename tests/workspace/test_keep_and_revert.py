@@ -2,8 +2,9 @@
 
 import os
 
+from tests.support.model_server import ToolCalls
 from tests.support.steps import write
-from tests.workspace.driver import create, edit, paths, run, tree
+from tests.workspace.driver import Driver, create, edit, paths, run, tree
 
 THREE = "a\n\nb\n\nc\n"
 
@@ -107,3 +108,22 @@ async def test_reverting_all_spares_what_may_be_a_last_copy(agent, ws):
     assert (await decide(agent, "revert", paths=["rest"]))["paths"] == ["rest"]
     await decide(agent, "keep")
     assert (await agent.ask("agent/diff"))["uncaptured"] == []
+
+
+async def test_verdicts_outlast_a_restart_and_reach_a_subagents_changes(own_user, model, ws):
+    editor = await own_user.editor(ws)
+    agent = await Driver.create(editor, model, policy="allow_all")
+    write(ws, {"f": THREE})
+    task = ToolCalls.one("start_subagent", task="Shout")
+    edits = ToolCalls([edit("f", "a", "A"), edit("f", "b", "B"), edit("f", "c", "C")])
+    model.play([task, edits], default="Done.")
+    await editor.prompt(agent.id, "Delegate")
+    await decide(agent, "keep", hunks=[0])
+    await decide(agent, "revert", hunks=[0])
+    await editor.close()
+    await own_user.run("daemon", "stop")
+
+    agent.editor = await own_user.editor(ws)
+    assert await waiting(agent) == {"f": ["c\nC\n"]}
+    await agent.ask("agent/takeBack")
+    assert (ws / "f").read_text() == THREE.upper()
