@@ -30,7 +30,7 @@ async def test_the_label_follows_the_files_through_a_conflict_and_an_unclear_fil
     nvim.command(f"Agent open {agent}")
     await nvim.shows("4 files changed")
     nvim.command("Agent changes")
-    await nvim.shows(r"(?s)\+ start.*- one[^\n]*\n[^\n]*\+ three")
+    await nvim.shows(r"(?s)- one[^\n]*\n[^\n]*\+ three.*\+ start")
     nvim.keys("q")
 
     (ws / "g").write_text("mine\n")

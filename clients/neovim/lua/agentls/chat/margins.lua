@@ -164,9 +164,17 @@ function M.prompt_bar()
     conversation.options.effort
   )
   local hints = { { "send_insert", is_busy and "steer" or "send" }, is_busy and { "stop", "stop" } }
+  local first = vim.iter(state.approvals):find(function(approval)
+    return state.descends(approval.agentId, conversation.agent_id)
+  end)
+  local right = keys.hints(hints)
+  if first then -- The card's keys are for Normal mode.
+    local word = first.kind == "question" and "type" or "allow"
+    right = { { "<Esc> ", "Key" }, unpack(keys.hints({ { "accept", word } })) }
+  end
   local mode = conversation.mode()
   local shown = { mode or "read-only", mode == "auto" and "Warning" or "Key" }
-  return rows.bar({ shown, { " · " .. about, "Muted" } }, keys.hints(hints))
+  return rows.bar({ shown, { " · " .. about, "Muted" } }, right)
 end
 
 return M
