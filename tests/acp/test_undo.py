@@ -15,7 +15,7 @@ async def test_undo_unclear_reverts_only_what_was_just_listed(acp, editor, model
         command = f"head -c 5 {name} > {name}.rest; rm {name}"
         model.play([ToolCalls.one("run_command", command=command), "Done."])
         await editor.prompt(agent, "Shrink")
-    await acp.load(agent)
+    await acp.open("session/load", sessionId=agent)
     for command in ("/undo-unclear", "/undo", "/undo-unclear", "/undo-unclear"):
         await acp.prompt(agent, command)
     assert acp.text().count("No file is listed as unclear") == 2

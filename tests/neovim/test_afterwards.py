@@ -24,7 +24,6 @@ async def test_hunks_files_and_all_are_kept_or_reverted(nvim, editor, model, ws)
     await nvim.shows(r"(?s)  500\b.*Exit status 1")
     nvim.command("Agent changes")
     await nvim.shows("Creates an empty file")
-    print(nvim.screen)
     nvim.keys("]cdp")
     await nvim.hides("line 1")
     nvim.keys("do")
@@ -61,7 +60,6 @@ async def test_the_prompt_runs_commands_and_answers_requests(nvim, editor, model
     await nvim.until(lambda: len(model.requests) == 3, "the third request")
     held.release()
     await nvim.shows("<Esc> ga allow")
-    print(nvim.screen)
     assert nvim.chat.count("Bad Gateway") == 1 and "<html>" not in nvim.chat
     nvim.keys("<Esc>ga")
     await nvim.shows("── failed")
@@ -84,3 +82,18 @@ async def test_the_prompt_runs_commands_and_answers_requests(nvim, editor, model
     for turn in turns:
         await turn
     assert (ws / "h").read_text() == "new h\n"
+
+
+async def test_a_renamed_folder_offers_its_agents(nvim, user, model, ws):
+    old = ws.rename(ws.with_name("old"))
+    editor = await user.editor(old)
+    await editor.create(policy="read_only", name="From before")
+    await editor.close()
+    old.rename(ws)
+    await nvim.launch()
+    nvim.command("Agent")
+    await nvim.until(lambda: "1 agent. :Agent adopt" in nvim.chat, "the offer")
+    nvim.command("Agent adopt")
+    await nvim.shows("Brought 1 agent here")
+    nvim.command("Agent agents")
+    await nvim.shows("From before")

@@ -23,8 +23,9 @@ async def test_agents_follow_a_renamed_folder(own_user, ws, model):
     new = ws.rename(ws.with_name("nouveau é"))
     listed = await own_user.run("agents", cwd=new)
     assert f"agentls agents adopt {ws}" in listed.stderr
+    plain = await own_user.editor(new, native=False)
+    await plain.message(f"agentls agents adopt {ws}")
     editor = await own_user.editor(new)
-    await editor.message(f"agentls agents adopt {ws}")
     await editor.create(policy="read_only", agentId="since")
     offer = {"workspace": ws.as_uri(), "agents": 2, "sameFolder": True}
     assert (await editor.call("agent/list"))["leftBehind"] == [offer]

@@ -28,17 +28,14 @@ async def test_hunks_files_and_all_are_kept_or_reverted(window):
         return diff.locator(".codelens-decoration a:visible", has_text=re.compile(rf"^\s*{name}$"))
 
     await expect(lens("Keep")).to_have_count(3)
-    await window.page.screenshot(path="/tmp/aw-1.png")
     await lens("Revert").first.click()
     await expect(lens("Keep")).to_have_count(2)
     assert code.read_text() == "a = 1\n\nb = 20\n\nc = 30\n"
-    await window.page.screenshot(path="/tmp/aw-2.png")
     await toast(window, "1 file reverted").get_by_role("button", name="Take Back").click()
     await expect(lens("Keep")).to_have_count(3)
     await lens("Keep File").first.click()
     await expect(window.button("Review 2 files")).to_be_visible()
     await expect(window.tab).to_contain_text("2 files")
-    await window.page.screenshot(path="/tmp/aw-3.png")
     await window.page.get_by_role("button", name="Revert All Changes").click()
     await expect(diff).to_be_hidden()
     await expect(window.chat.locator(".unreviewed")).to_be_hidden()
@@ -92,7 +89,6 @@ async def test_a_failing_provider_takes_one_line_and_the_tree_tells_endings_apar
     await window.ask("Hang", gateway, gateway, held)
     await expect(window.chat.get_by_role("status")).to_contain_text("Waiting for openai-chat")
     await expect(window.turn.locator(".note")).to_have_text([re.compile("502 Bad Gateway. Asking")])
-    await window.page.screenshot(path="/tmp/aw-4.png")
     row = window.row("Agents", "Hang")
     await row.hover()
     await row.get_by_role("button", name="Stop").click()
@@ -103,7 +99,6 @@ async def test_a_failing_provider_takes_one_line_and_the_tree_tells_endings_apar
     await window.new_chat()
     await window.ask("Break", HttpError(400))
     await expect(window.row("Agents", "Break").locator(".codicon-error")).to_be_visible()
-    await window.page.screenshot(path="/tmp/aw-5.png")
     await row.click()
     await expect(window.turn).to_contain_text("Stopped")
 

@@ -7,6 +7,7 @@ from tests.support.steps import write
 from tests.workspace.driver import Driver, create, edit, paths, run, tree
 
 THREE = "a\n\nb\n\nc\n"
+PARENT = {"policy": "workspace_only", "subagents": ["code"]}
 
 
 async def waiting(agent, **params):
@@ -112,9 +113,10 @@ async def test_reverting_all_spares_what_may_be_a_last_copy(agent, ws):
 
 async def test_verdicts_outlast_a_restart_and_reach_a_subagents_changes(own_user, model, ws):
     editor = await own_user.editor(ws)
-    agent = await Driver.create(editor, model, policy="allow_all")
+    agent = await Driver.create(editor, model, profile=PARENT)
+    editor.approve_all()
     write(ws, {"f": THREE})
-    task = ToolCalls.one("start_subagent", task="Shout")
+    task = ToolCalls.one("start_subagent", profile="code", task="Shout")
     edits = ToolCalls([edit("f", "a", "A"), edit("f", "b", "B"), edit("f", "c", "C")])
     model.play([task, edits], default="Done.")
     await editor.prompt(agent.id, "Delegate")
