@@ -21,6 +21,7 @@ async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window
         await window.send("Hello?")
         problem = window.chat.get_by_role("alert")
         await expect(problem).to_contain_text("No model is set")
+        await expect(problem).not_to_contain_text("--model")
         await expect(window.message).to_have_value("Hello?")
 
         await problem.get_by_role("button", name="Set Up a Model").click()

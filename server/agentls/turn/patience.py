@@ -34,7 +34,8 @@ class Patience:
 
     async def _watch(self) -> None:
         while True:
-            await asyncio.sleep(QUIET_SECONDS)
+            due = self._since + QUIET_SECONDS - time.monotonic()
+            await asyncio.sleep(due if due > 0 else QUIET_SECONDS)
             if (quiet := time.monotonic() - self._since) >= QUIET_SECONDS:
                 self._displaced = self._displaced or self._turn.activity
                 self._turn.show(f"Waiting for {self._model}, {quiet:.0f} s")

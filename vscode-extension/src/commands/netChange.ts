@@ -1,6 +1,7 @@
 // What an agent has changed: under each turn, above the input box, and the verdicts on it.
 
 import * as vscode from "vscode";
+import { follow } from "../editor/places";
 import type { Reviewed, VerdictParams } from "../protocol.gen";
 import { REFRESHING_EVENTS } from "../review/afterwards";
 import { batched, type Commands, inBackground, inform, showError } from "../ui";
@@ -70,6 +71,7 @@ export function verdictCommands(services: Services): Commands {
   return {
     keepChanges: (given?: object) => decide(services, "keep", given),
     revertChanges: (given?: object) => decide(services, "revert", given),
+    openChanged: ({ uri, line }: { uri: string; line: number }) => follow(`${uri}:${line}`),
   };
 }
 

@@ -125,6 +125,9 @@ export class Afterwards implements vscode.TextDocumentContentProvider, vscode.Co
     return [
       ...hunks.flatMap(({ id, newStart }) => pair(newStart, "", { hunks: [id] })),
       ...pair(first, " File", { paths: [file.path] }),
+      ...(file.kind === "delete"
+        ? []
+        : [lens(first, "Open", "openChanged", { uri: file.uri, line: first })]),
       ...(note ? [lens(first, `$(info) ${note}`, "", {})] : []),
     ];
   }
@@ -158,6 +161,9 @@ export class Afterwards implements vscode.TextDocumentContentProvider, vscode.Co
     this.listed = listOf(shown.change);
     await vscode.window.tabGroups.close(ownTabs(), true);
     const title = TITLES[shown.turnId ? "turn" : "agent"];
-    if (files.length) await vscode.commands.executeCommand("vscode.changes", title, files);
+    if (!files.length) return;
+    await vscode.commands.executeCommand("vscode.changes", title, files);
+    // As a preview, it would give way to the first file that the user opens from it.
+    await vscode.commands.executeCommand("workbench.action.keepEditor");
   }
 }

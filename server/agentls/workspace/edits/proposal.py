@@ -133,7 +133,7 @@ def _described(content: Content) -> str:
     if not content.data:
         return "an empty file"
     kind = "binary" if reviewable(content) is None else "text"
-    return f"a {kind} file of {len(content.data):,} bytes"
+    return f"a {kind} file of {len(content.data):,} byte{'s' * (len(content.data) > 1)}"
 
 
 def _mode_change(old: Content, new: Content) -> str | None:
