@@ -106,7 +106,10 @@ async def test_rewind_fork_export_import_and_search(nvim, model, ws):
     await nvim.shows("now a fork")
     nvim.command("Agent rename The fork")
     await nvim.shows("│ The fork")
-    nvim.command("Agent model openai-chat:other")
+    model.pages["/v1/models"] = {"data": [{"id": "other"}]}
+    nvim.enter(":Agent model")
+    await nvim.choose("openai-chat:other")
+    await nvim.shows("code · other")
     (ws.parent / "library").mkdir()
     nvim.command("Agent add-dir ../library")
     nvim.command("Agent effort LOW")

@@ -224,6 +224,7 @@ async def test_a_run_lasts_until_its_team_is_idle(project, model):
 
 
 @pytest.mark.parametrize("native", [False, True])
+@pytest.mark.usefixtures("flat_usage")
 async def test_a_teams_spent_budget_stops_all_with_one_message(project, model, native):
     project.profile(profile={"team": {"profiles": ["ask"]}} | WRITER, caps={"tokens_per_day": 3000})
     editor = await project.attach(native=native)

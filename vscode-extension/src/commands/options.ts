@@ -1,5 +1,6 @@
 // The chat's profile, model, limits and other options.
 
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Conversation } from "../chat/conversation";
 import type { Target } from "../chat/messages";
@@ -44,7 +45,8 @@ async function chooseModel({ conversation, agents, connection }: Services): Prom
     choose: () => conversation.configure({ model: name }),
   });
   const chosen = await pickFromSearch("Choose a model, or type PROVIDER:MODEL", async (query) => {
-    const offered = await listing;
+    // A slow provider's models join at a later keystroke.
+    const offered = await Promise.race([listing, delay(1500, { models: [], problems: [] })]);
     const known = [...new Set([...named, ...offered.models.map(({ name }) => name)])];
     return [
       ...known.flatMap((name) =>

@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 import httpx2
-from botocore import UNSIGNED
-from botocore.config import Config
-from botocore.session import Session
+from botocore import UNSIGNED  # type: ignore[import-untyped]
+from botocore.config import Config  # type: ignore[import-untyped]
+from botocore.session import Session  # type: ignore[import-untyped]
 from pydantic_ai.models import Model
 from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.providers.bedrock import BedrockProvider
