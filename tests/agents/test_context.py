@@ -4,6 +4,7 @@ import base64
 import json
 
 from tests.support.model_server import Held, Text, Tokens
+from tests.support.providers import ANTHROPIC, provider_env
 
 WINDOW = 20_000
 CONFIG = json.dumps({"models": {"openai-chat:scripted": {"context_window": WINDOW}}})
@@ -74,3 +75,13 @@ async def test_a_summary_that_made_no_room_is_taken_back_with_the_message(editor
     await editor.prompt(agent, "Next")
 
     assert model.requests[-1].prompts == ["Question 0", "Question 1", "Question 2", "Next"]
+
+
+async def test_a_summary_is_not_written_to_the_providers_cache(user, ws, model):
+    editor = await user.editor(ws, env=provider_env(model.url))
+    model.play([], default="An answer. " * 50)
+    agent = await editor.create(policy="read_only", options={"model": ANTHROPIC})
+    for _ in range(3):
+        await editor.prompt(agent, "A question. " * 200)
+    await editor.call("agent/compact", agentId=agent)
+    assert ["cache_control" in sent.text for sent in model.requests] == [True, True, True, False]

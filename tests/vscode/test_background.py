@@ -1,7 +1,5 @@
 """Work that this window did not start: triggers, sub-agents and other editors' turns."""
 
-import pytest
-
 from tests.support.model_server import Held, HttpError, ToolCalls
 from tests.support.neovim import Neovim
 from tests.vscode.launch import STOP_LOST_ROW
@@ -16,7 +14,6 @@ triggers:
 """
 
 
-@pytest.mark.usefixtures("flat_usage")
 async def test_a_save_yields_a_finding_and_its_quick_fix(window):
     window.write("watched/note.txt", "first\n")
     window.write(".agentls/agents/watch.yaml", WATCHER)
@@ -101,7 +98,6 @@ async def test_an_approval_that_is_answered_elsewhere_disappears(window):
     await other.close()
 
 
-@pytest.mark.usefixtures("flat_usage")
 async def test_p8_a_sub_agent_shows_in_the_tree_and_asks_under_its_name(window):
     window.user.write_config("agents/boss.yaml", "extends: code\nsubagents: [code]\n")
     await window.choose_profile("boss")

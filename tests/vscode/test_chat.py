@@ -2,15 +2,12 @@
 
 import re
 
-import pytest
-
 from tests.support.model_server import Answer, Held, HttpError, ModelServer, Text, ToolCalls
 from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
 
 
-@pytest.mark.usefixtures("flat_usage")
 async def test_an_answer_streams_as_markdown_with_folded_reasoning_and_clickable_paths(window):
     window.write("src/app.py", "first\nsecond\nthird\n")
     chunks = ["It is **in** ", "`src/app.py:3`:\n\n```python\nreturn 1\n```"]
@@ -122,6 +119,16 @@ async def test_steers_and_follow_ups_wait_in_a_queue_that_can_be_edited(window):
     await window.ends()
     await expect(queue).to_have_count(0)
     assert window.model.requests[-1].prompts == ["Work", "go right", "then rest"]
+
+
+async def test_the_picker_offers_the_providers_models(window):
+    window.model.pages["/v1/models"] = {"data": [{"id": "offered"}]}
+    await window.send("/model")
+    await window.pick("openai-chat:offered")
+    await expect(window.button("Model: offered")).to_be_visible()
+    await window.send("/model")
+    await window.pick("The default")
+    await window.is_connected()
 
 
 async def test_a_turn_can_be_retried_limited_continued_and_stopped(window):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, Tokens
 from tests.support.rpc import PATIENCE
 from tests.support.user import AGENTLS, User, stop_daemon
 from tests.vscode.launch import browser_page, code_server, write_json
@@ -33,6 +33,7 @@ IN_THE_WINDOW = [
 async def open_window(folder):
     ws, home, data = folder / "shop", folder / "home", folder / "data"
     with ModelServer() as model:
+        model.usage = Tokens(10, 10)  # Several tests read the sum on the screen.
         user = User(home, folder, model.url)
         subprocess.run(["git", "init", "-q", "-b", "main", ws], env=user.env, check=True)
         # VS Code takes its PATH from a login shell, which drops ours.
