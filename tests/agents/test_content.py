@@ -87,9 +87,9 @@ async def test_the_model_hears_of_the_errors_that_its_edit_brought(user, ws, mod
     model.play([edit, ToolCalls.one("get_diagnostics"), "ok"])
     await editor.prompt(await editor.create(policy="allow_all"), "Go")
 
-    assert model.requests[1].prompts[-1].endswith("errors:\na.py:1: error: undefined name")
+    assert model.requests[1].results[0].endswith("errors:\na.py:1: error: undefined name")
     listed = model.requests[2].results[1]
-    assert "was there" in listed and ".env" not in listed and len(model.requests[2].prompts) == 2
+    assert "was there" in listed and ".env" not in listed and len(model.requests[2].prompts) == 1
 
 
 async def test_definitions_come_from_the_editor_and_quote_no_secret(user, ws, model):

@@ -29,3 +29,24 @@ def test_many_files_with_odd_names_are_read_in_one_run(ws, tmp_path):
     assert found.diff.count("\n+diff --git") == len(names)
     assert (found.secret, "hidden" in found.diff) == (["swapped/.env"], False)
     assert len(runs.read_text()) < 10
+
+
+def test_changes_inside_submodules_are_shown_without_their_secrets(ws, tmp_path):
+    env = clean_env(tmp_path)
+
+    def commit(folder):
+        for args in (["init", "-q"], ["add", "."], ["commit", "-qm", "More"]):
+            subprocess.run(["git", *args], cwd=folder, env=env, check=True, capture_output=True)
+
+    write(ws, dict.fromkeys(["lib/a", "lib/b", "lib/.env", "lib/in/c", "quiet/d"], "KEY=old\n"))
+    for folder in ("lib/in", "lib", "quiet", "."):
+        commit(ws / folder)
+    write(ws, {"lib/a": "committed\n"})
+    commit(ws / "lib")
+    write(ws, {"lib/b": "edited\n", "lib/in/c": "nested\n", "quiet/new": "untracked\n"})
+    write(ws, {"lib/.env": "KEY=hidden\n"})
+
+    found = git_changes(ws, None, [], lambda _: False, env)
+    for name in ("lib/a", "lib/b", "lib/in/c", "quiet/new"):
+        assert f"+++ b/{name}\n" in found.diff and f"+{(ws / name).read_text()}" in found.diff
+    assert (found.secret, "hidden" in found.diff) == (["lib/.env"], False)

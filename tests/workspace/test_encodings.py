@@ -87,3 +87,15 @@ async def test_an_editor_that_misread_the_file_is_not_made_to_save_it(agent, edi
     assert WESTERN in await agent.call("view_file", path="latin")
     await agent.turn(edit("latin", "x = 1", "x = 2"))
     assert (ws / "latin").read_bytes() == saved("latin", x=2)
+
+
+async def test_a_few_letters_or_a_stray_byte_do_not_mislead_the_guess(agent, ws):
+    short = {"café naïve": "latin-1", "© 2020 José": "latin-1", "Zażółć gęślą jaźń": "cp1250"}
+    write(ws, {str(n): text.encode(codec) for n, (text, codec) in enumerate(short.items())})
+    assert await agent.turn(*(view(str(n)) for n in range(3))) == [f"1\t{text}" for text in short]
+    write(ws, {"stray": f"{WESTERN}\nx\n".encode() + b"caf\xe9\n"})
+    shown, _, refused = await agent.turn(
+        view("stray"), edit("stray", "x", "日本 é"), edit("stray", "\ncaf", "\nCaf")
+    )
+    assert shown == f"1\t{WESTERN}\n2\tx\n3\tcaf\ufffd" and "cannot hold" in refused
+    assert (ws / "stray").read_bytes() == f"{WESTERN}\n日本 é\n".encode() + b"caf\xe9\n"
