@@ -22,7 +22,7 @@ def patch(*sections):
 async def test_only_gpt_models_are_told_of_it_and_all_tools_stay_small(editor, model):
     async def listed(name, **options):
         model.play(["Hi."])
-        await editor.prompt(await editor.create(model=name, options=options), "Hi")
+        await editor.prompt(await editor.create(profile="code", model=name, options=options), "Hi")
         return {"apply_patch", "edit_file"}.intersection(model.requests[-1].tools)
 
     for name in (GPT, "openai-chat:claude-sonnet-4-5", "openai-chat:gpt-oss-20b"):
@@ -84,7 +84,7 @@ async def test_review_is_by_hunk_and_half_a_move_deletes_nothing(agent, editor, 
     await editor.respond(approval, hunks=[hunks["a.py"], hunks["bin/tool"]])
     [told] = await agent.finish()
     assert "refused your change to old.txt" in told
-    assert editor.buffers["a.py"].text == "typed\none\n2\n"
+    assert editor.buffers["a.py"] == "typed\none\n2\n"
     assert (ws / "old.txt").exists() and (ws / "bin/tool").exists()
 
 
@@ -118,7 +118,8 @@ async def test_a_mask_stands_for_the_secret_only_in_its_own_file(agent, model, w
     write(ws, {".env": f"API_TOKEN={secret}\n", "a.py": f"key = '{secret}'\n"})
     await agent.turn(view("a.py"))
     line = model.requests[-1].results[-1].split("\n")[0].removeprefix("1\t")
-    assert secret not in line
+    await agent.turn(("view_file", {"path": "a.py", "column": 12}))
+    assert secret[8:] not in model.requests[-1].text
     _, refused = await agent.turn(
         patch(f"*** Update File: a.py\n-{line}\n+{line}  # ours"),
         patch(f"*** Add File: b.py\n+{line}"),

@@ -28,7 +28,7 @@ async def test_a_folder_goes_whole_and_comes_back(editor, model, ws, before, cal
         await agent.ask("draft/merge")
     after = {name: entry for name, entry in tree(ws).items() if name != "lib"}
     moved = {name.replace("pkg", "lib/core"): entry for name, entry in before.items()}
-    assert after == {n: e for n, e in moved.items() if call is MOVE or n.startswith("other")}
+    assert after == {n: e for n, e in moved.items() if call is MOVE or not n.startswith("lib")}
     await agent.undo()
     assert tree(ws) == before
 

@@ -27,7 +27,7 @@ def mended(value: Any, schema: Any) -> Any:
     if isinstance(value, list):
         return [mended(item, schema.get("items")) for item in value]
     if isinstance(value, dict) and isinstance(known := schema.get("properties"), dict):
-        required = schema.get("required") or ()
+        required = schema["required"] if isinstance(schema.get("required"), list) else []
         return {
             key: mended(item, known.get(key))
             for key, item in value.items()
@@ -48,7 +48,7 @@ def _types(schema: Any) -> list[type]:
 
 
 def _takes_null(schema: Any) -> bool:
-    return not (types := _types(schema)) or type(None) in types
+    return not (types := _types(schema)) or type(None) in types or "nullable" in schema
 
 
 def _converted(value: Any, types: list[type]) -> Any:

@@ -15,6 +15,7 @@ from agentls.workspace.disk.disk import Content, TooLarge
 from agentls.workspace.files import Files
 from agentls.workspace.text.form import decode
 from agentls.workspace.text.notebook import Notebook
+from agentls.workspace.text.window import window
 
 MAX_LINE_CHARS = 2000
 MAX_LONE_LINE_CHARS = PAGE_CHARS - 1000
@@ -92,6 +93,8 @@ def _cells(name: str, text: str) -> str | None:
 def _part(line: str, index: int, args: ViewArgs) -> str:
     start = max(0, args.column - 1)
     end = start + (MAX_LONE_LINE_CHARS if args.limit == 1 else MAX_LINE_CHARS)
+    if start or end < len(line):
+        start, end = window(line, start, end)
     way = f"offset={index + 1}, limit=1, column={end + 1}"
     return line[start:end] + (f" [… {len(line) - end:,} more: {way}]" if len(line) > end else "")
 

@@ -18,6 +18,7 @@ from agentls.workspace.search.ripgrep import ripgrep
 from agentls.workspace.search.scope import Scope, Stillness
 from agentls.workspace.text.encoding import is_utf8
 from agentls.workspace.text.form import decode, is_binary, plain
+from agentls.workspace.text.window import window
 
 MAX_MATCHES = 10_000
 MAX_NAMES = 200_000
@@ -190,7 +191,8 @@ def _centred(source: Iterable[bytes], lines: list[Line]) -> Iterator[Line]:
         ):
             if line.is_off_the_match:
                 start = max(0, len(_line(data[: line.column - 1])) - LEAD_CHARS)
-                text, end = text.removesuffix("\n"), start + MAX_LINE_BYTES
+                text = text.removesuffix("\n")
+                start, end = window(text, start, start + MAX_LINE_BYTES)
                 more = " […]" * (len(text) > end)
                 line = line._replace(text=f"[from column {start + 1}] {text[start:end]}{more}")
             yield line
