@@ -8,7 +8,7 @@ COLUMNS = 2**16
 _MAX_UNFINISHED_CHARS = 2000
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
-_MOVE = r"[\r\x08]|\x1b\[\d{0,4}[ABCDEFGJK]"
+_MOVE = r"\r+|\x08|\x1b\[\d{0,4}[ABCDEFGJK]"
 _MOVES = re.compile(f"({_MOVE})")
 _ALL_CODES = re.compile(rf"{_ESCAPE}|{_CONTROL}|\r(?=\n)")
 _OTHER_CODES = re.compile(
@@ -79,7 +79,7 @@ class Screen:
             self._column = end
 
     def _move(self, code: str) -> None:
-        code = {"\r": "\x1b[G", "\b": "\x1b[D"}.get(code, code)
+        code = {"\r": "\x1b[G", "\b": "\x1b[D"}.get(code[0], code)
         letter, number = code[-1], int(code[2:-1] or 0)
         steps, line = max(number, 1), self._rows[self._row]
         if letter in "AF":
