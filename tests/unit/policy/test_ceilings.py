@@ -102,6 +102,6 @@ def test_a_command_gets_only_what_every_profile_grants(policy_of, out):
     child = Profile(policy="workspace_only", sandbox={"network": True, "write": [str(out)]})
     parent = Profile(policy="workspace_only", sandbox={"write": [str(out / "inner")]})
     confinement = policy_of(child, parent).confinement(CommandView())
-    assert (confinement.network, confinement.write) == (False, [out / "inner"])
+    assert (confinement.network, confinement.write) == ("listed", [out / "inner"])
     confinement = policy_of(child, Profile(policy="read_only")).confinement(CommandView())
     assert (confinement.writable, confinement.write) == (False, [])
