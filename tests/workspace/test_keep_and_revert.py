@@ -1,6 +1,7 @@
 """Review after the fact: keeping and reverting hunks, files and all, and taking that back."""
 
 import os
+import random
 
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
@@ -129,3 +130,40 @@ async def test_verdicts_outlast_a_restart_and_reach_a_subagents_changes(own_user
     assert await waiting(agent) == {"f": ["c\nC\n"]}
     await agent.ask("agent/takeBack")
     assert (ws / "f").read_text() == THREE.upper()
+
+
+async def test_any_order_of_verdicts_among_like_lines_leaves_exactly_what_was_kept(agent, ws):
+    chance = random.Random(7)
+    old, new = ("".join(chance.choices(["a\n", "b\n", "\n", "}\n"], k=60)) for _ in range(2))
+    write(ws, {"f": old})
+    await agent.turn(edit("f", old, new))
+    while changes := (await agent.ask("agent/diff"))["changes"]:
+        [change], verdict = changes, chance.choice(["keep", "revert"])
+        assert (change["oldText"], change["newText"]) == (old, new)
+        hunk = chance.choice(change["hunks"])
+        await decide(agent, verdict, hunks=[hunk["id"]])
+        if verdict == "keep":
+            old = replaced(old, hunk["oldStart"], hunk["oldText"], hunk["newText"])
+        else:
+            new = replaced(new, hunk["newStart"], hunk["newText"], hunk["oldText"])
+    assert (ws / "f").read_text() == old == new
+
+
+def replaced(text, line, gone, put):
+    start = len("".join(text.splitlines(keepends=True)[: line - 1]))
+    return text[:start] + put + text[start + len(gone) :]
+
+
+async def test_a_reverted_hunk_that_returns_waits_again(agent, ws):
+    write(ws, {"f": THREE})
+    await agent.turn(edit("f", THREE, THREE.upper()))
+    everything = await waiting(agent)
+    first = await decide(agent, "revert", hunks=[0])
+    await decide(agent, "revert", hunks=[0])
+    await agent.ask("agent/takeBack", decisionId=first["decisionId"])
+    assert await waiting(agent) == {"f": ["a\nA\n", "c\nC\n"]}
+    await decide(agent, "revert", hunks=[0])
+    await agent.undo()
+    assert (ws / "f").read_text() == THREE
+    await agent.redo()
+    assert await waiting(agent) == everything

@@ -8,16 +8,16 @@ from agentls.workspace.store.decisions import Decided
 from agentls.workspace.store.reverts import Record
 
 
-def unreviewed(records: Sequence[Record], keeps: Sequence[Decided]) -> list[Record]:
-    """Oldest first. The records of a file that was kept in part become one, with the rest.
+def unreviewed(records: Sequence[Record], decided: Sequence[Decided]) -> list[Record]:
+    """Oldest first. The records of a file that was decided in part become one, with the rest.
 
-    `keeps` come latest first, and each covers the earlier ones of the same review.
+    `decided` has the latest first, and each covers the earlier ones of the same review.
     """
     files: dict[Path, dict[int, Record]] = defaultdict(dict)
     for record in records:
         files[record.change.path][record.id] = record
     rests = []
-    for rest, covers in keeps:
+    for rest, covers in decided:
         waiting = files[rest.path]
         is_whole = rest.old == rest.new
         # A part that was kept in another agent's review may rest on changes unknown to this one.

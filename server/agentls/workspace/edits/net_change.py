@@ -35,6 +35,7 @@ class Net:
     new_folders: set[Path]
     unclear: dict[Path, str]
     uncaptured: dict[Path, str]
+    with_kept: bool
     change_set: ChangeSet = field(default_factory=lambda: ChangeSet(()))
     reverted: list[Path] = field(default_factory=list)
     partly_reverted: list[Path] = field(default_factory=list)
@@ -46,6 +47,12 @@ class Net:
     @cached_property
     def proposals(self) -> dict[Path, Proposal]:
         return {proposal.path: proposal for proposal in self.change_set.proposals}
+
+    @cached_property
+    def own_ids(self) -> dict[Path, frozenset[int]]:
+        """By file, the records that its hunks come from."""
+        found = trails(_own(self.standing))
+        return {trail.path: frozenset(record.id for record in trail.records) for trail in found}
 
     @cached_property
     def typed(self) -> set[Path]:
@@ -117,6 +124,7 @@ class Review:
             new_folders={r.change.path for r in found if is_of_folder(r) and not r.change.old[1]},
             unclear=_reasons(_standing(shown), "unclear"),
             uncaptured=_reasons(_standing(shown), "uncaptured"),
+            with_kept=self.with_kept,
         )
         all_own = {trail.path: trail for trail in trails(_own(net.standing))}
         files: list[tuple[Path, Content | None, Content | None]] = []
@@ -143,7 +151,7 @@ class Review:
 
     def _unreviewed(self, records: Sequence[Record]) -> list[Record]:
         paths = {record.change.path for record in records}
-        return unreviewed(records, Decisions(self.journal.store).keeps(paths))
+        return unreviewed(records, Decisions(self.journal.store).rests(paths))
 
     async def _sides(self, trail: Trail) -> tuple[Content | None, Content | None, bool]:
         """The old and the new, and whether the whole trail could be followed."""

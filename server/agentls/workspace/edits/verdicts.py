@@ -64,10 +64,10 @@ class Verdicts:
 
     async def revert(self, net: Net, selection: Selection) -> Reviewed:
         writes = await asyncio.to_thread(self._writes, net, selection)
-        journal = self.writer.writes.journal
         # Stored first, so that no crash parts a file from its only copy.
-        copies = await asyncio.to_thread(lambda: [Decided(journal.keep(*one)) for one in writes])
-        decision = await self._remember("revert", copies)
+        decision = await self._remember(
+            "revert", await asyncio.to_thread(self._copies, net, writes)
+        )
         written: set[Path] = set()
         for write in _in_order(writes):
             if reason := _last_copy(net, selection, write, written):
@@ -84,7 +84,7 @@ class Verdicts:
 
     async def take_back(self, decision: Decision) -> Reviewed:
         """A file with a conflict stays in the decision, for another try."""
-        done = [decided.change.path for decided in decision.files]
+        done = list({decided.change.path for decided in decision.files})
         if decision.verdict == "revert":
             writes = await asyncio.to_thread(self._writes_back, decision)
             done = [write.path for write in _in_order(writes) if await self._write(write)]
@@ -129,10 +129,21 @@ class Verdicts:
                 writes.append(_Write(proposal.path, proposal.new, part))
         return writes
 
+    def _copies(self, net: Net, writes: Sequence[_Write]) -> list[Decided]:
+        """Blocking. With what is left to review, which a merge could misplace among like lines."""
+        journal = self.writer.writes.journal
+        copies = [Decided(journal.keep(*write)) for write in writes]
+        for path, _, wanted in () if net.with_kept else writes:
+            if (old := net.proposals[path].old) != wanted:
+                copies.append(Decided(journal.keep(path, old, wanted), net.own_ids[path]))
+        return copies
+
     def _writes_back(self, decision: Decision) -> list[_Write]:
         """Blocking."""
         fetch = self.writer.writes.journal.fetch
-        return [_Write(c.path, fetch(c.new), fetch(c.old)) for c, _ in decision.files]
+        return [
+            _Write(c.path, fetch(c.new), fetch(c.old)) for c, covers in decision.files if not covers
+        ]
 
     def _chosen(self, net: Net, selection: Selection) -> set[int]:
         proposals = net.change_set.proposals

@@ -19,9 +19,9 @@ _FILES = (
 
 class Decided(NamedTuple):
     change: Change
-    """Of a keep, what still waits for review; of a revert, what it wrote."""
+    """The rest that still waits for review, or with no `covers`, what a revert wrote."""
     covers: frozenset[int] = frozenset()
-    """The journal's records that a keep's `change` stands in for."""
+    """The journal's records that the rest stands in for."""
 
 
 class Decision(NamedTuple):
@@ -48,27 +48,34 @@ class Decisions:
     def find(self, agent_id: str, id_: int | None) -> Decision | None:
         """The agent's latest by default."""
         select = """SELECT id, verdict FROM decisions WHERE agent = ? AND id = coalesce(?, id)
-            ORDER BY id DESC LIMIT 1"""
+            AND id IN (SELECT decision FROM decided_files) ORDER BY id DESC LIMIT 1"""
         for found, verdict in self._store.rows(select, agent_id, id_):
             rows = self._store.rows(f"{_FILES} WHERE id = ?", found)
             return Decision(found, verdict, list(map(_decided, rows)))
         return None
 
-    def keeps(self, paths: Collection[Path]) -> list[Decided]:
-        """In the review of any agent, the latest first."""
-        select = f"""{_FILES} WHERE verdict = 'keep'
-            AND hex(path) IN (SELECT value FROM json_each(?)) ORDER BY id DESC"""
+    def rests(self, paths: Collection[Path]) -> list[Decided]:
+        """In the review of any agent, the latest first. A redo brings back what was reverted."""
+        select = f"""{_FILES} WHERE covers != '[]'
+            AND hex(path) IN (SELECT value FROM json_each(?))
+            AND (verdict = 'keep' OR NOT EXISTS (
+                SELECT 1 FROM reverts WHERE reverts.at > decisions.at
+                AND change IN (SELECT value FROM json_each(covers))
+            )) ORDER BY decision DESC"""
         names = json.dumps([os.fsencode(path).hex().upper() for path in paths])
         return list(map(_decided, self._store.rows(select, names)))
 
     def drop(self, id_: int, paths: Collection[Path]) -> None:
-        """A decision goes with its last file."""
+        """With the later rests of these files, which build on it. It goes with its last file."""
         with self._store.transaction() as db:
-            rows = [(id_, os.fsencode(path)) for path in paths]
-            db.executemany("DELETE FROM decided_files WHERE decision = ? AND path = ?", rows)
+            db.executemany(
+                """DELETE FROM decided_files WHERE path = ?2
+                AND (decision = ?1 OR (decision > ?1 AND covers != '[]'))""",
+                [(id_, os.fsencode(path)) for path in paths],
+            )
             db.execute(
-                """DELETE FROM decisions WHERE id = ?1
-                AND NOT EXISTS (SELECT 1 FROM decided_files WHERE decision = ?1)""",
+                """DELETE FROM decisions WHERE id >= ?
+                AND NOT EXISTS (SELECT 1 FROM decided_files WHERE decision = id)""",
                 (id_,),
             )
 

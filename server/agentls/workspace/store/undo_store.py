@@ -36,7 +36,8 @@ CREATE TABLE IF NOT EXISTS decisions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT, verdict TEXT, at REAL);
 CREATE TABLE IF NOT EXISTS decided_files (
     decision INTEGER, reviewed TEXT, path BLOB, covers TEXT,
-    old BLOB, old_mode INTEGER, new BLOB, new_mode INTEGER, PRIMARY KEY (decision, path));
+    old BLOB, old_mode INTEGER, new BLOB, new_mode INTEGER);
+CREATE INDEX IF NOT EXISTS files_by_decision ON decided_files (decision, path);
 CREATE TRIGGER IF NOT EXISTS files_go_with_decisions AFTER DELETE ON decisions
     BEGIN DELETE FROM decided_files WHERE decision = old.id; END;
 CREATE TABLE IF NOT EXISTS seen (
