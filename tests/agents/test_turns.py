@@ -143,7 +143,7 @@ async def test_cancel_works_at_any_point(editor, model, moment):
         "at once": (Held(), None),
         "request": (Held(), None),
         "stream": (Held(Text(["half", " whole"]), after=1), "text.delta"),
-        "approval": (ToolCalls.one("run_command", command="true"), "approval.requested"),
+        "approval": (ToolCalls.one("run_command", command="touch a"), "approval.requested"),
         "retry": (HttpError(429, headers={"Retry-After": "50"}), "request.retry"),
     }[moment]
     model.play([], default=lambda request: "fine" if "Again" in request.text else step)

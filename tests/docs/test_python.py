@@ -48,7 +48,7 @@ async def test_a_tool(client, model):
 
 async def test_a_hook(client, model):
     agent = await client.create(policy="workspace_only", hooks=[(await run(HOOK)).no_deploys])
-    model.play([ToolCalls.one("run_command", command="echo deploy"), "No."])
+    model.play([ToolCalls.one("run_command", command="printf deploy"), "No."])
     await agent.prompt("Ship it")
     assert "Deploys are for people." in model.requests[1].results[0]
 

@@ -1,10 +1,14 @@
 """What each mode lets an agent do unasked, and who may change it."""
 
+import os
+
 import pytest
 
+from tests.policy.driver import Agent
 from tests.support.cast import write
 from tests.support.model_server import Held, ToolCalls
 from tests.support.steps import restart
+from tests.support.user import BIN
 
 NEW = {"path": "new.txt", "content": "new\n"}
 
@@ -119,6 +123,23 @@ async def test_a_plan_changes_nothing_until_it_is_accepted(user, model, ws):
     assert (await editor.event("turn.ended"))["text"] == "Done."
     assert "Plan C." in "".join(model.requests[4].prompts)
     assert (ws / "late").exists() and not (ws / "early").exists()
+
+
+async def test_a_message_answers_a_waiting_plan(editor, model):
+    model.play(["Plan A.", "Plan B."])
+    agent_id = await editor.create(policy="workspace_only", options={"mode": "plan"})
+    turn = editor.start("agent/prompt", agentId=agent_id, content="go")
+    await editor.event("approval.requested")
+    await editor.call("agent/steer", agentId=agent_id, content="Shorter.")
+    await editor.respond(await editor.event("approval.requested"), "deny")
+    assert (await turn)["text"] == "Plan B."
+
+
+async def test_without_a_sandbox_no_mode_runs_a_command_unasked(user, ws, out, model):
+    editor = await user.editor(ws, standalone=True, env={"PATH": f"{BIN}{os.pathsep}{out}"})
+    for mode in ("ask", "auto"):
+        assert await (await Agent.create(editor, model, mode=mode)).judge("ls") == "person"
+    assert await (await Agent.create(editor, model, "read_only", mode="plan")).judge("ls") == "deny"
 
 
 async def test_a_run_takes_the_users_defaults_and_can_leave_read_only(user, model, ws, out):

@@ -84,9 +84,9 @@ async def test_workspace_only_asks_with_the_diff_or_the_command(agent, ws):
     assert created.verdict == "ask" and "+a" in created.approval["diff"]
     edited = await it.call("edit_file", path="a.txt", old="a", new="b")
     assert edited.verdict == "ask" and "+b" in edited.approval["diff"]
-    ran = await it.run("cat a.txt")
+    ran = await it.run("tee < a.txt")
     assert (ran.verdict, ran.output) == ("ask", "a")
-    assert (ran.approval["command"], ran.approval["sandboxed"]) == ("cat a.txt", True)
+    assert (ran.approval["command"], ran.approval["sandboxed"]) == ("tee < a.txt", True)
 
 
 async def test_nothing_lifts_the_prompt_for_git_and_agentls(agent, ws):

@@ -101,9 +101,7 @@ async def test_commands_and_hosts_hold_as_people_type_them(agent):
         assert await it.judge(command) == "deny", command
     for url in hosts.values():
         assert await it.verdict("read_url", url=url) == "deny", url
-    assert (
-        await it.judge("git status") == await it.verdict("read_url", url="https://z.test") == "ask"
-    )
+    assert await it.judge("git fsck") == await it.verdict("read_url", url="https://z.test") == "ask"
 
 
 async def test_what_cannot_hold_is_reported_with_its_line_and_no_agent_runs(own_user, ws):

@@ -158,21 +158,21 @@ async def test_yes_answers_only_the_ordinary_asks(user, ws, model):
 
 async def test_grants_are_remembered_listed_and_revoked(agent, editor):
     first, second = await agent(), await agent()
-    await first.call("run_command", "allow", "agent", command="git status -s")
-    await first.call("run_command", "allow", "workspace", command="echo a")
-    assert await first.judge("git status && echo b") == "run"
-    for command in ("git log", "echo a; touch m", "echo $(touch m)"):
+    await first.call("run_command", "allow", "agent", command="git fsck --quiet")
+    await first.call("run_command", "allow", "workspace", command="printf a")
+    assert await first.judge("git fsck && printf b") == "run"
+    for command in ("git gc", "printf a; touch m", "printf $(touch m)"):
         assert await first.judge(command) == "ask"
-    assert await first.judge("echo a", unsandboxed=True) == "person"
-    assert (await second.judge("git status"), await second.judge("echo c")) == ("ask", "run")
+    assert await first.judge("printf a", unsandboxed=True) == "person"
+    assert (await second.judge("git fsck"), await second.judge("printf c")) == ("ask", "run")
 
     grants = {grant["command"]: grant for grant in (await editor.call("grant/list"))["grants"]}
     assert {name: grant["scope"] for name, grant in grants.items()} == {
-        "git status": "agent",
-        "echo": "workspace",
+        "git fsck": "agent",
+        "printf": "workspace",
     }
-    await editor.call("grant/revoke", grantId=grants["echo"]["grantId"])
-    assert (await first.judge("git status"), await first.judge("echo b")) == ("run", "ask")
+    await editor.call("grant/revoke", grantId=grants["printf"]["grantId"])
+    assert (await first.judge("git fsck"), await first.judge("printf b")) == ("run", "ask")
 
 
 async def test_a_grant_stays_in_its_workspace_and_below_the_rules(agent, editor, user, model, out):

@@ -11,7 +11,6 @@ async def test_modes_are_offered_cycled_and_remembered_and_a_plan_is_edited(wind
     try:
         await window.ask("Write", write("a"), write("b"), "Both.")
         await expect(window.chat.locator(".approval")).to_contain_text("allow writing whole files")
-        await window.page.screenshot(path="/tmp/modes1.png")  # SHOT
         await window.button("Switch to Auto").click()
         await window.ends()
         await window.new_chat()
@@ -22,7 +21,6 @@ async def test_modes_are_offered_cycled_and_remembered_and_a_plan_is_edited(wind
         await window.ask("Plan", "Step one.", write("c"), "Carried out.")
         await window.button("Edit").click()
         await window.chat.get_by_role("textbox", name="Plan", exact=True).fill("Step two.")
-        await window.page.screenshot(path="/tmp/modes2.png")  # SHOT
         await window.button("Accept in Auto").click()
         await window.ends()
         await expect(mode).to_have_text("auto")

@@ -12,6 +12,7 @@ from agentls.supervisor.supervisor import Supervisor
 from agentls.system.waking import Signal
 from agentls.turn.prompt.content import plain_prompt, read_prompt
 from agentls_protocol import control, methods
+from agentls_protocol.approvals import Answer
 from agentls_protocol.content import Content
 from agentls_protocol.wire import AgentRef, Empty
 
@@ -76,7 +77,14 @@ class QueueHandlers:
         agent = await session.agent(params.agent_id)
         async with agent.controlled() as conversation:
             prompt = await self._read(session, agent, params.content)
-            return await conversation.queue.add(kind, prompt)
+            queued = await conversation.queue.add(kind, prompt)
+            # Whoever writes while a plan waits wants another, and the turn then reads the message.
+            for waiting in conversation.approvals.waiting:
+                if waiting.kind == "plan" and kind == "steer" and agent.turn:
+                    await conversation.approvals.respond(
+                        waiting.approval_id, Answer(decision="deny")
+                    )
+            return queued
 
     async def _read(self, session: Session, agent: Agent, content: Content) -> Prompt:
         if isinstance(content, str):

@@ -20,6 +20,7 @@ local ui = require("agentls.ui")
 ---@field changes agentls.FileChange[]
 ---@field answer fun(verdict: agentls.Verdict)
 ---@field is_conflict? boolean The left side is the user's version, and the right one the draft's.
+---@field accept_in_auto? function If the mode auto would spare this review.
 ---@field choose_scope? fun(): agentls.Scope If the answer can be remembered.
 
 ---@class agentls.Review
@@ -212,6 +213,9 @@ function Review:bindings()
     { "previous_file", "Previous file", bound(turn, -1) },
     { "close", "Decide later", M.close },
   }
+  if self.proposal.accept_in_auto then
+    table.insert(bindings, 3, { "auto", "Accept, and go on in auto", self.proposal.accept_in_auto })
+  end
   local hand_over = bound(self.answer, { decision = "deny", reason = "" })
   return vim.list_extend(bindings, self.proposal.is_conflict and {
     { "keep_both", "Keep your lines and the draft's", bound(self.settle, "both") },

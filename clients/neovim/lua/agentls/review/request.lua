@@ -263,6 +263,7 @@ function M.open(approval, win)
   review.open({
     id = id,
     changes = approval.changes,
+    accept_in_auto = approval.offersAuto and bound_to(approval, M.auto) or nil,
     choose_scope = approval.canRemember and function()
       return choose_scope(approval)
     end or nil,
