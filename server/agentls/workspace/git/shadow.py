@@ -196,7 +196,7 @@ class Shadow:
 
     def _copy_operation(self, number: int, checkout: Checkout) -> dict[str, str]:
         real = operations.read(checkout.folder)
-        carried, inside = _load(self._family / f"held-{number}") or (None, None)
+        carried, inside = _load(self._family / f"held-{number}") or (None, {})
         operations.write(self.inside(checkout.folder), inside if carried == real else real)
         return real
 
