@@ -35,7 +35,7 @@ def read_image(data: bytes) -> dict[str, Any]:
 
 def read_pdf(data: bytes, offset: int, limit: int, room: int) -> dict[str, Any]:
     """Pages from `offset`, until they hold `room` characters. One without text is drawn."""
-    import pypdfium2
+    import pypdfium2  # type: ignore[import-untyped]
 
     document = pypdfium2.PdfDocument(data)
     total, scans = len(document), 0

@@ -70,7 +70,7 @@ class Review:
             await self._files.note_touched(path)
         decisions = {path: partial(decide, one) for path, one in accepted.items()}
         landed = await change_all(self._files.writer, decisions)
-        lines, diff = [], ""
+        lines, diff = list[str](), ""
         for path, wanted in self._wanted.items():
             name = self._files.show(path)
             if path in landed:

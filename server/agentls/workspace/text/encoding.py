@@ -71,7 +71,7 @@ def _with_strays(like: bytes, text: str) -> bytes:
 
 @lru_cache(32)
 def _guess(sample: bytes) -> str:
-    from chardetng_py import detect
+    from chardetng_py import detect  # type: ignore[import-untyped]
 
     # Every detector rules UTF-8 out at the first stray byte, however much of it is well-formed.
     text = sample.decode(errors="replace")
