@@ -88,6 +88,7 @@ async def test_a_turn_goes_on_after_a_stop_a_failure_and_a_limit(nvim, model):
     assert "Closed" in nvim.chat
 
 
+@pytest.mark.usefixtures("flat_usage")
 async def test_rewind_fork_export_import_and_search(nvim, model, ws):
     model.play(["Apples.", "Pears.", "Plums."])
     await nvim.launch()
