@@ -186,3 +186,8 @@ PROVIDERS = {
     "gateway/bedrock": replace(_gateway("bedrock", "/bedrock", "aws"), extra="bedrock"),
     "local": Provider("chat", "", "", (), generic=True, lists=False),
 }
+OTHER_USES = {
+    *("HF_TOKEN", "CLOUDFLARE_API_TOKEN", "SNOWFLAKE_TOKEN", "VERCEL_OIDC_TOKEN"),
+    *("GITHUB_API_KEY", "COPILOT_GITHUB_TOKEN"),
+}
+"""Keys that people mostly set for other tools, with no wish to use the provider's models."""

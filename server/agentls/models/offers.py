@@ -9,7 +9,7 @@ import httpx2
 
 from agentls.config.settings import Settings
 from agentls.models.endpoint import Endpoint, find_endpoint
-from agentls.models.known import PROVIDERS
+from agentls.models.known import OTHER_USES, PROVIDERS
 from agentls.models.names import ModelName, parse_name
 from agentls.models.wire.http import Transport
 from agentls_protocol.configuration import ModelInfo, ModelList
@@ -19,8 +19,6 @@ LIST_SECONDS = 8
 MAX_PAGES = 10
 MAX_MODELS = 5000
 
-# People set these for other tools, so they do not show a wish to use the provider.
-_OTHER_USES = ("HF_TOKEN", "VERCEL_OIDC_TOKEN", "CLOUDFLARE_API_TOKEN", "COPILOT_GITHUB_TOKEN")
 _NO_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|transcribe|realtime|rerank|sora", re.I)
 _WINDOW_FIELDS = (
     *("context_length", "context_window", "max_context_length", "max_model_len"),
@@ -46,7 +44,7 @@ async def list_models(
         if not name.entry.base_url and not name.entry.api_key_env:
             providers.append(name.provider)
     for prefix, provider in PROVIDERS.items():
-        variables = {provider.url_variable, *provider.key_variables}.difference(_OTHER_USES)
+        variables = {provider.url_variable, *provider.key_variables}.difference(OTHER_USES)
         if any(env.get(variable, "").strip() for variable in variables):
             providers.append(prefix)
     # Of the prefixes that share an address, the one that the user names stands for all.

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from agentls.config.profile import Profile
 from agentls.config.settings import Settings
-from agentls.models.known import PROVIDERS
+from agentls.models.known import OTHER_USES, PROVIDERS
 
-_PROVIDER_KEYS = {name for provider in PROVIDERS.values() for name in provider.key_variables}
+_PROVIDER_KEYS = {name for each in PROVIDERS.values() for name in each.key_variables} - OTHER_USES
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|PRIVATE_KEY|CONNECTION_STRING|_HEADERS$"
     r"|(KEYS?|TOKENS?)(_|$)|(^|_)(AUTH|AUTHORIZATION|PASS|PAT|JWT|DSN)(_|$)|_PWD$|_SESSION(_|$)"
