@@ -169,5 +169,5 @@ async def test_usage(cli, client, model):
     model.play([Text("ok", usage=Tokens(input=1200, output=30, cache_read=1000))])
     await (await client.create(policy="read_only")).prompt("hi")
     _, row = (await cli("usage", "--by", "model", "--since", "1h")).stdout.splitlines()
-    assert row.split() == ["openai-chat:scripted", "1", "0", "1,200", "1,000", "30", "-"]
+    assert row.split() == ["openai-chat:scripted", "1", "0", "1,200", "1,000", "83%", "30", "-"]
     assert json.loads((await cli("usage", "--json", "--since", "2999-01-01")).stdout)["rows"] == []

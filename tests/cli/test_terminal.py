@@ -28,10 +28,9 @@ async def test_text_streams_once_and_leaves_no_progress_behind(terminal, model):
     await run.see("One\nTw\n")
     held.release()
     assert await run.status() == 0
-    assert [run.lines[1], run.lines[2][0], *run.lines[3:]] == [
-        *("Looking.", "✓", "One", "Two"),
-        "2 requests, 40 tokens",
-    ]
+    assert [run.lines[1], run.lines[2][0], *run.lines[3:5]] == ["Looking.", "✓", "One", "Two"]
+    assert run.lines[5].startswith("This run was read_only")
+    assert run.lines[-1].startswith("2 requests, 40 tokens, context ")
 
 
 async def test_a_redirected_answer_is_plain(terminal, model):
