@@ -59,12 +59,9 @@ class _Models:
     async def generate_content_stream(
         self, *, model: str, contents: Any, config: Any
     ) -> AsyncIterator[GenerateContentResponse]:
-        body = {"contents": _to_wire(contents)}
-        tools = config.get("tools") or ()
-        if tools and all(tool.keys() == {"function_declarations"} for tool in tools):
-            body["tools"] = [{"functionDeclarations": t["function_declarations"]} for t in tools]
-            config = config | {"tools": None}
-        options = (config.get("http_options") or {}) | {"extra_body": body}
+        options = (config.get("http_options") or {}) | {
+            "extra_body": {"contents": _to_wire(contents)}
+        }
         # We give the SDK no function to call, and readying itself for one copies the options.
         config = config | {"http_options": options, "automatic_function_calling": {"disable": True}}
         return await self._models.generate_content_stream(model=model, contents="-", config=config)
