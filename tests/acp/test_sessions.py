@@ -106,7 +106,9 @@ async def test_each_session_is_confined_to_its_own_folders(acp, model, ws):
     model.play([ToolCalls.one("view_file", path=str(other / "a.txt")), "Over."] * 2)
     wide, narrow = await acp.new(additionalDirectories=[str(other)]), await acp.new()
 
-    await acp.prompt(narrow, "Read")
+    turn = acp.prompt(narrow, "Read")
+    acp.choose(await acp.permission(), "reject_once")
+    await turn
     await acp.prompt(wide, "Read")
 
     assert "the other folder" not in model.requests[1].results[0]

@@ -123,6 +123,14 @@ async def test_a_command_cannot_create_what_a_rule_denies(agent, ws):
     assert [path.name for path in ws.glob("a.*")] == ["a.txt"]
 
 
+async def test_a_renamed_folder_brings_nothing_barred_even_for_a_moment(agent, ws):
+    it = await agent(rules=[{"deny": "edit_file", "path": "deploy/keys/**"}])
+    await it.run("mkdir -p a/keys b; touch a/keys/k b/tasks.json")
+    await it.run("mv a deploy || touch first; mv b .vscode || touch second")
+    assert {"a", "b", "first", "second"} <= {path.name for path in ws.iterdir()}
+    assert not (ws / "deploy").exists() and not (ws / ".vscode").exists()
+
+
 async def test_an_agents_merge_of_what_a_drafts_command_wrote_needs_a_person(editor, model, ws):
     def merge(request):
         return ToolCalls.one("merge_draft", agent=re.search(r"agent-\w+", last_words(request))[0])
