@@ -38,10 +38,11 @@ async def test_only_for_editors_and_within_their_folders(project, model):
     editor = await project.attach(project.ws / "one")
     await project.user.editor(project.ws, options={"triggers": False}, args=["--model", "x:y"])
     project.write("two/a.py", "y\n")
-    model.add(ToolCalls.one("view_file", path="../two/a.py"))
+    model.add(ToolCalls.one("find_file", pattern="*.py"))
     project.write("one/b.py", "x\n")
     request = await project.run()
-    assert changed(request) == ["created: b.py"] and "outside" in request.results[0]
+    assert changed(request) == ["created: b.py"]
+    assert "b.py" in request.results[0] and "two/" not in request.results[0]
     await script.event("turn.ended")
 
     added = [{"uri": (project.ws / "two").as_uri(), "name": "two"}]
