@@ -26,7 +26,7 @@ from agentls.config.fields import (
     snake_keys,
     to_seconds,
 )
-from agentls.config.restrictions.hosts import to_hosts
+from agentls.config.hosts import to_hosts
 from agentls_protocol.agents import Drain, Effort, Feature
 from agentls_protocol.extensions import HookEvent
 from agentls_protocol.usage import Limits

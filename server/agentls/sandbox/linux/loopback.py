@@ -16,7 +16,7 @@ from subprocess import DEVNULL
 from agentls.sandbox.sandbox import SandboxError
 
 HELPER_SECONDS = 20
-_STOCK = {socket.AF_INET: 32, socket.AF_INET6: 8}
+_STOCK: dict[int, int] = {socket.AF_INET: 32, socket.AF_INET6: 8}
 _NEW_NETWORK = ("--unshare-user", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/")
 _HELPER = """
 import os, socket, sys
@@ -78,7 +78,7 @@ class Loopback:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             helper = await asyncio.create_subprocess_exec(
-                *argv, env={}, cwd="/", stdin=theirs, stdout=DEVNULL, stderr=DEVNULL
+                *argv, env={}, cwd="/", stdin=theirs.fileno(), stdout=DEVNULL, stderr=DEVNULL
             )
             try:
                 await asyncio.wait_for(helper.wait(), HELPER_SECONDS)
