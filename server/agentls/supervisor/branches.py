@@ -74,7 +74,7 @@ class Branches:
         """It keeps the policy and its ceilings, and no grants, queue, state or draft changes."""
         _require_entry(source, entry_id or 0)
         branch = await entries.whole_branch(self._db, source.id, entry_id)
-        fresh = {"created_at": time.time(), "trigger": None, "member": None}
+        fresh: dict[str, object] = {"created_at": time.time(), "trigger": None, "member": None}
         fresh["name"] = await self._fork_name(source)
         spec, agent_id = source.spec.model_copy(update=fresh), agent_id or new_id("agent")
         wish = CreateParams(agent_id=agent_id, draft=spec.draft is not None)
