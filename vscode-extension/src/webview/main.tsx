@@ -61,6 +61,9 @@ function Chat() {
 
   const { agent, approvals } = state;
   const isBusy = agent?.status === "running" || agent?.status === "waiting";
+  // A turn's first words can come before its status, and Escape must already stop it.
+  const last = turns.at(-1);
+  const hasJustStarted = agent?.status === "idle" && Boolean(last?.start && !last.end);
   const toEnd = (): void => {
     const element = scroller.current;
     if (!element) return;
@@ -140,7 +143,7 @@ function Chat() {
         <Queue items={state.queue} />
         <Composer
           state={state}
-          isBusy={isBusy}
+          isBusy={isBusy || hasJustStarted}
           history={[...new Set(turns.flatMap((turn) => turn.start?.text || []))]}
           onSend={toEnd}
         />
