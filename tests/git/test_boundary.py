@@ -44,7 +44,7 @@ async def test_no_commit_is_lost(agent, git):
     git(f"{DIVERGE}; echo s > a.txt; git stash -q; git tag t $(git commit-tree -m t HEAD^{{tree}})")
     commits = git("git rev-list --all").split()
     collect = "git reflog expire --expire=now --all; git gc -q --prune=now"
-    for line in ("rm -rf .git", "rm -rf .git/objects/* .git/borrowed/*", "rm .git/packed-refs"):
+    for line in ("rm -rf .git", "rm -rf .git/objects/* .git/borrowed/*", ": > .git/packed-refs"):
         await agent.run(line)
         assert git("git rev-list --all").split() == commits and git.status() == ""
     await ok(

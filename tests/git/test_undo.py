@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.git.test_work import DIVERGE, ok
+from tests.git.test_work import DIVERGE, agent_in, ok
 
+pytestmark = pytest.mark.usefixtures("sandbox")
 STATE = "git status -sb; git branch -v; git stash list; cat a.txt; ls -d .git/rebase-* || true"
 
 
@@ -40,3 +41,11 @@ async def test_commits_that_the_user_has_built_on_stay(agent, git, building):
     before = git.subjects()
     assert "left as it is" in (await undo(agent))["summary"]
     assert git.subjects() == before and git.status() == " M a.txt"
+
+
+async def test_a_first_commit_is_undone(git, out, user, model):
+    git("git init -q -b main ../out")
+    agent = await agent_in(user, model, out)
+    await ok(agent, "touch a; git add a; git commit -qm one")
+    await undo(agent)
+    assert git("git -C ../out status -sb") == "## No commits yet on main"

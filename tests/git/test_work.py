@@ -95,9 +95,10 @@ async def test_a_new_branch_follows_its_remote(agent, git):
     assert said == "(no output)" and git("git status -sb") == "## mine...origin/work"
 
 
-async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git, ws):
+@pytest.mark.parametrize("setup", ["true", "git sparse-checkout set src"])
+async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git, ws, setup):
     write(ws, {".env": f"KEY={MARKER}\n"})
-    git("git add .env; git commit -qm secret")
+    git(f"git add .env; git commit -qm secret; {setup}")
     write(ws, {"src/.env.local": MARKER})
     assert "env" not in (await ok(agent, "git status --short; git diff")).partition("[")[0]
     await ok(agent, "echo x > a.txt; git stash -u; git stash pop; git add -A; git commit -qam all")

@@ -79,8 +79,7 @@ def _prepare(
         and (source.parent == scratch or not root_of(source, c.hidden))
         and not context.files.is_secret(source)
     }
-    # A work tree may lie inside its own bare repository.
-    shown |= {path: one for path, one in session.shown.items() if path not in c.roots}
+    shown |= session.shown
     lenders = [path for top in own for path in borrowed_objects(git_folders(top)[-1])]
     protected = [path for path in c.protected if not _is_replaced(path, view.shadowed, c.roots)]
     return replace(c, replaced=shown, read=[*c.read, *lenders], protected=protected)

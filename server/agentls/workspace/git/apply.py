@@ -50,8 +50,6 @@ def obstacle(delta: Delta) -> str | None:
         old, new = checkout.head
         if refs.head(Path(checkout.folder)) == old:
             heads.pop(Path(checkout.folder), None)
-            if new in delta.refs and delta.refs[new][0] and not delta.refs[new][1]:
-                return f"{refs.short(new)} is checked out"
         elif old != new:
             return "HEAD has moved since"
     if taken := sorted(delta.refs.keys() & heads.values()):

@@ -94,6 +94,9 @@ def _carry(shadow: Shadow, outcome: Outcome) -> None:
     )
     if others := sorted(moved.keys() - delta.refs.keys() - {refs.STASH}):
         outcome.notes.append(f"{others[0]} changed for this command only.")
+    deleted = {name for name, (_, new) in moved.items() if not new}
+    if any(checkout.head[1] in deleted for checkout in delta.checkouts):
+        raise GitError("it removed the branch that is checked out")
     if not delta.is_empty:
         staged = (index.blobs(new) for c in delta.checkouts for _, new in c.index.values())
         objects.require(git, [*delta.tips, *(blob for blobs in staged for blob in blobs)])

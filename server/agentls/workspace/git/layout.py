@@ -59,7 +59,6 @@ def require_own_files(repository: Repository) -> None:
     """A command may have made it, and a link in it would lead the daemon anywhere."""
     pending = [str(repository.folder)]
     unread = {f"{folder}/{name}" for folder in repository.folders for name in ("hooks", "modules")}
-    unread.update(str(checkout.top) for checkout in repository.checkouts)
     for folder in pending:
         with os.scandir(folder) as entries:
             for entry in (entry for entry in entries if entry.path not in unread):

@@ -11,6 +11,7 @@ from agentls.workspace.disk.repository import find_git
 
 SECONDS = 120
 _INERT = {"core.hooksPath": os.devnull, "core.fsmonitor": "", "core.splitIndex": "false"}
+_INERT["sparse.expectFilesOutsideOfPatterns"] = "true"  # Or git would drop a skip mark.
 _ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_ALLOW_PROTOCOL": "",

@@ -25,8 +25,13 @@ _COPIED = (
 _OWN_FOLDERS = {"objects", "refs", "logs", "info", "lfs", "rr-cache", BORROWED, *operations.FOLDERS}
 # What a command made in these would be gone afterwards, so it must fail at once.
 _CLOSED_FOLDERS = ("hooks", "modules", "worktrees")
-_SETTINGS = "\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n"
-_SETTINGS += "[core]\n\tsplitIndex = false\n[gc]\n\tauto = 0\n"
+_SETTINGS = """
+[commit] gpgSign = false
+[tag] gpgSign = false
+[core] splitIndex = false
+[gc] auto = 0
+[sparse] expectFilesOutsideOfPatterns = true
+"""
 
 
 class Shown(NamedTuple):
