@@ -95,10 +95,9 @@ async def test_a_new_branch_follows_its_remote(agent, git):
     assert said == "(no output)" and git("git status -sb") == "## mine...origin/work"
 
 
-@pytest.mark.parametrize("setup", ["true", "git sparse-checkout set src"])
-async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git, ws, setup):
+async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git, ws):
     write(ws, {".env": f"KEY={MARKER}\n"})
-    git(f"git add .env; git commit -qm secret; {setup}")
+    git("git add .env; git commit -qm secret")
     write(ws, {"src/.env.local": MARKER})
     assert "env" not in (await ok(agent, "git status --short; git diff")).partition("[")[0]
     await ok(agent, "echo x > a.txt; git stash -u; git stash pop; git add -A; git commit -qam all")
@@ -108,6 +107,13 @@ async def test_a_secret_file_is_neither_modified_nor_committed_empty(agent, git,
     await agent.run("git update-index --no-skip-worktree .env; git add -u")
     assert git.status() == "?? src/.env.local" and git("git ls-files -t .env") == "H .env"
     assert MARKER in git("git show HEAD:.env")
+
+
+async def test_a_commit_in_a_sparse_checkout_takes_only_what_changed(agent, git, ws):
+    write(ws, {".env": f"KEY={MARKER}\n"})
+    git("git add .env; git commit -qm secret; git sparse-checkout set other")
+    await ok(agent, "echo x > a.txt; git commit -qam sparse")
+    assert git("git show --format= --name-only") == "a.txt" and git.status() == ""
 
 
 async def test_a_shared_clone_and_the_users_settings_work(git, ws, own_user, model):
