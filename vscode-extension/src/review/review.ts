@@ -50,6 +50,7 @@ export class Review {
   readonly comments: string[];
   /** The user is answering here, and not in the chat or another client. */
   isAnswering = false;
+  private opening?: Thenable<unknown>;
 
   constructor(
     { proposal, sides, comments }: Progress,
@@ -77,7 +78,9 @@ export class Review {
     const title = `${posix.basename(path)} (${about})`;
     const line = file.blocks[0]?.rightStart ?? 0;
     const options = { preview: false, selection: new vscode.Range(line, 0, line, 0) };
-    await vscode.commands.executeCommand("vscode.diff", file.left, file.right, title, options);
+    const { left, right } = file;
+    this.opening = vscode.commands.executeCommand("vscode.diff", left, right, title, options);
+    await this.opening;
   }
 
   /** What was decided so far, with every other hunk accepted or refused. */
@@ -98,6 +101,8 @@ export class Review {
   }
 
   async close(): Promise<void> {
+    // A tab that is still opening is not listed yet, and would stay.
+    await this.opening?.then(undefined, () => {});
     // Saving, which goes to memory, spares the user the question about a dirty tab.
     for (const { right } of this.files) {
       const document = openDocument(right);
