@@ -45,7 +45,7 @@ async def test_tools_with_odd_schemas_are_offered_and_still_checked(editor, mode
 
 async def test_no_call_reaches_a_server_past_the_gate(editor, model, ws):
     agent = await with_servers(editor, "workspace_only", notes=notes())
-    assert "$.text" in (await call_tool(editor, model, agent, "notes__echo", text=1))["output"]
+    assert "$.text" in (await call_tool(editor, model, agent, "notes__echo", text={}))["output"]
     model.play([ToolCalls.one("notes__echo", text="a"), "done"])
     turn = editor.start("agent/prompt", agentId=agent, content="go")
     await editor.respond(await editor.event("approval.requested"), "deny")
