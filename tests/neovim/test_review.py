@@ -80,7 +80,7 @@ async def test_e1_e3_e6_edits_land_exactly_in_files_as_people_save_them(nvim, us
     for name, (before, *_) in cases.items():
         (ws / name).write_bytes(before)
     calls = [("edit_file", {"path": n, "old": c[1], "new": c[2]}) for n, c in cases.items()]
-    model.play([ToolCalls(calls), "Edited."])
+    model.play([*(ToolCalls([call]) for call in calls), "Edited."])
     await nvim.launch("-o", *cases)
     nvim.command("Agent chat Change them")
     for name in cases:
@@ -218,7 +218,7 @@ async def test_buffers_that_are_stale_empty_new_or_renamed_lose_nothing(nvim, mo
         ("edit_file", {"path": "stale", "old": "a\n", "new": "b\n"}),
         *(("create_file", {"path": name, "content": "x\n"}) for name in ("empty", "new")),
     ]
-    model.play([ToolCalls(calls), "Done."])
+    model.play([ToolCalls(calls[:3]), *(ToolCalls([call]) for call in calls[3:]), "Done."])
     nvim.command("Agent chat Go")
     for name in ("stale", "empty", "new"):
         await nvim.shows(rf"┃ \w+ {name}")
