@@ -15,7 +15,6 @@ from agentls.policy.access import Access, Verdict
 from agentls.policy.grants import in_words
 from agentls.system.display import clip
 from agentls.tools.base import Denied, Plan, Tool, ToolContext, ToolError, ToolResult
-from agentls.tools.mending import mended
 from agentls.turn.gate.arguments import parse_arguments
 from agentls.turn.hooking import Decided, run_tool_hooks
 from agentls.turn.step import Step
@@ -163,7 +162,7 @@ class Gate:
     async def _open(self) -> Tool[Any]:
         self.arguments = parse_arguments(self.call.arguments)
         self.tool = await self._find_tool()
-        self.arguments = mended(self.arguments, self.tool.spec.parameters)
+        self.arguments = self.tool.mend(self.arguments)
         self._context = self._make_context()
         return self.tool
 
