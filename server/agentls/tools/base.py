@@ -13,6 +13,7 @@ from agentls.masking.mask import Mask
 from agentls.models.types import Attachment, ToolSpec
 from agentls.policy.access import Access, Remembered
 from agentls.policy.policy import Policy
+from agentls.tools.mending import mended
 from agentls.workspace.files import Files
 from agentls_protocol.approvals import Answer
 from agentls_protocol.changes import FileChange
@@ -110,6 +111,11 @@ class Tool(ABC, Generic[A]):
     @abstractmethod
     def parse(self, arguments: Json) -> A:
         """Validate the model's arguments, or raise `ToolError`."""
+
+    def mend(self, arguments: Json) -> Json:
+        """The arguments in the types that the schema names, where their meaning is plain."""
+        result: Json = mended(arguments, self.spec.parameters)
+        return result
 
     def equivalents(self, arguments: Json) -> list[tuple[str, Json]]:
         """The calls of other tools that this call stands for. Their hooks see it as those."""

@@ -8,6 +8,7 @@ from agentls.policy.access import Access
 from agentls.teams.tools.base import TeamTool
 from agentls.tools.base import Args, ToolContext, ToolResult
 from agentls_protocol.control import StateScope
+from agentls_protocol.wire import Json
 
 
 class GetArgs(Args):
@@ -38,6 +39,11 @@ class SetState(TeamTool[SetArgs]):
     name = "set_state"
     description = "Store a value, which outlasts a transfer. Without one, remove the key."
     args = SetArgs
+
+    def mend(self, arguments: Json) -> Json:
+        """A value may have any type, whatever the schema must say."""
+        return arguments
+
     resumable = True
 
     async def access(self, args: SetArgs, context: ToolContext) -> Access:
