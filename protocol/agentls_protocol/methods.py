@@ -8,6 +8,7 @@ from agentls_protocol import (
     agents,
     approvals,
     changes,
+    commands,
     configuration,
     control,
     editor,
@@ -363,6 +364,9 @@ EDITOR_REFERENCES = Method(
 # Configuration and the daemon
 PROFILE_LIST = Method(
     "profile/list", WorkspaceRef, configuration.Profiles, "List profiles, models and problems."
+)
+COMMAND_LIST = Method(
+    "command/list", commands.CommandQuery, commands.CommandList, "List the slash commands."
 )
 PROFILE_PROMPT = Method(
     "profile/prompt",

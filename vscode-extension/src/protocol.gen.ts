@@ -287,6 +287,29 @@ export interface ClientTool {
   timeout?: number;
 }
 
+export interface CommandInfo {
+  /** Without the slash. */
+  name: string;
+  description: string;
+  /** What to type after the name, such as `[issue]`. */
+  argumentHint?: string;
+  source: "builtin" | "user" | "project" | "skill" | "mcp";
+  /** The file that defines it. */
+  uri?: string;
+}
+
+export interface CommandList {
+  /** Sorted by name. */
+  commands: CommandInfo[];
+}
+
+export interface CommandQuery {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  /** List what this agent has, in its own workspace. By default, what a new one would have. */
+  agentId?: string | null;
+}
+
 export interface Compacted {
   tokensBefore: number;
   tokensAfter: number;
@@ -1770,6 +1793,8 @@ export interface ClientRequests {
   "tool/respond": { params: ToolRespondParams; result: Empty };
   /** List profiles, models and problems. */
   "profile/list": { params: WorkspaceRef; result: Profiles };
+  /** List the slash commands. */
+  "command/list": { params: CommandQuery; result: CommandList };
   /** Show the system prompt and the tools that such an agent would send. */
   "profile/prompt": { params: CreateParams; result: PromptPreview };
   /** Say what a project's files ask for. */

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from agentls.commands.builtin import BuiltinCommands
+from agentls.commands.catalog import Catalog
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import Locations
 from agentls.daemon.clients import Clients
@@ -11,6 +13,7 @@ from agentls.daemon.config_watch import ConfigWatch
 from agentls.daemon.editor_knowledge import EditorKnowledge
 from agentls.daemon.handlers.agents import AgentHandlers
 from agentls.daemon.handlers.approvals import ApprovalHandlers
+from agentls.daemon.handlers.commands import CommandHandlers
 from agentls.daemon.handlers.configuration import ConfigurationHandlers
 from agentls.daemon.handlers.conversation import ConversationHandlers
 from agentls.daemon.handlers.drafts import DraftHandlers
@@ -190,11 +193,13 @@ class Wiring:
         clients, dispatchers = self.clients, self._dispatchers
         undo = Undo(db, files)
         kinds = {tool.name: tool.kind for tool in self._tools}
+        commands = Catalog([BuiltinCommands()])
         branches = Branches(db, lifecycle, undo, files, kinds)
         self.handlers.add(
             AgentHandlers(self.registry, lifecycle, branches, self._adoption, clients, dispatchers),
-            TurnHandlers(supervisor, dispatchers, self.tasks, self.signal),
-            QueueHandlers(supervisor, self._setups, self.signal),
+            TurnHandlers(supervisor, commands, dispatchers, self.tasks, self.signal),
+            CommandHandlers(commands, self.workspaces, self._setups),
+            QueueHandlers(supervisor, commands, self._setups, self.signal),
             ApprovalHandlers(db, supervisor),
             JobHandlers(self._jobs, self.registry),
             ConversationHandlers(db, supervisor, branches),

@@ -1,7 +1,7 @@
 """Starts, resumes, retries and cancels turns. Nothing else does."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from agentls.conversation.change import Aside, Part
@@ -20,7 +20,7 @@ from agentls.turn.hooking import has_hook
 from agentls.turn.limits import check_price, origin_of
 from agentls.turn.prompt.compaction import halve
 from agentls.turn.prompt.content import plain_prompt, read_prompt
-from agentls.turn.step import Steps
+from agentls.turn.step import Setup, Steps
 from agentls.turn.turn import Turn
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.content import Content
@@ -50,6 +50,7 @@ class Supervisor:
         starter: Client | None,
         *,
         client: Client | None = None,
+        read: Callable[[Content, Setup], Awaitable[Prompt]] = read_prompt,
         options: Options | None = None,
         output_schema: Json | None = None,
         trigger: str | None = None,
@@ -86,7 +87,7 @@ class Supervisor:
             if isinstance(content, str) and not turn.client:
                 prompt = plain_prompt(content)
             else:
-                prompt = await read_prompt(content, await steps.setup())
+                prompt = await read(content, await steps.setup())
                 await check_price(turn)
             await self._begin(agent, turn, steps, prompt, parts)
             return turn

@@ -87,6 +87,7 @@
 ---| "editor/definition"
 ---| "editor/references"
 ---| "profile/list"
+---| "command/list"
 ---| "profile/prompt"
 ---| "profile/changed"
 ---| "trust/status"
@@ -323,6 +324,20 @@
 ---@field parameters? table<string, any>
 ---@field deferred? boolean
 ---@field timeout? number
+
+---@class agentls.CommandInfo
+---@field name string
+---@field description string
+---@field argumentHint? string
+---@field source "builtin" | "user" | "project" | "skill" | "mcp"
+---@field uri? string
+
+---@class agentls.CommandList
+---@field commands agentls.CommandInfo[]
+
+---@class agentls.CommandQuery
+---@field workspace? string
+---@field agentId? string
 
 ---@class agentls.Compacted
 ---@field tokensBefore number

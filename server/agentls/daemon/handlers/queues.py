@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agentls.commands.catalog import Catalog
 from agentls.conversation.prompt import Prompt
 from agentls.conversation.records import new_id
 from agentls.daemon.handlers.table import handles
@@ -10,7 +11,7 @@ from agentls.supervisor.agent import Agent
 from agentls.supervisor.setups import Setups
 from agentls.supervisor.supervisor import Supervisor
 from agentls.system.waking import Signal
-from agentls.turn.prompt.content import plain_prompt, read_prompt
+from agentls.turn.prompt.content import plain_prompt
 from agentls_protocol import control, methods
 from agentls_protocol.approvals import Answer
 from agentls_protocol.content import Content
@@ -20,6 +21,7 @@ from agentls_protocol.wire import AgentRef, Empty
 @dataclass
 class QueueHandlers:
     _supervisor: Supervisor
+    _commands: Catalog
     _setups: Setups
     _signal: Signal
 
@@ -87,7 +89,7 @@ class QueueHandlers:
             return queued
 
     async def _read(self, session: Session, agent: Agent, content: Content) -> Prompt:
-        if isinstance(content, str):
+        if isinstance(content, str) and not content.lstrip().startswith("/"):
             return plain_prompt(content)
         setup = await self._setups.make(agent, session.hello, new_id("turn"))
-        return await read_prompt(content, setup)
+        return await self._commands.read(content, setup)

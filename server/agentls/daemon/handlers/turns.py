@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from agentls.commands.catalog import Catalog
 from agentls.daemon.handlers.table import handles
 from agentls.daemon.session import Session
 from agentls.supervisor.agent import Agent
@@ -24,6 +25,7 @@ ELSEWHERE_POLL_SECONDS = 0.25
 @dataclass
 class TurnHandlers:
     _supervisor: Supervisor
+    _commands: Catalog
     _dispatchers: Dispatchers
     _tasks: Tasks
     _signal: Signal
@@ -35,6 +37,7 @@ class TurnHandlers:
             agent,
             params.content,
             session,
+            read=self._commands.read,
             options=params.options,
             output_schema=params.output_schema,
         )

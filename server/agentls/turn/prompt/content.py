@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+from collections.abc import Sequence
 
 from agentls.conversation.prompt import Prompt
 from agentls.models.types import Attachment, Message
@@ -25,25 +26,30 @@ def plain_prompt(text: str) -> Prompt:
     return _checked(Prompt(Message("user", text), {}))
 
 
-async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
+async def read_prompt(
+    content: blocks.Content, setup: Setup, expansion: Sequence[blocks.Block] | None = None
+) -> Prompt:
+    """For the model, a command's `expansion` takes the place of the first text."""
     if isinstance(content, str):
         return plain_prompt(content)
     parts: list[str] = []
     attached: list[Json] = []
     media: list[Attachment] = []
-    for block in content:
-        if block.type == "cursor":
-            continue
+    sent = [(block, True) for block in content if block.type != "cursor"]
+    if expansion is not None:
+        at = next(at for at, (block, _) in enumerate(sent) if block.type == "text")
+        sent[at : at + 1] = [(block, False) for block in expansion if block.type != "cursor"]
+    for block, is_own in sent:
         try:
             name, text, attachments = await _read(block, setup)
         except (FileError, ToolError) as error:
             kind = "denied" if isinstance(error, OutsideRoots) else "invalid_params"
             raise AgentlsError(kind, str(error)) from None
-        if attachments and block.type != "url":
+        if is_own and attachments and block.type != "url":
             attached.append(
                 {"name": name, "block": block.to_json() | {"data": ""}, "media": len(media)}
             )
-        elif name:
+        elif is_own and name:
             attached.append({"name": name, "block": block.to_json()})
         parts.append(text)
         media += attachments
@@ -53,7 +59,8 @@ async def read_prompt(content: blocks.Content, setup: Setup) -> Prompt:
     cursors = [await _cursor(block, setup) for block in content if block.type == "cursor"]
     if where := "".join(cursors):
         message = Message("user", message.text + where, tuple(media))
-    return Prompt(message, {"typed": typed, "attached": attached} if attached or where else {})
+    differs = attached or where or expansion is not None
+    return Prompt(message, {"typed": typed, "attached": attached} if differs else {})
 
 
 async def _cursor(block: blocks.CursorBlock, setup: Setup) -> str:
