@@ -48,6 +48,7 @@ def policy_of(ws):
     files = SimpleNamespace(
         roots=[ws],
         draft=None,
+        scratch=SimpleNamespace(tmp=None, caches=None, prepare=lambda: None, holds=lambda _: False),
         show=str,
         is_secret=lambda p: p.name == ".env",
         names=lambda p: {p.name},
