@@ -48,6 +48,8 @@ def policy_of(ws):
     files = SimpleNamespace(
         roots=[ws],
         draft=None,
+        repositories=[],
+        linked=(),
         scratch=SimpleNamespace(tmp=None, caches=None, prepare=lambda: None, holds=lambda _: False),
         show=str,
         is_secret=lambda p: p.name == ".env",
