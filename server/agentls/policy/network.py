@@ -1,23 +1,26 @@
 """Which hosts a confined command may connect to."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+
+from publicsuffixlist import PublicSuffixList  # type: ignore[import-untyped]
 
 from agentls.policy.access import Remembered, Verdict
 from agentls.policy.layer import Layer
 from agentls.policy.rules import Ruling
-from agentls.sandbox.proxy.addresses import Reach, Target
+from agentls.policy.shell.sightings import sightings
+from agentls.sandbox.proxy.addresses import WEB_PORTS, Reach, Target
 from agentls.sandbox.sandbox import Network
 
 TOOL = "run_command"
-REGISTRIES = (
-    (
-        *("github.com", "codeload.github.com"),
-        *("objects.githubusercontent.com", "release-assets.githubusercontent.com"),
-    ),
-)
-"""The hosts that one download may touch, and that one answer therefore covers."""
+PACKAGE_MANAGERS = frozenset({
+    "pip", "pip3", "uv", "uvx", "poetry", "pdm", "npm", "npx", "pnpm", "yarn", "bun", "cargo", "go",
+    "gem", "bundle", "mvn", "mvnw", "gradle", "gradlew", "dotnet", "composer",
+})  # fmt: skip
+"""A registry spreads over several hosts of its domain, so a yes to one of these covers that."""
 _STAKES = {
     "public": "A command that reaches {} can send it whatever the command can read.",
     "private": "{} is on a private network.",
@@ -35,7 +38,9 @@ def network_of(layers: Sequence[Layer]) -> Network:
     return "all" if all(grant is True for grant in grants) and not ruled else "listed"
 
 
-def judge_host(layers: Sequence[Layer], host: str) -> Iterator[Verdict]:
+def judge_host(
+    layers: Sequence[Layer], host: str, command: str, grants: Sequence[Remembered]
+) -> Iterator[Verdict]:
     """The verdicts other than `allow`."""
     for ruling in (ruling for layer in layers for ruling in _restrictions(layer)):
         if any(ruling.names_host(spelling) for spelling in _spellings(host)):
@@ -48,7 +53,7 @@ def judge_host(layers: Sequence[Layer], host: str) -> Iterator[Verdict]:
         if granted is False:
             yield Verdict("deny", f"Under {layer.profile.name}, commands have no network.")
         elif not grants_host(granted, host):
-            yield _ask(host)
+            yield from _ask(host, command, grants)
 
 
 def grants_host(granted: bool | Sequence[str], host: str) -> bool:
@@ -72,13 +77,36 @@ def more_hosts(old: bool | Sequence[str], new: bool | Sequence[str]) -> bool:
     return not all(host in old or grants_host(old, host) for host in new)
 
 
-def _ask(host: str) -> Verdict:
-    hosts = next((registry for registry in REGISTRIES if host in registry), (host,))
-    reason = _STAKES[_reach(host)].format(host)
-    if others := [other for other in hosts if other != host]:
-        reason += f" A yes also covers {', '.join(others)}."
-    remember = tuple(Remembered(TOOL, host=one) for one in hosts)
-    return Verdict("ask", reason, needs_person=True, remember=remember)
+def _ask(host: str, command: str, grants: Sequence[Remembered]) -> Iterator[Verdict]:
+    exact, reason = Remembered(TOOL, host=host), _STAKES[_reach(host)].format(host)
+    domain = _domain(host)
+    whole = Remembered(TOOL, host=f"*.{domain}")
+    if exact in grants or (domain and whole in grants):
+        return
+    if domain and _installs(command):
+        reason += f" A yes covers every host of {domain}."
+        yield Verdict("ask", reason, needs_person=True, remember=(whole,))
+    else:
+        yield Verdict("ask", reason, needs_person=True, remember=(exact,))
+
+
+def _domain(host: str) -> str | None:
+    """The part of a public name that has one owner. None for an address or an unusual port."""
+    target = Target.parse(host)
+    if target.address or target.reach != "public" or target.port not in WEB_PORTS:
+        return None
+    domain: str | None = _suffixes().privatesuffix(target.name)
+    return domain
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+def _installs(command: str) -> bool:
+    programs = ((w[2:] if w[1:2] == ("-m",) else w)[:1] for w in sightings(command))
+    return any(os.path.basename(name) in PACKAGE_MANAGERS for one in programs for name in one)
 
 
 def _confining(layers: Sequence[Layer]) -> list[Layer]:

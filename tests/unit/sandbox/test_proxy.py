@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from agentls.config.profile import SandboxGrants
-from agentls.policy.network import REGISTRIES, grants_host, more_hosts
+from agentls.policy.network import grants_host, more_hosts
 from agentls.sandbox.proxy.addresses import Target, reach_of
 from agentls.sandbox.proxy.proxy import Proxy, Refused
 from tests.policy.driver import Agent
@@ -168,12 +168,19 @@ async def test_the_clients_proxy_may_speak_tls_and_a_wrong_one_is_named(site, tm
 
 
 async def test_one_answer_covers_the_hosts_of_a_registry(sandbox, user, ws, model, site):
-    urls = [f"http://{host}/" for host in REGISTRIES[0]]
-    for url in urls:
+    ours = [
+        "http://index.crates.example/",
+        "http://files.crates.example/",
+        "http://crates.example/",
+    ]
+    others = ["http://a.other.example/", "http://b.other.example/"]
+    for url in (*ours, *others):
         site.serve(url, "x")
+    (ws / "cargo").write_text('curl -s --parallel --parallel-immediate "$@"')
+    (ws / "cargo").chmod(0o755)
     with CompanyProxy(site) as company:  # It answers for them, so that nothing leaves the machine.
-        editor = await user.editor(ws, env=company.env)
-        it = await Agent.create(editor, model, mode="auto")
-        call = await it.run(f"curl -s --parallel --parallel-immediate {' '.join(urls)}")
-    assert call.output.endswith("x" * len(urls))
-    assert all(host in call.approval["reason"] for host in REGISTRIES[0])
+        it = await Agent.create(await user.editor(ws, env=company.env), model, mode="auto")
+        call = await it.run(f"./cargo {' '.join(ours)}")
+        assert call.output.endswith("xxx") and "host of crates.example" in call.approval["reason"]
+        for url in others:  # No package manager, so each host asks.
+            assert (await it.run(f"curl -s {url}")).approval["host"] in url
