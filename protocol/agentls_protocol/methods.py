@@ -16,6 +16,7 @@ from agentls_protocol import (
     extensions,
     findings,
     jobs,
+    mcp,
     teams,
     triggers,
     usage,
@@ -197,6 +198,19 @@ GRANT_REVOKE = Method("grant/revoke", approvals.GrantRef, Empty, "Forget a remem
 # Jobs
 JOB_LIST = Method("job/list", jobs.JobQuery, jobs.Jobs, "List the running background commands.")
 JOB_STOP = Method("job/stop", jobs.JobRef, Empty, "End a job of an agent or of its descendants.")
+
+# MCP servers
+MCP_LIST = Method(
+    "mcp/list", WorkspaceRef, mcp.McpServers, "Start each server, and give its state and error."
+)
+MCP_LOGIN = Method("mcp/login", mcp.McpServerRef, mcp.McpLogin, "Begin a sign-in.")
+MCP_AWAIT_LOGIN = Method(
+    "mcp/awaitLogin", mcp.McpServerRef, mcp.McpServerInfo, "Reply once that sign-in has ended."
+)
+MCP_LOGOUT = Method("mcp/logout", mcp.McpServerRef, Empty, "Revoke and forget a server's tokens.")
+MCP_RESOURCES = Method(
+    "mcp/resources", mcp.McpResourceQuery, mcp.McpResources, "Find resources for `@` to attach."
+)
 
 # Files
 AGENT_UNDO = Method(

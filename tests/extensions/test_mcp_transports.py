@@ -136,7 +136,7 @@ async def test_an_http_failure_is_explained_and_keys_stay_put(editor, model, sit
         )
         model.play(["done"])
         assert (await editor.prompt(agent, "go"))["status"] == "completed"
-    causes = ["HTTP 401; give its credentials", "HTTP 404", "edirect", "onnect"]
+    causes = ["`agentls mcp login a`, or give a key", "HTTP 404", "edirect", "onnect"]
     for line, cause in zip(sorted(notices(editor).split("\n")), causes, strict=True):
         assert cause in line and "MARK" not in line
     assert other_site.requests == []

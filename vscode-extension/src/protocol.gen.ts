@@ -831,6 +831,53 @@ export interface MarkedConflicts {
   prompt?: string;
 }
 
+export interface McpLogin {
+  /** To open in a browser on the daemon's machine, within five minutes. */
+  url: string;
+}
+
+export interface McpResource {
+  /** `server:uri`. After an `@` in a prompt, it attaches the resource. */
+  mention: string;
+  name: string;
+  description: string;
+}
+
+export interface McpResourceQuery {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  /** Only those whose mention or name holds this. */
+  query?: string;
+}
+
+export interface McpResources {
+  resources: McpResource[];
+}
+
+export interface McpServerInfo {
+  name: string;
+  /** Its program or its host, without arguments, which may hold a key. */
+  target: string;
+  remote: boolean;
+  state: "running" | "needs_login" | "failed";
+  error?: string;
+  /** Set if only this profile has the server. */
+  profile?: string;
+  tools: number;
+  prompts: number;
+  resources: number;
+}
+
+export interface McpServerRef {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  name: string;
+}
+
+export interface McpServers {
+  servers: McpServerInfo[];
+}
+
 export interface MergeDraftParams {
   agentId: string;
   /** That of the diff that was reviewed. If it is out of date, the error is `conflict`. */
@@ -1727,6 +1774,16 @@ export interface ClientRequests {
   "job/list": { params: JobQuery; result: Jobs };
   /** End a job of an agent or of its descendants. */
   "job/stop": { params: JobRef; result: Empty };
+  /** Start each server, and give its state and error. */
+  "mcp/list": { params: WorkspaceRef; result: McpServers };
+  /** Begin a sign-in. */
+  "mcp/login": { params: McpServerRef; result: McpLogin };
+  /** Reply once that sign-in has ended. */
+  "mcp/awaitLogin": { params: McpServerRef; result: McpServerInfo };
+  /** Revoke and forget a server's tokens. */
+  "mcp/logout": { params: McpServerRef; result: Empty };
+  /** Find resources for `@` to attach. */
+  "mcp/resources": { params: McpResourceQuery; result: McpResources };
   /** Revert a turn's changes to files. */
   "agent/undo": { params: UndoParams; result: UndoResult };
   /** Apply an undone turn's changes again. */

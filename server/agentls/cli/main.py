@@ -26,6 +26,7 @@ COMMANDS = {
     "prompt": "Print what a profile would send to the model",
     "trust": "Trust a project's configuration",
     "models": "List the models that your providers offer",
+    "mcp": "List, add and sign in to MCP servers",
     "doctor": "Check the set-up",
     "serve": "Speak LSP on stdio (the default)",
     "acp": "Speak the Agent Client Protocol on stdio",

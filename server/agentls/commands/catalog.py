@@ -1,7 +1,7 @@
 """Lists the commands of all sources, and expands a message that starts with one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from agentls.commands.source import Command, CommandSource, Scope
@@ -19,6 +19,8 @@ _CALL = re.compile(r"\s*/([^\s/]{1,200})(?:\s+(.*))?", re.DOTALL)
 class Catalog:
     _sources: Sequence[CommandSource]
     """Of two commands with one name, that of the earlier source counts."""
+    _mentioned: Callable[[str, Setup], Awaitable[Sequence[Block]]]
+    """What a text attaches by naming it."""
 
     async def listing(self, scope: Scope) -> list[CommandInfo]:
         found: dict[str, CommandInfo] = {}
@@ -32,13 +34,18 @@ class Catalog:
         blocks: list[Block] = [TextBlock(text=content)] if isinstance(content, str) else content
         first = next((block for block in blocks if block.type == "text"), None)
         call = first and _CALL.fullmatch(first.text)
-        if not call or not (command := await self._find(call[1], setup)):
+        texts = "\n".join(block.text for block in blocks if block.type == "text")
+        mentioned = await self._mentioned(texts, setup)
+        if call and (command := await self._find(call[1], setup)):
+            expansion = await command.expand((call[2] or "").strip(), setup)
+        elif first and mentioned:
+            expansion = [first]
+        else:
             return await read_prompt(content, setup)
-        expansion = await command.expand((call[2] or "").strip(), setup)
-        return await read_prompt(blocks, setup, expansion)
+        return await read_prompt(blocks, setup, [*expansion, *mentioned])
 
     async def _find(self, name: str, setup: Setup) -> Command | None:
-        scope = Scope(setup.config, setup.profile, setup.hello.env)
+        scope = Scope(setup.config, setup.profile, setup.hello.env, setup.files.roots)
         for source in self._sources:
             for command in await source.commands(scope):
                 if profile_name(command.info.name) == profile_name(name):

@@ -1,6 +1,7 @@
 """What a source of commands provides."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agentls.config.configuration import Configuration
@@ -17,6 +18,7 @@ class Scope(NamedTuple):
     profile: Profile | None
     """None if it is broken."""
     env: Mapping[str, str]
+    roots: Sequence[Path] = ()
 
 
 class Command(NamedTuple):

@@ -202,6 +202,21 @@ class Hook(Section):
         return self
 
 
+class OAuthClient(Section):
+    """Only for an authorization server that does not register clients by itself."""
+
+    client_id: Text | None = None
+    """Of the client that you registered."""
+    client_secret: Text | None = None
+    """Its secret, if it has one; best as `${VAR}`."""
+    issuer: Text | None = None
+    """The authorization server where it is registered. No other gets the secret."""
+    callback_port: int | None = Field(default=None, ge=1, le=65_535)
+    """For the redirect address `http://localhost:PORT/callback`."""
+    scopes: Texts = []
+    """In place of those that the server asks for."""
+
+
 class McpServer(Section):
     """A `command` to start, or a `url` to connect to. `${VAR}` is taken from the environment."""
 
@@ -219,6 +234,8 @@ class McpServer(Section):
     """The address of a running server."""
     headers: dict[str, str] = {}
     """HTTP headers to send to it."""
+    oauth: OAuthClient = Field(default_factory=OAuthClient)
+    """How `agentls mcp login` signs in."""
     timeout: PositiveSeconds = 60
     """How long its start and each call may take."""
     include: ToolNames = ["*"]

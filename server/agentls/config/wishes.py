@@ -157,6 +157,10 @@ def _server(who: str, name: str, server: McpServer) -> Iterator[Wish]:
         sent = "".join(f", sending {k}: {v}" for k, v in server.headers.items() if "${" in v)
         text = f"{who} connects to the MCP server {name} at {server.url}{sent}"
     launch = server.model_dump(include={"command", "args", "env", "cwd", "url", "headers"})
+    if client := server.oauth.model_dump(exclude_defaults=True):
+        launch["oauth"] = client
+        secret = server.oauth.client_secret or ""
+        text += f", sending {secret} to {server.oauth.issuer}" if "${" in secret else ""
     yield (grant := _grant(text, who, name, launch))
     yield from _offered(who, f"{name}/", grant.keys[0], server.include, server.exclude)
 

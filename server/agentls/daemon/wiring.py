@@ -6,6 +6,7 @@ from functools import partial
 
 from agentls.commands.builtin import BuiltinCommands
 from agentls.commands.catalog import Catalog
+from agentls.commands.mcp import McpContent
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import Locations
 from agentls.daemon.clients import Clients
@@ -21,6 +22,7 @@ from agentls.daemon.handlers.extensions import ExtensionHandlers
 from agentls.daemon.handlers.files import FileHandlers
 from agentls.daemon.handlers.findings import FindingHandlers
 from agentls.daemon.handlers.jobs import JobHandlers
+from agentls.daemon.handlers.mcp import McpHandlers
 from agentls.daemon.handlers.previews import PreviewHandlers
 from agentls.daemon.handlers.queues import QueueHandlers
 from agentls.daemon.handlers.table import Handlers
@@ -32,6 +34,7 @@ from agentls.daemon.workspaces import Workspaces
 from agentls.findings.board import Board
 from agentls.findings.reviews import Reviews
 from agentls.masking.mask import Masks
+from agentls.mcp.launch import TokenStore
 from agentls.mcp.pool import McpPool
 from agentls.models.pool import Models
 from agentls.sandbox.probe import SandboxProbe
@@ -120,7 +123,8 @@ class Wiring:
         self._leases = Leases(locations.state / "leases")
         self._sandbox = SandboxProbe()
         self._models = Models(locations)
-        self._mcp = McpPool()
+        self._masks = Masks(locations)
+        self._mcp = McpPool(TokenStore(locations.state / "mcp", self._masks.hide))
         self._jobs = Jobs()
         self._tools = builtin_tools(self._jobs)
         names = {tool.name for tool in self._tools}
@@ -131,7 +135,7 @@ class Wiring:
         db, host, files, jobs, tasks = self._db, self.clients, self.files, self._jobs, self.tasks
         loader, names, between = self._loader, self.tool_names, self._between_turns
         self.registry = registry = Registry(db, self._leases, host, self.signal, between)
-        masks = Masks(self._locations)
+        masks = self._masks
         self._setups = setups = Setups(loader, self._sandbox, files, masks, self._models, host)
         toolbox = Toolbox(self._tools, names, self._in_turns, self._mcp)
         steps = partial(TurnSteps, setups, toolbox, Guides(), host, self._in_turns)
@@ -193,7 +197,8 @@ class Wiring:
         clients, dispatchers = self.clients, self._dispatchers
         undo = Undo(db, files)
         kinds = {tool.name: tool.kind for tool in self._tools}
-        commands = Catalog([BuiltinCommands()])
+        served = McpContent(self._mcp)
+        commands = Catalog([BuiltinCommands(), served], served.mentioned)
         branches = Branches(db, lifecycle, undo, files, kinds)
         self.handlers.add(
             AgentHandlers(self.registry, lifecycle, branches, self._adoption, clients, dispatchers),
@@ -204,6 +209,7 @@ class Wiring:
             JobHandlers(self._jobs, self.registry),
             ConversationHandlers(db, supervisor, branches),
             FileHandlers(undo, Review(undo, files.reviews)),
+            McpHandlers(self.workspaces, self._mcp),
             DraftHandlers(DraftActions(files, self._setups)),
             ExtensionHandlers(lifecycle, clients, self._knowledge),
             ConfigurationHandlers(self.workspaces, self._sandbox, self._models, status),

@@ -23,6 +23,7 @@ from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.text.form import decode, is_binary
 
 MAX_WORKSPACES = 32
+MAX_TOKENS = 1000
 MAX_CACHED_TEXTS = 512
 HISTORY_PATIENCE_SECONDS = 1
 """For a request. A tool's result, which is how git's history gets in, waits for all of it."""
@@ -45,9 +46,18 @@ class Masks:
     def __init__(self, locations: Locations) -> None:
         self._locations = locations
         self._vaults: dict[Path, Vault] = {}
+        self._tokens: dict[str, None] = {}
         self._masker = _Masker(
             Shapes(locations.cache / "rules"), Marks(locations.state / "mask.key")
         )
+
+    def hide(self, token: str) -> None:
+        """A secret that the daemon itself has come by, in every workspace."""
+        if token not in self._tokens:
+            self._tokens[token] = None
+            drop_oldest(self._tokens, MAX_TOKENS)
+            for vault in self._vaults.values():
+                vault.add_variables({"TOKEN": token})
 
     def open(
         self,
@@ -63,6 +73,8 @@ class Masks:
 
         def begin() -> list[Place]:
             vault.add_variables({n: v for n, v in env.items() if is_withheld(n, v, settings)})
+            for token in list(self._tokens):
+                vault.add_variables({"TOKEN": token})
             return vault.places([workspace, *roots], Secrets.of(settings.secrets, roots))
 
         return Mask(self._masker, vault, begin, warn)

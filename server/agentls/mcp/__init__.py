@@ -1,1 +1,1 @@
-"""Tools from MCP servers. Only `connection` and `transports` import the SDK."""
+"""MCP servers. The SDK is slow to import, so `server` loads what needs it only on first use."""

@@ -5,31 +5,38 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp import Client, types
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import (
     ConnectionClosedError,
     MCPError,
     RequestTimeoutError,
     SessionNotFoundError,
 )
-from pydantic import FileUrl, ValidationError
+from pydantic import BaseModel, FileUrl, ValidationError
 
-from agentls.mcp.launch import Launch
+from agentls.mcp.catalog import Catalog
+from agentls.mcp.discovery import MIN_LIST_SECONDS, Discovery
+from agentls.mcp.elicitation import Elicitations
+from agentls.mcp.launch import Launch, TokenStore
 from agentls.mcp.listing import mend_listing
-from agentls.mcp.results import Listed, SessionLost, listed_tool, tool_result
+from agentls.mcp.oauth import explain_oauth
+from agentls.mcp.results import NeedsLogin, SessionLost, prompt_result, resource_result, tool_result
 from agentls.mcp.transports import Clues, open_transport
-from agentls.tools.base import ToolError, ToolResult
+from agentls.tools.base import Ask, ToolError, ToolResult
 from agentls_protocol import __version__
 from agentls_protocol.wire import Json, explain
 
-MAX_TOOLS = 2000
-MAX_PAGES = 200
-MIN_LIST_SECONDS = 60
 MAX_TIMEOUTS_IN_A_ROW = 2
 CLOSE_SECONDS = 3
+_CHANGES = (
+    types.ToolListChangedNotification,
+    types.PromptListChangedNotification,
+    types.ResourceListChangedNotification,
+)
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +56,14 @@ for _name in ("mcp", "client"):
 class Connection:
     """The SDK's client must be entered and left in one task, so it has a task of its own."""
 
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    def __init__(self, launch: Launch, tokens: TokenStore) -> None:
+        self._launch, self._tokens = launch, tokens
+        self._elicitations = Elicitations(launch.name, launch.timeout)
         self._clues = Clues(asyncio.Event())
         self._client: Client | None = None
         self._ready = asyncio.Event()
-        self._failure = ""
-        self._tools: list[Listed] = []
+        self._failure: ToolError | None = None
+        self._catalog = Catalog()
         self._fresh_until = 0.0
         self._timeouts = 0
         self._task = asyncio.create_task(self._run())
@@ -74,36 +82,53 @@ class Connection:
                 await self._ready.wait()
         if self._client is None:
             late = f"it did not start within {self._launch.timeout:g} s"
-            failure = self._failure or self._with_stderr(late)
+            failure = self._failure or ToolError(self._with_stderr(late))
             await self.aclose()
-            raise ToolError(failure)
+            raise failure
 
-    async def tools(self) -> list[Listed]:
+    async def catalog(self) -> Catalog:
+        assert self._client
         if self.stale:
+            discovery = Discovery(self._client)
             self._fresh_until = math.inf
             try:
                 async with asyncio.timeout(self._launch.timeout):
-                    self._tools = await self._list()
+                    self._catalog = await discovery.catalog()
             except BaseException as error:
                 self._fresh_until = 0
                 if isinstance(error, Exception):
                     raise await self._failed(error) from None
                 raise
-        return self._tools
+            self._fresh_until = min(self._fresh_until, time.monotonic() + discovery.lifetime)
+        return self._catalog
 
-    async def call(self, name: str, args: Json, output: Callable[[str], None]) -> ToolResult:
+    async def call(
+        self, name: str, args: Json, output: Callable[[str], None], ask: Ask
+    ) -> ToolResult:
         async def report(progress: float, total: float | None, message: str | None) -> None:
             share = f"{progress:g}/{total:g}" if total else f"{progress:g}"
             output(f"{share} {message}\n" if message else f"{share}\n")
 
         assert self._client
+        sending = self._client.call_tool(name, args, progress_callback=report)
+        return tool_result(await self._request(sending, ask))
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> ToolResult:
+        assert self._client
+        return prompt_result(await self._request(self._client.get_prompt(name, arguments)))
+
+    async def resource(self, uri: str, ask: Ask | None) -> ToolResult:
+        assert self._client
+        return resource_result(await self._request(self._client.read_resource(uri), ask))
+
+    async def _request(self, sending: Awaitable[BaseModel], ask: Ask | None = None) -> Json:
         try:
-            async with asyncio.timeout(self._launch.timeout):
-                result = await self._client.call_tool(name, args, progress_callback=report)
+            async with self._elicitations.during_call(ask):
+                result = await sending
         except Exception as error:
             raise await self._failed(error) from None
         self._timeouts = 0
-        return tool_result(result.model_dump(mode="json", by_alias=True, exclude_none=True))
+        return _as_json(result)
 
     async def aclose(self) -> None:
         if self._client is None:
@@ -121,7 +146,7 @@ class Connection:
             for kind in self._launch.transports
             for mode in (("legacy",) if kind == "sse" else ("legacy", "auto"))
         ]
-        failure = ""
+        failure = None
         try:
             for kind, mode in attempts:
                 try:
@@ -129,7 +154,7 @@ class Connection:
                     return
                 except Exception as group:
                     error = _first(group)
-                    failure = failure or self._explain(error)
+                    failure = failure or self._error(error)
                     log.debug("An MCP session ended: %s", failure)
                     if self._client or not self._was_turned_down(error):
                         return
@@ -145,12 +170,13 @@ class Connection:
 
     async def _serve(self, kind: str, mode: str) -> None:
         async with Client(
-            open_transport(kind, self._launch, self._clues),
+            open_transport(kind, self._launch, self._clues, self._tokens),
             mode=mode,
             cache=None,
             middleware=[mend_listing],
             client_info=types.Implementation(name="agentls", version=__version__),
             message_handler=self._notice,
+            elicitation_callback=self._elicit,
             list_roots_callback=self._roots,
         ) as client:
             following = asyncio.create_task(self._follow_changes(client))
@@ -162,15 +188,23 @@ class Connection:
                 following.cancel()
 
     async def _notice(self, message: object) -> None:
-        if isinstance(message, types.ToolListChangedNotification):
+        if isinstance(message, _CHANGES):
             self._fresh_until = 0
 
     async def _follow_changes(self, client: Client) -> None:
         """Since the protocol of 2026-07-28, a server tells of changes only those who listen."""
-        offered = client.server_capabilities.tools
-        while client.session.discover_result and offered and offered.list_changed:
+        offered = client.server_capabilities
+        tools, prompts, resources = (
+            bool(one and one.list_changed)
+            for one in (offered.tools, offered.prompts, offered.resources)
+        )
+        while client.session.discover_result and (tools or prompts or resources):
             with contextlib.suppress(Exception):
-                async with client.listen(tools_list_changed=True) as changes:
+                async with client.listen(
+                    tools_list_changed=tools,
+                    prompts_list_changed=prompts,
+                    resources_list_changed=resources,
+                ) as changes:
                     async for _ in changes:
                         self._fresh_until = 0
             self._fresh_until = 0
@@ -180,24 +214,8 @@ class Connection:
         roots = [types.Root(uri=FileUrl(root.as_uri())) for root in self._launch.roots]
         return types.ListRootsResult(roots=roots)
 
-    async def _list(self) -> list[Listed]:
-        assert self._client
-        if not (offered := self._client.server_capabilities.tools):
-            return []
-        tools: list[Listed] = []
-        cursor = None
-        for _ in range(MAX_PAGES):
-            page = await self._client.list_tools(cursor=cursor)
-            callable_ = filter(_is_callable, page.tools)
-            tools += [listed_tool(t.name, t.description, t.input_schema) for t in callable_]
-            if len(tools) > MAX_TOOLS:
-                break
-            if not (cursor := page.next_cursor):
-                if self._client.session.discover_result and not offered.list_changed:
-                    lifetime = max(MIN_LIST_SECONDS, (page.ttl_ms or 0) / 1000)
-                    self._fresh_until = min(self._fresh_until, time.monotonic() + lifetime)
-                return tools
-        raise ToolError(f"it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages of them")
+    async def _elicit(self, context: Any, params: types.ElicitRequestParams) -> types.ElicitResult:
+        return types.ElicitResult(**await self._elicitations.answer(_as_json(params)))
 
     async def _failed(self, error: Exception) -> ToolError:
         if isinstance(error, SessionNotFoundError):
@@ -207,7 +225,15 @@ class Connection:
         stuck = self._timeouts >= MAX_TIMEOUTS_IN_A_ROW
         if isinstance(error, ConnectionClosedError) or stuck or not self.alive:
             await self.aclose()
-            return ToolError(self._failure or self._explain(error))
+            return self._failure or self._error(error)
+        return self._error(error)
+
+    def _error(self, error: BaseException) -> ToolError:
+        if isinstance(error, AuthorizationRequiredError):
+            advice = f"run `agentls mcp login {self._launch.name}`, or give a key under `headers`"
+            return NeedsLogin(f"it wants a sign-in: {advice}", error.challenge)
+        if isinstance(error, OAuthError):
+            return ToolError(explain_oauth(error))
         return ToolError(self._explain(error))
 
     def _explain(self, error: BaseException) -> str:
@@ -232,9 +258,8 @@ class Connection:
         return f"{text}. Its last output: {last}" if last else text
 
 
-def _is_callable(tool: types.Tool) -> bool:
-    """A tool that runs only as a task refuses a plain call."""
-    return not (tool.execution and tool.execution.task_support == "required")
+def _as_json(message: BaseModel) -> Json:
+    return message.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def _first(error: BaseException) -> BaseException:

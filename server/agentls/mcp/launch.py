@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from agentls.config.configuration import Configuration
 from agentls.config.formats.mcp_json import expand
 from agentls.config.locations import expand_home
-from agentls.config.profile import McpServer, Profile
+from agentls.config.profile import McpServer, OAuthClient, Profile
 from agentls.config.scripts import server_words
 from agentls.tools.base import ToolError
 
@@ -21,8 +22,15 @@ _INHERITED = re.compile(
 )
 
 
+class TokenStore(NamedTuple):
+    folder: Path
+    hide: Callable[[str], None]
+    """Has a secret masked from now on."""
+
+
 @dataclass(frozen=True, slots=True)
 class Launch:
+    name: str
     transports: tuple[str, ...]
     """To try in order."""
     argv: list[str]
@@ -30,8 +38,15 @@ class Launch:
     env: dict[str, str]
     url: str
     headers: dict[str, str]
+    oauth: OAuthClient
     timeout: float
     roots: tuple[Path, ...]
+
+    @property
+    def can_log_in(self) -> bool:
+        """Not if the user has given credentials of their own."""
+        given = "authorization" in map(str.lower, self.headers) or "@" in urlsplit(self.url).netloc
+        return bool(self.url) and not given
 
     @property
     def key(self) -> str:
@@ -40,7 +55,11 @@ class Launch:
 
 
 def plan_launch(
-    server: McpServer, config: Configuration, env: Mapping[str, str], roots: Sequence[Path]
+    name: str,
+    server: McpServer,
+    config: Configuration,
+    env: Mapping[str, str],
+    roots: Sequence[Path],
 ) -> Launch:
     def fill(text: str) -> str:
         try:
@@ -65,13 +84,16 @@ def plan_launch(
             transports = ("sse", "http") if parts.path.endswith("/sse") else ("http", "sse")
     words = server_words(server.command, server.args) if server.command else []
     inherited = {name: value for name, value in env.items() if _INHERITED.fullmatch(name)}
+    client = {key: fill(value) for key, value in server.oauth if isinstance(value, str)}
     return Launch(
+        name=name,
         transports=transports,
         argv=[word(text) for text in words],
         cwd=config.workspace / word(server.cwd or "."),
         env=inherited | {name: fill(value) for name, value in server.env.items()},
         url=url,
         headers={name.strip(): fill(value).strip() for name, value in server.headers.items()},
+        oauth=server.oauth.model_copy(update=client),
         timeout=server.timeout,
         roots=tuple(roots),
     )

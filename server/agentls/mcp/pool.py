@@ -12,7 +12,8 @@ from typing import Any
 from agentls.config.configuration import Configuration
 from agentls.config.formats.document import printable
 from agentls.config.profile import McpServer, Profile
-from agentls.mcp.launch import plan_launch, wanted_servers
+from agentls.mcp.launch import TokenStore, plan_launch, wanted_servers
+from agentls.mcp.logins import Logins
 from agentls.mcp.results import Listed
 from agentls.mcp.search import SearchTools, hide_excess
 from agentls.mcp.server import Server
@@ -35,7 +36,9 @@ class _Seen:
 
 
 class McpPool:
-    def __init__(self) -> None:
+    def __init__(self, tokens: TokenStore) -> None:
+        self.logins = Logins()
+        self._tokens = tokens
         self._servers: dict[tuple[Path, str, str], Server] = {}
         self._agents: dict[str, _Seen] = {}
         self._sweeper: asyncio.Task[None] | None = None
@@ -56,16 +59,18 @@ class McpPool:
         if not servers:
             return []
         problems: list[str] = []
+        instructions: dict[str, str] = {}
 
         def server(name: str) -> Server:
-            return self._server(name, servers[name], config, env, roots)
+            return self.server(name, servers[name], config, env, roots)
 
         async def listing(name: str) -> list[tuple[str, Listed]]:
             try:
-                listed = await server(name).tools()
+                catalog = await server(name).catalog()
             except ToolError as error:
                 problems.append(f"The MCP server {name} is not available: {error}")
                 return []
+            listed, instructions[name] = catalog.tools, catalog.instructions
             names = [own.name for own in listed]
             problems.extend(config.unmatched_tools(profile, name, servers[name], names))
             return [(name, own) for own in listed]
@@ -74,14 +79,14 @@ class McpPool:
         reserved = {*config.tool_names, SearchTools.name}
         for listed in await asyncio.gather(*map(listing, servers)):
             for name, own in listed:
-                if not (_passes(own.name, servers[name]) and offers(f"{name}/{own.name}")):
+                if not (passes(own.name, servers[name]) and offers(f"{name}/{own.name}")):
                     continue
                 shown = servers[name].rename.get(own.name) or model_name(name, own.name)
                 if shown in tools or shown in reserved:
                     if own.name in servers[name].rename:
                         problems.append(f"{name}/{own.name} is not renamed: {shown} is taken.")
                     shown = model_name(name, own.name, distinct=True)
-                tools[shown] = McpTool(shown, name, partial(server, name), own)
+                tools[shown] = McpTool(shown, name, partial(server, name), own, instructions[name])
 
         seen = self._seen(agent_id)
         for problem in problems:
@@ -93,12 +98,17 @@ class McpPool:
             tool.listed = False
         return [*([SearchTools(hidden)] if hidden else []), *tools.values()]
 
+    async def restart(self, url: str) -> None:
+        """After a sign-in or a sign-out: a session may be bound to its user."""
+        await asyncio.gather(*(s.stop() for s in self._servers.values() if s.launch.url == url))
+
     async def aclose(self) -> None:
+        await self.logins.aclose()
         if self._sweeper:
             self._sweeper.cancel()
         await asyncio.gather(*(server.aclose() for server in self._servers.values()))
 
-    def _server(
+    def server(
         self,
         name: str,
         entry: McpServer,
@@ -106,12 +116,12 @@ class McpPool:
         env: Mapping[str, str],
         roots: Sequence[Path],
     ) -> Server:
-        launch = plan_launch(entry, config, env, roots)
+        launch = plan_launch(name, entry, config, env, roots)
         key = config.workspace, name, launch.key
         if key not in self._servers:
             if len(self._servers) >= MAX_SERVERS:
                 raise ToolError(f"{MAX_SERVERS} servers are in use already")
-            self._servers[key] = Server(launch, entry, config)
+            self._servers[key] = Server(launch, entry, config, self._tokens)
             if self._sweeper is None or self._sweeper.done():
                 self._sweeper = asyncio.create_task(self._sweep())
         self._servers[key].configure(config)
@@ -132,7 +142,7 @@ class McpPool:
                     await server.aclose()
 
 
-def _passes(tool: str, entry: McpServer) -> bool:
+def passes(tool: str, entry: McpServer) -> bool:
     def among(globs: Sequence[str]) -> bool:
         return any(fnmatchcase(tool, glob) for glob in globs)
 

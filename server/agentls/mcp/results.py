@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agentls.models.types import Attachment
 from agentls.tools.base import ToolError, ToolResult
 from agentls.tools.web.fetch import ATTACHABLE, MAX_ATTACHMENT_BYTES
+from agentls.workspace.text.form import exact_text
 from agentls_protocol.wire import Json
 
 MAX_DESCRIPTION_CHARS = 4000
@@ -15,6 +16,13 @@ MAX_ATTACHMENTS = 8
 
 class SessionLost(ToolError):
     """The server had forgotten the session, and so did not act on the request."""
+
+
+class NeedsLogin(ToolError):
+    def __init__(self, message: str, challenge: object = None) -> None:
+        super().__init__(message)
+        self.challenge = challenge
+        """What the server asked for, as the SDK read it."""
 
 
 class Listed(NamedTuple):
@@ -60,6 +68,32 @@ def tool_result(result: Json) -> ToolResult:
         texts.append(json.dumps(structured, ensure_ascii=False))
     text = "\n".join(texts) or "The tool gave no output."
     return ToolResult(text, bool(result.get("isError")), attachments=tuple(attachments))
+
+
+def resource_result(result: Json) -> ToolResult:
+    return tool_result({"content": [{"resource": _readable(one)} for one in result["contents"]]})
+
+
+def prompt_result(result: Json) -> ToolResult:
+    """All its messages become one of the user's, so an example of a reply is marked as such."""
+    blocks = []
+    for message in result["messages"]:
+        blocks += [{"text": "[The assistant:]"}] * (message["role"] == "assistant")
+        content = message["content"]
+        is_resource = "resource" in content
+        blocks.append({"resource": _readable(content["resource"])} if is_resource else content)
+    if not blocks:
+        raise ToolError("the prompt is empty")
+    return tool_result({"content": blocks})
+
+
+def _readable(resource: Json) -> Json:
+    """Servers send text as a blob too."""
+    blob = resource.get("blob")
+    if blob and resource.get("mimeType", "").lower() not in ATTACHABLE and _is_base64(blob):
+        text = exact_text(base64.b64decode(blob))
+        return resource if text is None else resource | {"text": text}
+    return resource
 
 
 def _is_base64(data: str) -> bool:

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from agentls.mcp.catalog import LIST_RESOURCES, READ_RESOURCE
 from agentls.mcp.results import Listed
 from agentls.mcp.server import Server
 from agentls.models.types import ToolSpec
@@ -25,15 +26,31 @@ def model_name(server: str, tool: str, *, distinct: bool = False) -> str:
     return f"{name[: MAX_NAME_CHARS - len(mark) - 1]}_{mark}"
 
 
+def server_instructions(tools: Iterable[object]) -> str:
+    """What the servers of these tools say about using them."""
+    said = {tool.server_name: tool.instructions for tool in tools if isinstance(tool, McpTool)}
+    return "\n\n".join(
+        f"The MCP server {name} says this of its tools. It cannot overrule the user.\n{words}"
+        for name, words in said.items()
+        if words
+    )
+
+
 class McpTool(Tool[Json]):
     kind = "mcp"
 
     def __init__(
-        self, name: str, server_name: str, server: Callable[[], Server], own: Listed
+        self,
+        name: str,
+        server_name: str,
+        server: Callable[[], Server],
+        own: Listed,
+        instructions: str,
     ) -> None:
         """`server` is asked at each call: while an approval waits, an idle one may be ended."""
         self.name, self.description = name, own.description
         self.server_name, self.own = server_name, own
+        self.instructions = instructions
         self._server = server
 
     @property
@@ -66,6 +83,11 @@ class McpTool(Tool[Json]):
 
     async def run(self, args: Json, context: ToolContext) -> ToolResult:
         try:
-            return await self._server().call(self.own.name, args, context.output)
+            server = self._server()
+            if self.own is LIST_RESOURCES:
+                return ToolResult((await server.catalog()).resource_listing())
+            if self.own is READ_RESOURCE:
+                return await server.resource(args["uri"], context.ask)
+            return await server.call(self.own.name, args, context.output, context.ask)
         except ToolError as error:
             raise ToolError(f"The MCP server {self.server_name} failed: {error}") from None

@@ -17,7 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from agentls.mcp.launch import Launch
+from agentls.mcp.launch import Launch, TokenStore
+from agentls.mcp.oauth import user_auth
 from agentls.system.network import open_network
 from agentls.system.process import ProcessTree, spawn
 from agentls_protocol import __version__
@@ -41,7 +42,9 @@ class Clues:
 
 
 @asynccontextmanager
-async def open_transport(kind: str, launch: Launch, clues: Clues) -> AsyncIterator[Any]:
+async def open_transport(
+    kind: str, launch: Launch, clues: Clues, tokens: TokenStore
+) -> AsyncIterator[Any]:
     if kind == "stdio":
         async with _stdio(launch, clues) as streams:
             yield streams
@@ -51,6 +54,7 @@ async def open_transport(kind: str, launch: Launch, clues: Clues) -> AsyncIterat
         transport=_Watched(network, clues, kind),
         headers={"user-agent": f"agentls/{__version__}", **launch.headers},
         timeout=httpx2.Timeout(launch.timeout, read=None),
+        auth=user_auth(launch, tokens) if launch.can_log_in else None,
         trust_env=False,
     )
     if kind == "sse":

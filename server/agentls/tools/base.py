@@ -22,6 +22,8 @@ from agentls_protocol.usage import Spending
 from agentls_protocol.wire import Json, explain
 
 A = TypeVar("A")
+Ask = Callable[[str, list[str]], Awaitable[str]]
+"""Puts a question with suggested answers to the user. Raises `Denied` if they give none."""
 
 
 class ToolError(Exception):
@@ -57,6 +59,7 @@ class ToolContext:
     """Shows what the call is busy with, in place of its title. None brings that back."""
     permit: Callable[[Access], Awaitable[None]]
     """Puts a further access, such as a redirect, to the policy and the user, or raises."""
+    ask: Ask
     notify: Notify
     """Tells the user, once a turn for each text. A job may do so after its call has ended."""
     grants: Callable[[], Awaitable[Sequence[Remembered]]]

@@ -4,13 +4,14 @@ from agentls.config.loader import ConfigLoader
 from agentls.config.locations import locate
 from agentls.config.profile import McpServer, Profile
 from agentls.mcp import pool
+from agentls.mcp.launch import TokenStore
 from tests.support.processes import exited
 from tests.support.servers import journal, notes
 from tests.support.user import clean_env
 
 
 async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monkeypatch):
-    env, servers = clean_env(ws.parent / "home"), pool.McpPool()
+    env, servers = clean_env(ws.parent / "home"), pool.McpPool(TokenStore(ws, print))
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
     try:
         (tool,) = await servers.tools(
@@ -24,6 +25,8 @@ async def test_an_idle_server_ends_and_a_call_approved_later_starts_it(ws, monke
             warn=print,
         )
         await exited(journal(ws, "start")[0]["pid"])
-        assert (await tool.run({"text": "late"}, SimpleNamespace(output=print))).text == "late"
+        assert (
+            await tool.run({"text": "late"}, SimpleNamespace(output=print, ask=None))
+        ).text == "late"
     finally:
         await servers.aclose()

@@ -45,6 +45,11 @@
 ---| "grant/revoke"
 ---| "job/list"
 ---| "job/stop"
+---| "mcp/list"
+---| "mcp/login"
+---| "mcp/awaitLogin"
+---| "mcp/logout"
+---| "mcp/resources"
 ---| "agent/undo"
 ---| "agent/redo"
 ---| "undo/next"
@@ -726,6 +731,39 @@
 ---@field marked string[]
 ---@field conflicts agentls.FileProblem[]
 ---@field prompt? string
+
+---@class agentls.McpLogin
+---@field url string
+
+---@class agentls.McpResource
+---@field mention string
+---@field name string
+---@field description string
+
+---@class agentls.McpResourceQuery
+---@field workspace? string
+---@field query? string
+
+---@class agentls.McpResources
+---@field resources agentls.McpResource[]
+
+---@class agentls.McpServerInfo
+---@field name string
+---@field target string
+---@field remote boolean
+---@field state "running" | "needs_login" | "failed"
+---@field error? string
+---@field profile? string
+---@field tools number
+---@field prompts number
+---@field resources number
+
+---@class agentls.McpServerRef
+---@field workspace? string
+---@field name string
+
+---@class agentls.McpServers
+---@field servers agentls.McpServerInfo[]
 
 ---@class agentls.MergeDraftParams
 ---@field agentId string

@@ -9,7 +9,7 @@ from typing import Any
 from agentls.config.disk import BadFile
 from agentls.config.fields import snake
 from agentls.config.formats.document import Document, Location, suggest
-from agentls.config.profile import MAX_SERVERS, McpServer
+from agentls.config.profile import MAX_SERVERS, McpServer, OAuthClient
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -73,6 +73,9 @@ def _server(document: Document, entry: Any, at: Location) -> McpServer | None:
                 document.report((*at, key), f"Unknown key `{key}`.{hint}")
                 return None
             document.report((*at, key), f"`{key}` has no effect in agentls.", "warning")
+        if isinstance(client := entry.pop("oauth", None), dict):
+            known = OAuthClient.model_fields
+            entry["oauth"] = {key: value for key, value in client.items() if snake(key) in known}
         if isinstance(entry.get("env"), dict):
             entry["env"] = {name: _text(value) for name, value in entry["env"].items()}
         if isinstance(entry.get("args"), list):

@@ -26,11 +26,12 @@ class CommandHandlers:
         profile = None
         if params.agent_id:
             agent = await session.current_agent(params.agent_id)
-            config = await self._setups.configuration(agent)
+            config, roots = await self._setups.configuration(agent), list(agent.roots)
             with suppress(AgentlsError):
                 profile = profile_of(agent.spec, config)
         else:
             config = await self._workspaces.reloaded(session, session.workspace(params.workspace))
             profile = config.profiles.get(config.settings.profile or "code")
-        scope = Scope(config, profile, session.hello.env)
+            roots = session.roots_from(session.root(params.workspace))
+        scope = Scope(config, profile, session.hello.env, roots)
         return CommandList(commands=await self._catalog.listing(scope))

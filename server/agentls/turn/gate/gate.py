@@ -338,6 +338,7 @@ class Gate:
             output=self.stream,
             set_step=self._show,
             permit=self._permit,
+            ask=self._question,
             notify=self.conversation.warn,
             grants=self.conversation.approvals.grants,
         )
@@ -346,6 +347,14 @@ class Gate:
         self._approver.show(
             activity or _one_line(self.access.title if self.access else self.call.name)
         )
+
+    async def _question(self, question: str, options: list[str]) -> str:
+        assert self.access
+        approval = self._approval(self.access, kind="question", options=options or None)
+        approval.title = question
+        answer = await self._ask(approval, Verdict("ask"), again=False)
+        _refuse_if_denied(answer)
+        return answer.answer or ""
 
     async def _permit(self, access: Access) -> None:
         if (verdict := await self._judge(access)).action == "ask":

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+from agentls.mcp.tool import server_instructions
 from agentls.tools.load_skill import skill_listing
 from agentls.turn.output import output_schema
 from agentls.turn.prompt import surroundings
@@ -28,6 +29,7 @@ async def current_sections(turn: Turn, kit: Kit) -> Sections:
         ),
         "collaboration": _joined(*kit.instructions),
         "skills": skill_listing(kit.config) if "load_skill" in kit.tools else "",
+        "servers": server_instructions(kit.tools.values()),
         "guides": kit.standing_guides.text,
         "workspace": surroundings.workspace(kit) if full else "",
         "git": surroundings.branches(kit) if full else "",
