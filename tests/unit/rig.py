@@ -19,7 +19,8 @@ from agentls.store.database import Database
 from agentls.tools.catalog import builtin_tools
 from agentls.tools.shell.jobs import Jobs
 from agentls.turn.client import Hello
-from agentls.turn.guides import Found, Guides
+from agentls.turn.guides.gathering import Found
+from agentls.turn.guides.guides import Guides
 from agentls.turn.step import Reader, Step
 from agentls.workspace.service import FileService
 from agentls_protocol.agents import Options
@@ -164,7 +165,7 @@ class Rig:
             withheld_tools={name: TOOLS[name] for name in TOOLS.keys() - offered.keys()},
             instructions=(),
             guides=Guides(),
-            standing_guides=Found("", (), ()),
+            standing_guides=Found(),
             before_call=lambda access: None,
             after_call=lambda access: asyncio.sleep(0, []),
             latest=latest,

@@ -49,10 +49,10 @@ def _of_skill(skill: Skill) -> Command:
 
 async def _expand_file(template: Template, arguments: str, setup: Setup) -> Sequence[Block]:
     file = template.file
-    if file.place.tool != OWN or file.real != file.path:
+    if not file.is_users:
         _require_readable(file.real, setup)
     text = _filled(template.body, arguments, keep_missing=file.place.tool != OWN)
-    return [TextBlock(text=text), *await _mentioned_files(text, setup)]
+    return [TextBlock(text=text), *await _mentioned_files(text, arguments, setup)]
 
 
 async def _expand_skill(skill: Skill, arguments: str, setup: Setup) -> Sequence[Block]:
@@ -74,10 +74,11 @@ def _require_readable(real: Path, setup: Setup) -> None:
         raise AgentlsError("denied", f"The policy hides {setup.files.show(real)}.")
 
 
-async def _mentioned_files(text: str, setup: Setup) -> list[FileBlock]:
+async def _mentioned_files(text: str, arguments: str, setup: Setup) -> list[FileBlock]:
     """Any other `@word` stays text, and the model may try its tools on it."""
     blocks = []
-    for name in references(text):
+    typed = references(arguments)  # Those are the client's to attach.
+    for name in (name for name in references(text) if name not in typed):
         try:
             path = setup.files.resolve(name)
             if await may_attach(path, setup.files, setup.policy):

@@ -8,8 +8,9 @@ from pathlib import Path
 from agentls.config.builtin import builtin_profiles
 from agentls.config.configuration import NO_POLICY, Configuration
 from agentls.config.disk import Disk
+from agentls.config.foreign.survey import Survey, Surveyor
 from agentls.config.formats.document import Document, suggest
-from agentls.config.layer import Layer, ProfileFile, read_layer
+from agentls.config.layer import Layer, ProfileFile, Source, read_layer
 from agentls.config.locations import Locations, expand_home
 from agentls.config.merge import overlay, under_user, with_project
 from agentls.config.profile import GATES, Profile
@@ -22,7 +23,7 @@ from agentls.config.skills import find_skills
 from agentls.config.tool_check import UnknownTool, unknown_tools
 from agentls.config.trust import TrustRecord
 from agentls.config.wishes import Wish, collect_wishes, hook_wish, script_wish
-from agentls_protocol.configuration import ConfigProblem
+from agentls_protocol.configuration import ConfigProblem, TrustStatus
 
 SKILLS_FOLDER = Path(".agents/skills")
 
@@ -63,12 +64,9 @@ class Assembly:
         resolved, from_project = self._resolve(user)
         every = [*resolved.values(), *from_project.values()]
         wanted = [entry.profile for entry in from_project.values() if entry.profile]
-        digests = {path: digest(path) for path in self._scripts([self._project.settings, *wanted])}
+        foreign = self._survey(user, {*resolved, *from_project})
         record = TrustRecord(self._locations.state, self._workspace)
-        if self._project.documents and not self._chosen:
-            self.disk.watch(record.path)
-            self.wishes = collect_wishes(self._project.settings, wanted, digests, self._workspace)
-        trust = record.status(self.wishes)
+        trust, digests = self._trust(record, wanted, foreign)
         trusted = trust.state in ("trusted", "no_config")
 
         project = self._project.settings if trusted else self._restrictions(trust.state, record)
@@ -81,6 +79,9 @@ class Assembly:
                 held = entry.profile and under_user(entry.profile, entry.users_own, user)
                 resolved[name] = replace(entry, profile=held)
         profiles = {name: r.profile for name, r in resolved.items() if r.profile and r.usable}
+        for name, (file, profile) in foreign.subagents.items():
+            source: Source = "user" if file.is_users else "project"
+            resolved[name] = Resolved(source, ProfileFile(Document(file.path), profile), profile, True)
 
         layers = [*self._user_layers, self._project]
         binding = self._user_layers if trust.state == "untrusted" else layers
@@ -91,8 +92,9 @@ class Assembly:
             self._locations.home / SKILLS_FOLDER,
         ]
         skills, skill_documents = find_skills(self.disk, skill_folders)
+        skills |= foreign.add_skills(self.disk, self._workspace, skills)
         documents = [document for layer in layers for document in layer.documents]
-        problems = self._profile_problems(every)
+        problems = self._profile_problems(every, foreign.subagents)
         problems += [tool.problem for tools in unknown.values() for tool in tools]
         problems += [p for document in (*documents, *skill_documents) for p in document.problems]
 
@@ -109,8 +111,8 @@ class Assembly:
             locations=self._locations,
             workspace=self._workspace,
             settings=settings,
-            user_rules=user.rules,
-            project_rules=project.rules,
+            user_rules=[*user.rules, *(r for r in foreign.denies if r.source == "user")],
+            project_rules=[*project.rules, *(r for r in foreign.denies if r.source == "project")],
             profiles=profiles,
             sources={name: resolved[name].source for name in profiles},
             problems=sorted(problems, key=lambda problem: (problem.uri, problem.line)),
@@ -118,6 +120,7 @@ class Assembly:
             scripts=frozenset(p for p in map(_real, guarded) if p.is_relative_to(self._workspace)),
             folders=[*self._folders, *(f / "agents" for f in self._folders), *skill_folders],
             skills=skills,
+            foreign=foreign,
             trusted_scripts=self._as_trusted(digests, trust.state, record),
             resolved=resolved,
             untrusted_profiles=() if trusted else frozenset(from_project),
@@ -127,6 +130,42 @@ class Assembly:
             settings_error="\n".join(document.explain(document.errors) for document in broken),
             settings_unknown=[tool for layer in binding for tool in unknown[id(layer)]],
         )
+
+    def _survey(self, user: Settings, profiles: Collection[str]) -> Survey:
+        servers = {*user.mcp_servers, *self._project.settings.mcp_servers}
+        own = [layer for layer in (self._chosen, self._locations.config) if layer]
+        with_project = self._workspace / ".agentls" in self._folders or self._chosen is None
+        return Surveyor(self.disk, self._workspace, profiles, servers).survey(
+            list(dict.fromkeys(own)), self._locations.home, with_project=with_project
+        )
+
+    def _trust(
+        self, record: TrustRecord, profiles: list[Profile], foreign: Survey
+    ) -> tuple[TrustStatus, dict[Path, str]]:
+        """Also the digests of the project's scripts. Other tools' servers join it if trusted."""
+
+        def wishes(settings: Settings) -> tuple[list[Wish], dict[Path, str]]:
+            digests = {path: digest(path) for path in self._scripts([settings, *profiles])}
+            return collect_wishes(settings, profiles, digests, self._workspace), digests
+
+        own = self._project.settings
+        servers = {name: server for name, (_, server) in foreign.servers.items()}
+        whole = own.model_copy(update={"mcp_servers": servers | own.mcp_servers})
+        wanted, digests = wishes(whole)
+        if (self._project.documents or servers) and not self._chosen:
+            self.disk.watch(record.path)
+            self.wishes = wanted
+        trust = record.status(self.wishes)
+        joins = trust.state in ("trusted", "no_config")
+        foreign.settle_servers(trusted=joins)
+        if joins:
+            self._project.settings = whole
+        elif trust.state == "changed" and servers and self._project.documents:
+            # A server that was added for another tool waits alone, and the rest stays in force.
+            without, own_digests = wishes(own)
+            if record.status(without).state == "trusted":
+                return trust.model_copy(update={"state": "trusted"}), own_digests
+        return trust, digests
 
     def _read_user(self, folder: Path) -> Layer:
         layer = read_layer(self.disk, folder, "user")
@@ -200,11 +239,11 @@ class Assembly:
                 layer.settings_document.problems.append(warning)
         return [tool for tool in unknown if "/" not in tool.pattern]
 
-    def _profile_problems(self, every: list[Resolved]) -> list[ConfigProblem]:
+    def _profile_problems(self, every: list[Resolved], subagents: Collection[str]) -> list[ConfigProblem]:
         """What shows only once all profiles are known."""
         written = [(entry, entry.file.profile) for entry in every if entry.file.profile]
         names = {name for layer in (*self._user_layers, self._project) for name in layer.profiles}
-        names |= {own.name for _, own in written}
+        names |= {*subagents, *(own.name for _, own in written)}
         bases = {own.extends for _, own in written}
         problems: list[ConfigProblem] = []
         for entry, own in written:

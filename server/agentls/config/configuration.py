@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agentls.config.fields import profile_name, snake
+from agentls.config.foreign.survey import Survey
 from agentls.config.formats.document import Document, printable, suggest
 from agentls.config.layer import Layer, Source, parse_profile
 from agentls.config.locations import Locations
@@ -41,6 +42,8 @@ class Configuration:
     """Where configuration files live. Some may not exist."""
     skills: Mapping[str, Skill]
     """By their names in lower case."""
+    foreign: Survey
+    """The commands, and what other tools' files add."""
     trusted_scripts: Mapping[Path, str]
     """The digest that each of a trusted project's scripts had."""
     resolved: Mapping[str, Resolved]
@@ -79,6 +82,9 @@ class Configuration:
 
     def caveats(self) -> list[str]:
         """What the user wrote and may rely on, but is not in force although agents can run."""
+        return [*self._own_caveats(), *self.foreign.caveats]
+
+    def _own_caveats(self) -> list[str]:
         if self.trust.state in ("untrusted", "changed"):
             why = "is not trusted" if self.trust.state == "untrusted" else "needs trust again"
             return [f"The project's configuration is not in force: it {why}. Run `agentls trust`."]

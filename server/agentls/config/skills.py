@@ -9,6 +9,7 @@ from pathlib import Path
 from agentls.config.disk import BadFile, Disk
 from agentls.config.fields import profile_name, snake
 from agentls.config.formats.document import Document
+from agentls.config.formats.front_matter import Fields, as_flag, as_line
 
 MAX_SKILLS = 200
 MAX_DESCRIPTION_CHARS = 1024
@@ -26,6 +27,10 @@ class Skill:
     """A real path."""
     file: Path
     body: str
+    hint: str = ""
+    """What to type after it, as a command."""
+    for_people: bool = True
+    for_model: bool = True
 
 
 def skill_key(name: str) -> str:
@@ -77,6 +82,10 @@ def _read_skill(document: Document, path: Path, text: str) -> Skill:
         raise BadFile("A skill starts with `name` and `description` between two `---` lines.")
     document.parse("\n" * match[1].count("\n") + match[2])
     fields = {snake(key): value for key, value in document.data.items()}
+    return make_skill(document, path, fields, text[match.end() :].strip())
+
+
+def make_skill(document: Document, path: Path, fields: Fields, body: str) -> Skill:
     name, description = fields.get("name") or path.parent.name, fields.get("description")
     if not isinstance(description, str) or not description.strip():
         raise BadFile("A skill needs a `description` in text, which says when to use it.")
@@ -88,5 +97,13 @@ def _read_skill(document: Document, path: Path, text: str) -> Skill:
         message = f"The model sees only the first {MAX_DESCRIPTION_CHARS} characters."
         document.report(("description",), message, "warning")
     folder, file = Path(os.path.realpath(path.parent)), Path(os.path.realpath(path))
-    body = text[match.end() :].strip()
-    return Skill(name.strip(), description[:MAX_DESCRIPTION_CHARS], folder, file, body)
+    return Skill(
+        name.strip(),
+        description[:MAX_DESCRIPTION_CHARS],
+        folder,
+        file,
+        body,
+        hint=as_line(fields.get("argument_hint")),
+        for_people=as_flag(fields.get("user_invocable"), default=True),
+        for_model=not as_flag(fields.get("disable_model_invocation")),
+    )

@@ -13,7 +13,8 @@ from agentls.supervisor.setups import Setups
 from agentls.tools.base import ToolError
 from agentls.turn.client import Client
 from agentls.turn.extension import TurnExtension
-from agentls.turn.guides import Found, Guides
+from agentls.turn.guides.gathering import Found
+from agentls.turn.guides.guides import Guides
 from agentls.turn.step import Kit, Reader, Setup, Step
 from agentls.turn.toolbox import Toolbox
 from agentls.turn.turn import Turn
@@ -108,8 +109,7 @@ class TurnSteps:
         """Read once for each setup, not for each request."""
         if self._step:
             return self._step.standing_guides
-        hidden = setup.policy.hidden("view_file")
-        found = await self._guides.at_start(setup.files, setup.config, hidden)
+        found = await self._guides.at_start(setup.files, setup.config, setup.policy)
         for warning in found.warnings:
             self._agent.conversation.warn(warning)
         return found

@@ -15,18 +15,32 @@ TOOL_NAMES = (
 _WAITING = "To wait for mail, end your turn: it wakes you."
 
 
+def subagents_of(turn: Turn) -> Sequence[str]:
+    """A coding agent that lists none gets those that were written for other tools."""
+    profile = turn.setup.profile
+    if "subagents" in profile.model_fields_set or profile.subagents or not _codes(turn):
+        return profile.subagents
+    config, hidden = turn.setup.config, turn.setup.policy.hidden("view_file")
+    found = config.foreign.subagents.items()
+    return [name for name, one in found if not (hidden and hidden(one.file.real))]
+
+
+def _codes(turn: Turn) -> bool:
+    return turn.setup.profile.policy != "read_only" and not turn.conversation.parent_id
+
+
 def tool_names(turn: Turn) -> list[str]:
     profile, conversation = turn.setup.profile, turn.conversation
     leads = bool(profile.team and not conversation.parent_id)
     in_team = leads or bool(conversation.spec.member)
-    codes = profile.policy != "read_only" and not conversation.parent_id
+    codes, subagents = _codes(turn), subagents_of(turn)
     plans = (codes and not (in_team or profile.board)) or asks_for(profile, "update_plan")
     return [
         *(["update_plan"] if plans else []),
         *(["explore"] if codes or asks_for(profile, "explore") else []),
-        *(["start_subagent"] if profile.subagents else []),
+        *(["start_subagent"] if subagents else []),
         *(["spawn_teammate"] if leads else []),
-        *(["merge_draft"] if profile.subagents or leads else []),
+        *(["merge_draft"] if subagents or leads else []),
         *(["transfer"] if profile.transfer else []),
         *(name for name in _STATE if profile.transfer or asks_for(profile, name)),
         *(_MAIL if in_team else ()),
@@ -38,7 +52,7 @@ def instructions(turn: Turn, offered: Collection[str]) -> str:
     profile, conversation = turn.setup.profile, turn.conversation
     parts = []
     if "start_subagent" in offered:
-        parts.append(_listing(turn, "Profiles for start_subagent", profile.subagents))
+        parts.append(_listing(turn, "Profiles for start_subagent", subagents_of(turn)))
     if "transfer" in offered:
         parts.append(_listing(turn, "Profiles for transfer", profile.transfer))
     if profile.team and "spawn_teammate" in offered:
@@ -52,6 +66,7 @@ def instructions(turn: Turn, offered: Collection[str]) -> str:
 
 
 def _listing(turn: Turn, title: str, names: Sequence[str]) -> str:
-    known = turn.setup.config.profiles
+    config = turn.setup.config
+    known = {**config.profiles, **{n: one.profile for n, one in config.foreign.subagents.items()}}
     lines = [f"- {n}: {known[n].description if n in known else ''}".rstrip(": ") for n in names]
     return "\n".join([f"{title}:", *lines])

@@ -19,7 +19,8 @@ MAX_LISTED_FILES = 50
 
 def skill_listing(config: Configuration) -> str:
     """For the system prompt; empty if there are no skills."""
-    lines = sorted(f"- {skill.name}: {skill.description}" for skill in config.skills.values())
+    skills = (skill for skill in config.skills.values() if skill.for_model)
+    lines = sorted(f"- {skill.name}: {skill.description}" for skill in skills)
     heading = "Skills. When one fits the task, call load_skill first:"
     return "\n".join([heading, *lines]) if lines else ""
 
@@ -38,6 +39,8 @@ class LoadSkill(TypedTool[LoadSkillArgs]):
     async def access(self, args: LoadSkillArgs, context: ToolContext) -> Access:
         skill = _find(args.name, context.config)
         path = _file(skill, args.file, context.config) if args.file else None
+        if not path and not skill.for_model:
+            raise ToolError(f"Only the user can start this skill, with /{skill.name}.")
         # In the workspace a skill's files are files like any other, and rules on paths apply.
         reads = (path,) if path and root_of(path, context.files.roots) else ()
         return Access(self.name, self.kind, f"Load the skill {skill.name}", reads=reads)

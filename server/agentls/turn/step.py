@@ -16,7 +16,8 @@ from agentls.policy.access import Access
 from agentls.policy.policy import Policy
 from agentls.tools.base import Tool
 from agentls.turn.client import Hello
-from agentls.turn.guides import Found, Guides
+from agentls.turn.guides.gathering import Found
+from agentls.turn.guides.guides import Guides
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Options
 from agentls_protocol.usage import Limits

@@ -74,7 +74,7 @@ async def _decide(session: Session, status: TrustStatus) -> bool | None:
     args = session.args
     if args.revoke:
         return False
-    if args.status or status.state in ("no_config", "trusted"):
+    if args.status or not status.asks:
         return None
     session.err.show([[(f"{uri_to_path(status.workspace)} asks for:", "bold")], *_asks(status)])
     if args.yes or not (keyboard := open_keyboard()):

@@ -16,6 +16,7 @@ from agentls.config.foreign.subagents import Subagent, read_subagent
 from agentls.config.foreign.table import OWN, PLACES, Place
 from agentls.config.foreign.templates import Template, note_differences, read_template
 from agentls.config.formats.document import Document
+from agentls.config.formats.front_matter import Fields
 from agentls.config.profile import McpServer, Rule
 from agentls.config.skills import MAX_SKILLS, Skill, make_skill, skill_key
 
@@ -39,6 +40,25 @@ class Survey:
     caveats: list[str] = field(default_factory=list)
     """The restrictions that are not in force."""
 
+    def add_skills(self, disk: Disk, workspace: Path, own: Mapping[str, Skill]) -> dict[str, Skill]:
+        """Those whose names are free."""
+        for file in self.files:
+            if file.place.kind == "skill" and not file.is_flawed:
+                with file.reading():
+                    self._add_skill(file, *read_fields(disk, file, workspace, ""), own)
+        return self.skills
+
+    def _add_skill(self, file: File, fields: Fields, body: str, own: Mapping[str, Skill]) -> None:
+        fields["description"] = fields.get("description") or body.partition("\n")[0].strip("# ")
+        skill = make_skill(Document(file.path), file.path, fields, body)
+        if first := own.get(key := skill_key(skill.name)) or self.skills.get(key):
+            file.notes.append(f"{first.file} has the same name.")
+            return
+        if len(self.skills) + len(own) >= MAX_SKILLS:
+            raise BadFile(f"Only the first {MAX_SKILLS} skills are loaded.")
+        note_differences(file, fields, body)
+        self.skills[key], file.use = skill, f"the skill {skill.name}"
+
     def settle_servers(self, *, trusted: bool) -> None:
         for name, (file, _) in self.servers.items():
             if trusted:
@@ -51,7 +71,6 @@ class Survey:
 class Surveyor:
     _disk: Disk
     _workspace: Path
-    _own_skills: Mapping[str, Skill]
     _own_profiles: Collection[str]
     _own_servers: Collection[str]
     _found: Survey = field(default_factory=Survey)
@@ -66,13 +85,12 @@ class Surveyor:
         self._found.files = [*files, *find_files(disk, _PLACES, home, True)]
         readers = {
             "command": self._command,
-            "skill": self._skill,
             "sub-agent": self._subagent,
             "settings": self._settings,
             "restriction": self._restriction,
         }
         for file in self._found.files:
-            if not file.is_flawed:
+            if file.place.kind in readers and not file.is_flawed:
                 with file.reading():
                     readers[file.place.kind](file)
         return self._found
@@ -84,18 +102,6 @@ class Surveyor:
         fields, body = read_fields(self._disk, file, self._workspace, "prompt")
         self._found.commands[key] = read_template(file, fields, body)
         file.use = f"/{file.name}"
-
-    def _skill(self, file: File) -> None:
-        fields, body = read_fields(self._disk, file, self._workspace, "")
-        fields["description"] = fields.get("description") or body.partition("\n")[0].strip("# ")
-        skill, skills = make_skill(Document(file.path), file.path, fields, body), self._found.skills
-        if first := self._own_skills.get(key := skill_key(skill.name)) or skills.get(key):
-            file.notes.append(f"{first.file} has the same name.")
-            return
-        if len(skills) + len(self._own_skills) >= MAX_SKILLS:
-            raise BadFile(f"Only the first {MAX_SKILLS} skills are loaded.")
-        note_differences(file, fields, body)
-        skills[key], file.use = skill, f"the skill {skill.name}"
 
     def _subagent(self, file: File) -> None:
         subagents = self._found.subagents

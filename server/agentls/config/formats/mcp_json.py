@@ -27,17 +27,27 @@ _SYNONYMS = {
 }
 
 
-def read_servers(document: Document, text: str) -> dict[str, McpServer]:
-    """A broken entry is reported and left out; the others stay usable."""
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = pattern.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+def parse_json(text: str) -> Any:
+    """Comments and final commas are allowed."""
+    text = _strict(text)
     try:
-        data = json.loads(text) if text.strip() else {}
+        return json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
         raise BadFile(f"Invalid JSON: {error.msg}.", error.lineno) from None
     except (RecursionError, ValueError):
         raise BadFile("Invalid JSON: a value is too deep or too long.") from None
-    document.lines = _key_lines(text)
+
+
+def _strict(text: str) -> str:
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+    return text
+
+
+def read_servers(document: Document, text: str) -> dict[str, McpServer]:
+    """A broken entry is reported and left out; the others stay usable."""
+    data = parse_json(text)
+    document.lines = _key_lines(_strict(text))
     tables = {snake(key): value for key, value in data.items()} if isinstance(data, dict) else {}
     key = next((key for key in ("mcp_servers", "mcpservers") if key in tables), "servers")
     table = tables.get(key, None if data else {})

@@ -10,6 +10,7 @@ from agentls.policy.widening import widens
 from agentls.supervisor.modes import default_mode
 from agentls.teams import children, transfer
 from agentls.teams.roster import Roster
+from agentls.teams.offering import subagents_of
 from agentls.teams.subagents import Subagents
 from agentls.teams.team import Team
 from agentls.teams.tools.base import TeamChange, TeamTool
@@ -42,7 +43,7 @@ class StartSubagent(TeamTool[SubagentArgs]):
 
     async def run(self, args: SubagentArgs, context: ToolContext) -> ToolResult:
         turn = self.turn(context)
-        profile = children.listed_profile(args.profile, turn.setup.profile.subagents)
+        profile = children.listed_profile(args.profile, subagents_of(turn))
         wish = CreateParams(
             agent_id=children.child_id_for(turn, context.call_id),
             profile=profile,

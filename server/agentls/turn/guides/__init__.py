@@ -1,0 +1,1 @@
+"""AGENTS.md and other tools' guides and rules, as they are saved."""
