@@ -81,7 +81,9 @@ class Assembly:
         profiles = {name: r.profile for name, r in resolved.items() if r.profile and r.usable}
         for name, (file, profile) in foreign.subagents.items():
             source: Source = "user" if file.is_users else "project"
-            resolved[name] = Resolved(source, ProfileFile(Document(file.path), profile), profile, True)
+            resolved[name] = Resolved(
+                source, ProfileFile(Document(file.path), profile), profile, True
+            )
 
         layers = [*self._user_layers, self._project]
         binding = self._user_layers if trust.state == "untrusted" else layers
@@ -149,7 +151,9 @@ class Assembly:
             return collect_wishes(settings, profiles, digests, self._workspace), digests
 
         own = self._project.settings
-        servers = {name: server for name, (_, server) in foreign.servers.items()}
+        servers = {
+            name: server for name, (_, server) in foreign.servers.items() if not self._chosen
+        }
         whole = own.model_copy(update={"mcp_servers": servers | own.mcp_servers})
         wanted, digests = wishes(whole)
         if (self._project.documents or servers) and not self._chosen:
@@ -157,7 +161,7 @@ class Assembly:
             self.wishes = wanted
         trust = record.status(self.wishes)
         joins = trust.state in ("trusted", "no_config")
-        foreign.settle_servers(trusted=joins)
+        foreign.settle_servers(trusted=joins and not self._chosen)
         if joins:
             self._project.settings = whole
         elif trust.state == "changed" and servers and self._project.documents:
@@ -239,7 +243,9 @@ class Assembly:
                 layer.settings_document.problems.append(warning)
         return [tool for tool in unknown if "/" not in tool.pattern]
 
-    def _profile_problems(self, every: list[Resolved], subagents: Collection[str]) -> list[ConfigProblem]:
+    def _profile_problems(
+        self, every: list[Resolved], subagents: Collection[str]
+    ) -> list[ConfigProblem]:
         """What shows only once all profiles are known."""
         written = [(entry, entry.file.profile) for entry in every if entry.file.profile]
         names = {name for layer in (*self._user_layers, self._project) for name in layer.profiles}

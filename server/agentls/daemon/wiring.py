@@ -6,6 +6,7 @@ from functools import partial
 
 from agentls.commands.builtin import BuiltinCommands
 from agentls.commands.catalog import Catalog
+from agentls.commands.files import FileCommands
 from agentls.commands.mcp import McpContent
 from agentls.config.loader import ConfigLoader
 from agentls.config.locations import Locations
@@ -71,7 +72,7 @@ from agentls.triggers.runner import Runner
 from agentls.triggers.service import TriggerService
 from agentls.triggers.workspace import WorkspaceTriggers
 from agentls.turn.extension import TurnExtension
-from agentls.turn.guides import Guides
+from agentls.turn.guides.guides import Guides
 from agentls.turn.toolbox import Toolbox
 from agentls.workspace.service import FileService
 from agentls_protocol.configuration import DaemonStatus
@@ -198,7 +199,7 @@ class Wiring:
         undo = Undo(db, files)
         kinds = {tool.name: tool.kind for tool in self._tools}
         served = McpContent(self._mcp)
-        commands = Catalog([BuiltinCommands(), served], served.mentioned)
+        commands = Catalog([FileCommands(), BuiltinCommands(), served], served.mentioned)
         branches = Branches(db, lifecycle, undo, files, kinds)
         self.handlers.add(
             AgentHandlers(self.registry, lifecycle, branches, self._adoption, clients, dispatchers),
@@ -212,5 +213,7 @@ class Wiring:
             McpHandlers(self.workspaces, self._mcp),
             DraftHandlers(DraftActions(files, self._setups)),
             ExtensionHandlers(lifecycle, clients, self._knowledge),
-            ConfigurationHandlers(self.workspaces, self._sandbox, self._models, status),
+            ConfigurationHandlers(
+                self.workspaces, self._setups, self._sandbox, self._models, status
+            ),
         )

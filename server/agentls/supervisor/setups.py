@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from agentls.config.builtin import builtin_profiles
 from agentls.config.configuration import Configuration
 from agentls.config.loader import ConfigLoader
 from agentls.config.profile import Profile
@@ -18,6 +20,7 @@ from agentls.supervisor.profiles import ceilings_of, configuration_of, merge_opt
 from agentls.turn.client import Hello
 from agentls.turn.limits import merge_limits
 from agentls.turn.step import Setup
+from agentls.workspace.files import Files
 from agentls.workspace.service import FileService
 from agentls_protocol.agents import Options
 from agentls_protocol.errors import AgentlsError
@@ -37,6 +40,24 @@ class Setups:
 
     async def profile(self, agent: Agent) -> Profile:
         return profile_of(agent.spec, await self.configuration(agent))
+
+    async def outlook(
+        self, config: Configuration, roots: Sequence[Path], hello: Hello
+    ) -> tuple[Files, Policy]:
+        """What an agent of the default profile would see. Only for reading."""
+        settings = config.settings
+        profile = config.profiles.get(settings.profile or "code") or builtin_profiles()["code"]
+        files = self._files.open(
+            workspace=config.workspace,
+            roots=roots,
+            agent_id="outlook",
+            turn_id="outlook",
+            secrets=settings.secrets,
+            unconfined=False,
+            draft=None,
+        )
+        sandbox, sandboxing = await self._sandbox.result(), hello.sandbox or settings.sandbox
+        return files, Policy([profile], config, files, sandbox, sandboxing, "ask", hello.env)
 
     async def make(
         self,

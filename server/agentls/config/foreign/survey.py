@@ -79,7 +79,9 @@ class Surveyor:
         """Of two things with one name, ours counts before theirs, and a project's first."""
         disk, workspace = self._disk, self._workspace
         files = [*find_files(disk, _OWN_COMMANDS if with_project else (), workspace, False)]
-        files += [file for one in own_folders for file in find_files(disk, _OWN_COMMANDS, one, True)]
+        files += [
+            file for one in own_folders for file in find_files(disk, _OWN_COMMANDS, one, True)
+        ]
         if with_project and workspace != home.resolve():
             files += find_files(disk, _PLACES, workspace, False)
         self._found.files = [*files, *find_files(disk, _PLACES, home, True)]

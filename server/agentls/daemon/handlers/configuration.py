@@ -9,6 +9,8 @@ from agentls.daemon.session import Session
 from agentls.daemon.workspaces import Workspaces
 from agentls.models.pool import Models
 from agentls.sandbox.probe import SandboxProbe
+from agentls.supervisor.setups import Setups
+from agentls.turn.guides.guides import Guides
 from agentls_protocol import configuration, methods
 from agentls_protocol.wire import Empty, WorkspaceRef
 
@@ -16,6 +18,7 @@ from agentls_protocol.wire import Empty, WorkspaceRef
 @dataclass
 class ConfigurationHandlers:
     _workspaces: Workspaces
+    _setups: Setups
     _sandbox: SandboxProbe
     _models: Models
     _status: Callable[[], configuration.DaemonStatus]
@@ -67,6 +70,7 @@ class ConfigurationHandlers:
         self, session: Session, params: configuration.DoctorParams
     ) -> configuration.Checks:
         from agentls.daemon.doctor import NOT_CONTACTED, diagnose
+        from agentls.daemon.file_checks import file_checks
         from agentls.daemon.live_check import try_model
 
         config, hello = await self._fresh(session, params), session.hello
@@ -76,7 +80,10 @@ class ConfigurationHandlers:
         if params.live and model and checks[0].status == "ok":
             checks[0].detail = checks[0].detail.removesuffix(NOT_CONTACTED)
             checks.insert(1, await try_model(self._models, model, hello.env, config.settings))
-        return configuration.Checks(checks=checks)
+        roots = session.roots_in(config.workspace)
+        files, policy = await self._setups.outlook(config, roots, hello)
+        guides = await Guides().at_start(files, config, policy)
+        return configuration.Checks(checks=checks + file_checks(config, guides.files))
 
     @handles(methods.DAEMON_STATUS)
     async def status(self, session: Session, params: Empty) -> configuration.DaemonStatus:

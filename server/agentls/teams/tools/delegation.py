@@ -9,8 +9,8 @@ from agentls.policy.modes import narrowest
 from agentls.policy.widening import widens
 from agentls.supervisor.modes import default_mode
 from agentls.teams import children, transfer
-from agentls.teams.roster import Roster
 from agentls.teams.offering import subagents_of
+from agentls.teams.roster import Roster
 from agentls.teams.subagents import Subagents
 from agentls.teams.team import Team
 from agentls.teams.tools.base import TeamChange, TeamTool

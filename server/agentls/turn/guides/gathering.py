@@ -133,8 +133,7 @@ class Gathering:
         named = expand_home(name, self._home)
         # Cursor's rules name files from the top of the project.
         bases = [by.path.parent, by.real.parent, *([] if by.is_users else [folder])]
-        paths = [Path(os.path.realpath(base / named)) for base in bases]
-        if not (real := next(filter(os.path.isfile, paths), None)):
+        if not (real := _first_file([base / named for base in bases])):
             if name.endswith(_PROSE):
                 by.notes.append(f"It imports {name}, which does not exist.")
             return
@@ -186,6 +185,10 @@ class Gathering:
     def _warn(self, file: File, problem: str) -> None:
         file.flaw(f"It {problem}")
         self._warnings.append(f"{self._shown(file)} {problem}")
+
+
+def _first_file(paths: Sequence[Path]) -> Path | None:
+    return next((Path(os.path.realpath(path)) for path in paths if os.path.isfile(path)), None)
 
 
 def _digest(text: str) -> str:
