@@ -15,8 +15,7 @@ from pydantic import ValidationError
 from agentls.cli.connect import open_streams
 from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.diffs import diff_lines
-from agentls.cli.terminal.keyboard import open_keyboard
-from agentls.cli.terminal.opening import open_screen
+from agentls.cli.terminal.opening import open_keyboard, open_screen
 from agentls.cli.terminal.screen import Line, Screen
 from agentls_client import Agent, Client, streams
 from agentls_protocol import methods
@@ -31,7 +30,13 @@ R = TypeVar("R", bound=Wire)
 
 class Session:
     def __init__(
-        self, args: Namespace, root: str = ".", *, triggers: bool = False, owns_turns: bool = False
+        self,
+        args: Namespace,
+        root: str = ".",
+        *,
+        triggers: bool = False,
+        owns_turns: bool = False,
+        screen: Screen | None = None,
     ) -> None:
         sys.stdout, sys.stderr = _or_null(sys.stdout), _or_null(sys.stderr)
         for stream in (sys.stdout, sys.stderr):
@@ -43,7 +48,7 @@ class Session:
             raise AgentlsError("unknown_workspace", "The current folder is gone.") from None
         self.args = args
         self.stdout = _take_stdout() if args.standalone else sys.stdout
-        self.err = open_screen(sys.stderr)
+        self.err = screen or open_screen(sys.stderr)
         self.client = Client(
             streams(partial(open_streams, args)),
             roots=root,

@@ -5,6 +5,7 @@ import os
 from agentls.cli.actions import AGENT, Actions, arg
 from agentls.cli.inputs import numbers
 from agentls.cli.session import Session
+from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.diffs import hunk_lines
 from agentls.cli.terminal.file_changes import changed_lines, problem_lines
 from agentls_client import Agent
@@ -34,7 +35,10 @@ KEYS = {
 
 @actions.add("review", "Go through an agent's changes, and keep or revert each hunk", "last", AGENT)
 async def review(session: Session) -> int:
-    agent, dialogue = await session.agent(), session.dialogue("review")
+    return await review_hunks(session, await session.agent(), session.dialogue("review"))
+
+
+async def review_hunks(session: Session, agent: Agent, dialogue: Dialogue) -> int:
     skipped, status = 0, 0
     decided: list[tuple[int, int]] = []
     while True:

@@ -123,4 +123,6 @@ class Chat:
 
     async def _refresh(self) -> None:
         await self._desk.load_defaults()
-        self._mentions.commands = {name: each.summary for name, each in COMMANDS.items()}
+        listed = (await self._session.call(methods.COMMAND_LIST)).commands
+        own = {name: each.summary for name, each in COMMANDS.items()}
+        self._mentions.commands = own | {c.name: c.description for c in listed if c.name not in own}

@@ -50,7 +50,9 @@ async def _login(provider: ProviderChoice, questions: Questions) -> dict[str, st
     return login
 
 
-async def _save(session: Session, questions: Questions, fields: dict[str, str]) -> SavedSetup | None:
+async def _save(
+    session: Session, questions: Questions, fields: dict[str, str]
+) -> SavedSetup | None:
     session.err.say(("Trying it with one small request…", "dim"))
     try:
         return await session.call(methods.SETUP_SAVE, **fields)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentls.cli.session import Session, daemon_runs
 from agentls.cli.terminal.dialogue import Dialogue
-from agentls.cli.terminal.keyboard import open_keyboard
+from agentls.cli.terminal.opening import open_keyboard
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
 from agentls.workspace.disk.paths import uri_to_path, workspace_key

@@ -8,7 +8,8 @@ from contextlib import suppress
 from agentls.cli.flags import add_connection_flags
 from agentls.cli.session import Session, first_of
 from agentls.cli.terminal.dialogue import Dialogue
-from agentls.cli.terminal.keyboard import Keyboard, open_keyboard
+from agentls.cli.terminal.keyboard import Keyboard
+from agentls.cli.terminal.opening import open_keyboard
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.table import table
 from agentls.cli.terminal.text import counted, one_line

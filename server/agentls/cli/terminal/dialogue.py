@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from agentls.cli.terminal.diffs import diff_lines, hunk_lines
-from agentls.cli.terminal.keyboard import Keyboard
 from agentls.cli.terminal.screen import Line, Screen
 from agentls.cli.terminal.text import compact_json, lines_of, one_line, readable_json
 from agentls_protocol.approvals import Answer, Approval
@@ -52,14 +51,23 @@ class Picked(NamedTuple):
     reason: str | None = None
 
 
+class Person(Protocol):
+    def discard_typeahead(self) -> None: ...
+
+    async def line(self, question: str) -> str:
+        """Raises `EOFError` when no answer will come."""
+
+    async def edit(self, text: str) -> str: ...
+
+
 @dataclass(frozen=True)
 class Dialogue:
     screen: Screen
-    keyboard: Keyboard
+    person: Person
 
     async def decide(self, approval: Approval, *, named: bool, can_skip: bool) -> Answer | None:
         """None if it was skipped. Raises `EOFError` when the input has ended."""
-        self.keyboard.discard_typeahead()
+        self.person.discard_typeahead()
         self.screen.show(describe(approval, named=named))
         if approval.kind == "question":
             return await self._answer(approval.options or [], can_skip)
@@ -81,7 +89,7 @@ class Dialogue:
             case "w":
                 return Answer(decision="allow", remember="workspace")
             case "c":
-                return Answer(decision="deny", reason=await self._line("Comment: ") or None)
+                return Answer(decision="deny", reason=await self.person.line("Comment: ") or None)
             case "h":
                 hunks, reason = await self.pick_hunks(changes)
                 if hunks:
@@ -104,13 +112,13 @@ class Dialogue:
                 case "a":
                     return Picked(picked + [hunk.id for _, hunk in hunks[index:]])
                 case "c":
-                    return Picked(picked, await self._line("Comment: ") or None)
+                    return Picked(picked, await self.person.line("Comment: ") or None)
                 case "d":
                     break
         return Picked(picked)
 
     async def confirm(self, question: str) -> bool:
-        self.keyboard.discard_typeahead()
+        self.person.discard_typeahead()
         try:
             return await self.choose(question, {"y": "yes", "n": "no"}) == "y"
         except EOFError:
@@ -122,7 +130,7 @@ class Dialogue:
             legend = [((f"  {key} ", "cyan"), (text, "dim")) for key, text in choices.items()]
             self.screen.show([[span for pair in legend for span in pair]], fit="words")
         while True:
-            typed = (await self._line(f"{question} [{'/'.join(choices)}] ")).lower()
+            typed = (await self.person.line(f"{question} [{'/'.join(choices)}] ")).lower()
             for key, text in choices.items():
                 if typed in (key, text):
                     return key
@@ -131,26 +139,18 @@ class Dialogue:
         choices = {"y": "yes, and ask", "a": "yes, in auto", "e": "edit", "n": "no", "c": "comment"}
         choices |= {"s": "skip"} if can_skip else {}
         while (key := await self.choose("Carry it out?", choices)) == "e":
-            plan = (await self.keyboard.edit(plan)).strip() or plan
+            plan = (await self.person.edit(plan)).strip() or plan
             self.screen.show(_plan_lines(plan))
         if key in ("y", "a"):
             mode: Mode = "auto" if key == "a" else "ask"
             return Answer(decision="allow", mode=mode, args={"plan": plan})
-        reason = await self._line("Comment: ") if key == "c" else None
+        reason = await self.person.line("Comment: ") if key == "c" else None
         return None if key == "s" else Answer(decision="deny", reason=reason or None)
 
     async def _answer(self, options: Sequence[str], can_skip: bool) -> Answer | None:
         how = "A number or your own words" if options else "Your answer"
-        typed = await self._line(f"{how} (empty to {'skip' if can_skip else 'decline'}): ")
+        typed = await self.person.line(f"{how} (empty to {'skip' if can_skip else 'decline'}): ")
         if not typed:
             return None if can_skip else Answer(decision="deny")
         numbered = {str(number): text for number, text in enumerate(options, 1)}
         return Answer(decision="allow", answer=numbered.get(typed, typed))
-
-    async def _line(self, question: str) -> str:
-        self.screen.ask(question)
-        try:
-            return (await self.keyboard.read()).strip()
-        except BaseException:
-            self.screen.say()
-            raise

@@ -1,32 +1,41 @@
-"""Reads from the terminal without blocking the event loop."""
+"""Reads from the terminal, through prompt_toolkit, for the commands that are not the chat."""
 
 import asyncio
-import codecs
 import os
-import shlex
-import tempfile
-import termios
-import tty
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TextIO
 
-MAX_LINE_BYTES = 65536
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.output import create_output
+from prompt_toolkit.renderer import CPR_Support
+
+from agentls.cli.terminal.text import inert
+
 BACKGROUND_SECONDS = 0.25
 
 
 class Keyboard:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+    def __init__(self, terminal: TextIO) -> None:
+        self._terminal = terminal
+        self._input = create_input(terminal)
+        self._output = create_output(sys.stderr)
+        self._raw = ExitStack()
 
     @property
     def _ours(self) -> bool:
         """A background job that touched its terminal would be stopped."""
-        try:
-            return os.tcgetpgrp(self._descriptor) == os.getpgrp()
-        except OSError:  # It is not our controlling terminal, or it has hung up.
-            return True
+        if sys.platform != "win32":
+            with suppress(OSError):  # It is not our controlling terminal, or it has hung up.
+                return os.tcgetpgrp(self._terminal.fileno()) == os.getpgrp()
+        return True
 
     async def in_foreground(self) -> None:
         while not self._ours:  # noqa: ASYNC110  No signal says that a running job was brought up.
@@ -34,66 +43,56 @@ class Keyboard:
 
     def discard_typeahead(self) -> None:
         """What was typed before a question was shown is no answer to it."""
+        clear_typeahead(self._input)
         if self._ours:
-            with suppress(termios.error):
-                termios.tcflush(self._descriptor, termios.TCIFLUSH)
+            with self._input.raw_mode():
+                while self._input.read_keys() or self._input.flush_keys():
+                    pass
 
-    async def read(self) -> str:
-        """A line, or in `single_keys` what was typed. Raises `EOFError` on Ctrl-D or a hang-up."""
-        try:
-            await self._readable()
-            while not self._ours:
-                await self.in_foreground()
-                await self._readable()
-            data = os.read(self._descriptor, MAX_LINE_BYTES)
-        except OSError:
-            data = b""
-        if not data:
-            raise EOFError
-        return self._decode(data)
+    async def line(self, question: str) -> str:
+        """Raises `EOFError` on Ctrl-D or a hang-up."""
+        await self.in_foreground()
+        keys = KeyBindings()
+        keys.add("c-c")(lambda _: signal.raise_signal(signal.SIGINT))
+        session: PromptSession[str] = PromptSession(
+            key_bindings=keys, enable_suspend=True, input=self._input, output=self._output
+        )
+        session.app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED
+        prompt = [("ansicyan bold", inert(question))]
+        typed = await session.prompt_async(
+            lambda: [*prompt], handle_sigint=False, set_exception_handler=False
+        )
+        return typed.strip()
 
     async def edit(self, text: str) -> str:
         """In the user's editor. If that fails, the text stays as it was."""
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "plan.md")
-            await asyncio.to_thread(path.write_text, text, "utf-8")
-            command = f"{editor} {shlex.quote(str(path))}"
-            child = await asyncio.create_subprocess_shell(command, stdin=self._descriptor, stdout=2)
-            try:
-                failed = await child.wait()
-            finally:
-                if child.returncode is None:
-                    child.terminate()
-            return text if failed else await asyncio.to_thread(path.read_text, "utf-8", "replace")
+        buffer = Buffer(tempfile_suffix=".md")
+        buffer.text = text
+        with create_app_session(self._input, self._output):
+            await buffer.open_in_editor()
+        return buffer.text
 
-    async def _readable(self) -> None:
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._descriptor, ready.set)
-        try:
+    async def read(self) -> str:
+        """A line, or in `single_keys` what was typed. Raises `EOFError` on a hang-up."""
+        ready = asyncio.Event()
+        with self._input.attach(ready.set):
             await ready.wait()
-        finally:
-            loop.remove_reader(self._descriptor)
+        await self.in_foreground()
+        typed = "".join(key.data for key in self._input.read_keys())
+        if self._input.closed:
+            raise EOFError
+        # Single keys send no signals of their own.
+        if "\x03" in typed:
+            signal.raise_signal(signal.SIGINT)
+        if "\x1a" in typed and sys.platform != "win32":
+            self._raw.close()
+            os.kill(0, signal.SIGTSTP)
+            await self.in_foreground()
+            self._raw.enter_context(self._input.raw_mode())
+        return typed
 
     @contextmanager
     def single_keys(self) -> Iterator[None]:
-        before = termios.tcgetattr(self._descriptor)
-        tty.setcbreak(self._descriptor, termios.TCSANOW)
-        try:
+        with self._raw:
+            self._raw.enter_context(self._input.raw_mode())
             yield
-        finally:
-            if self._ours:
-                with suppress(termios.error):
-                    termios.tcsetattr(self._descriptor, termios.TCSANOW, before)
-
-
-def open_keyboard(*, stdin_taken: bool = False) -> Keyboard | None:
-    """None unless a person can both see a question and answer it."""
-    if not os.isatty(2):
-        return None
-    if os.isatty(0):
-        return Keyboard(0)
-    if stdin_taken:
-        with suppress(OSError):
-            return Keyboard(os.open("/dev/tty", os.O_RDONLY))
-    return None

@@ -54,9 +54,6 @@ class RichScreen(Screen):
     def set_unfinished(self, text: str) -> None:
         self._unfinished = text
 
-    def ask(self, question: str) -> None:
-        self._console.print(Text(inert(question), "bold cyan"), end="", soft_wrap=True)
-
     @contextmanager
     def live(self) -> Iterator[None]:
         self._start()

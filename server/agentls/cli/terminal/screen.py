@@ -47,7 +47,3 @@ class Screen:
     def dialogue(self) -> Iterator["Screen"]:
         """A screen for a prompt. Other output waits until the prompt is over."""
         yield self
-
-    def ask(self, question: str) -> None:
-        self._stream.write(inert(question))
-        self._stream.flush()

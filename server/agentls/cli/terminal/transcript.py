@@ -7,7 +7,9 @@ from agentls.cli.terminal.diffs import diff_lines
 from agentls.cli.terminal.screen import Fit, Line, Screen, Span
 from agentls.cli.terminal.text import counted, lines_of, one_line, spent
 from agentls.system.bounded import drop_oldest
+from agentls.system.display import clip
 from agentls_protocol import events
+from agentls_protocol import transcript as fold
 from agentls_protocol.findings import Finding
 from agentls_protocol.wire import ErrorInfo
 
@@ -15,6 +17,8 @@ MAX_DIFF_LINES = 200
 MAX_NAMES = 10_000
 OUTPUT_LINES = 5
 FAILURE_LINES = 10
+PLAN_LINES = 8
+_STEPS = {"completed": ("✓", "dim"), "in_progress": ("▸", "bold")}
 STATUS_STYLES = {
     **dict.fromkeys(("ok", "completed", "allow"), "green"),
     **dict.fromkeys(("running", "in_progress"), "cyan"),
@@ -38,23 +42,58 @@ def finding_lines(finding: Finding) -> list[Line]:
     return lines
 
 
+class Prose:
+    """The model's text as it streams: finished lines are shown, and the last one stays live."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._unfinished = ""
+        self._fenced = False
+
+    def add(self, text: str) -> None:
+        *finished, self._unfinished = (self._unfinished + text).split("\n")
+        self._screen.set_unfinished(self._unfinished)
+        drawn = (each for line in finished for each in self._drawn(line.removesuffix("\r")))
+        for fit, lines in groupby(drawn, lambda each: each[0]):
+            self._screen.show([line for _, line in lines], fit=fit)
+
+    def end(self) -> None:
+        if self._unfinished:
+            self.add("\n")
+        self._fenced = False
+
+    def _drawn(self, line: str) -> list[tuple[Fit, Line]]:
+        """Code is left for the terminal to wrap, so that a copy of it is exact."""
+        self._fenced ^= line.lstrip().startswith("```")
+        return [("wrap" if self._fenced else "words", [line])]
+
+
 class Transcript:
     """What `main` writes is streamed if `text`; other agents' lines carry their names.
 
-    With `whole`, nothing else tells of prompts, approvals, findings and the ends of turns.
+    With `whole`, nothing else tells of prompts, approvals, findings and the ends of turns. A `chat`
+    brings its own prose, asks for approvals itself, and has the cost in its status line.
     """
 
-    def __init__(self, screen: Screen, main: str | None, *, text: bool, whole: bool) -> None:
+    def __init__(
+        self,
+        screen: Screen,
+        main: str | None,
+        *,
+        text: bool,
+        whole: bool,
+        chat: Prose | None = None,
+    ) -> None:
         self._screen = screen
         self._main = main
         self._streams_text = text
         self._whole = whole
+        self._in_chat = chat is not None
+        self._prose = chat or Prose(screen)
         self._names: dict[str, str] = {}
-        self._titles: dict[tuple[str, str], str] = {}
+        self._folds: dict[str, fold.Transcript] = {}
+        """By agent, while its turn lasts."""
         self._seen_diffs: dict[tuple[str, str], str | None] = {}
-        self._output = ""
-        self._unfinished = ""
-        self._fenced = False
         self._retried: ErrorInfo | None = None
 
     def name(self, agent_id: str, name: str) -> None:
@@ -68,37 +107,33 @@ class Transcript:
     @property
     def output(self) -> list[Line]:
         """The latest lines of the running tools."""
-        return [[("  " + line, "dim")] for line in lines_of(self._output)[-OUTPUT_LINES:]]
+        calls = (call for each in self._folds.values() for call in each.running.values())
+        return [line for call in calls for line in _ending_of(call.live)][-OUTPUT_LINES:]
+
+    @property
+    def checklist(self) -> list[Line]:
+        """The main agent's plan, around the step that it is at."""
+        plan = self._folds[self._main].plan if self._main in self._folds else []
+        done = sum(status == "completed" for _, status in plan)
+        return _plan_lines(plan[max(0, min(done - 1, len(plan) - PLAN_LINES)) :][:PLAN_LINES])
 
     def add(self, event: events.Event) -> None:
-        match event:
-            case events.TextDelta() if event.agent_id == self._main and self._streams_text:
-                self._stream(event.text)
-            case events.TextDelta() | events.ReasoningDelta():
-                pass
-            case events.ToolOutput():
-                self._output = (self._output + event.text)[-4000:]
-            case _:
-                if event.agent_id == self._main and isinstance(event, _ENDS_TEXT):
-                    self.flush()
-                if lines := self._lines(event):
-                    self._screen.show([[*self._label(event), *lines[0]], *lines[1:]])
+        if event.agent_id not in self._folds:
+            self._folds[event.agent_id] = fold.Transcript(keep=1)  # The screen has the rest.
+            drop_oldest(self._folds, MAX_NAMES)
+        item = self._folds[event.agent_id].apply(event)
+        if event.agent_id == self._main:
+            if isinstance(event, events.TextDelta) and self._streams_text:
+                self._prose.add(event.text)
+            elif isinstance(event, _ENDS_TEXT):
+                self.flush()
+        if lines := self._lines(event, item):
+            self._screen.show([[*self._label(event), *lines[0]], *lines[1:]])
+        if isinstance(event, events.TurnEnded):
+            self._folds.pop(event.agent_id, None)
 
     def flush(self) -> None:
-        if self._unfinished:
-            self._stream("\n")
-        self._fenced = False
-
-    def _stream(self, text: str) -> None:
-        *finished, self._unfinished = (self._unfinished + text).split("\n")
-        self._screen.set_unfinished(self._unfinished)
-        for fit, lines in groupby(finished, self._fit):
-            self._screen.show([[line.removesuffix("\r")] for line in lines], fit=fit)
-
-    def _fit(self, line: str) -> Fit:
-        """Code is left for the terminal to wrap, so that a copy of it is exact."""
-        self._fenced ^= line.lstrip().startswith("```")
-        return "wrap" if self._fenced else "words"
+        self._prose.end()
 
     def _label(self, event: events.Event) -> list[Span]:
         if event.agent_id == self._main:
@@ -107,7 +142,7 @@ class Transcript:
         clock = time.strftime("%H:%M:%S ", time.localtime(event.time))
         return [("" if self._main else clock, "dim"), (f"[{name}] ", "magenta")]
 
-    def _lines(self, event: events.Event) -> list[Line]:
+    def _lines(self, event: events.Event, item: fold.Item | None) -> list[Line]:
         is_main = event.agent_id == self._main
         match event:
             case events.TurnStarted():
@@ -116,14 +151,16 @@ class Transcript:
                     return [[("› ", "cyan"), one_line(event.text.lstrip().partition("\n")[0], 100)]]
                 if self._whole:
                     said = [*lines_of(event.text), *(f"+ {a}" for a in event.attachments or ())]
-                    return [[("› ", "cyan"), (line, "bold")] for line in said]
+                    return [[]] * self._in_chat + [[("› ", "cyan"), (s, "bold")] for s in said]
+            case events.MessageAdded() if is_main and self._in_chat and event.kind != "note":
+                return [[("› ", "cyan"), (line, "bold")] for line in lines_of(event.text)]
+            case events.TurnEnded() if is_main and self._in_chat:
+                return [] if event.status == "completed" else self._ending(event)
             case events.TurnEnded() if self._whole or not is_main:
                 return self._ending(event)
-            case events.ToolStarted():
-                self._titles[event.agent_id, event.call_id] = event.title
             case events.ToolEnded():
-                return self._tool(event)
-            case events.ApprovalRequested() if self._whole:
+                return self._tool(event, item if isinstance(item, fold.Call) else None)
+            case events.ApprovalRequested() if self._whole and not self._in_chat:
                 hint = f"  ({event.approval_id})"
                 return [[("? ", "bold yellow"), one_line(event.title), (hint, "dim")]]
             case events.FindingsReported() if self._whole:
@@ -148,25 +185,38 @@ class Transcript:
             lines += [["  " + line] for line in lines_of(event.text)]
         return lines
 
-    def _tool(self, event: events.ToolEnded) -> list[Line]:
-        call = event.agent_id, event.call_id
-        title = one_line(self._titles.pop(call, event.tool))
-        seen = self._seen_diffs.pop(call, None)
-        self._output = ""
+    def _tool(self, event: events.ToolEnded, call: fold.Call | None) -> list[Line]:
+        title = one_line(call.start.title if call else event.tool)
+        seen = self._seen_diffs.pop((event.agent_id, event.call_id), None)
         if event.status == "error" and event.tool == "run_command":
             # What went wrong stands at the end of a command's output.
-            last = [line for line in lines_of(event.output) if line.strip()][-FAILURE_LINES:]
-            return [[("✗ ", "red"), title], *([("  " + one_line(x, 300), "dim")] for x in last)]
+            return [[("✗ ", "red"), title], *_ending_of(event.output, FAILURE_LINES)]
         if event.status != "ok":
             why = f"  {one_line(event.output, 160) or event.status}"
             return [[("✗ ", "red"), title, (why, "dim")]]
         lines: list[Line] = [[("✓ ", "green"), (title, "dim")]]
+        if event.tool == "run_command":
+            lines += _ending_of(event.output)
+        elif call and (plan := call.plan):
+            # While it is under way, a terminal has it in the live part.
+            done = all(status == "completed" for _, status in plan)
+            lines += _plan_lines(plan) if done or not self._screen.is_terminal else []
         if event.diff and event.diff != seen and (self._screen.is_terminal or self._whole):
             diff = diff_lines(event.diff)
             lines += diff[:MAX_DIFF_LINES]
             if len(diff) > MAX_DIFF_LINES:
                 lines.append([(f"… {counted(len(diff) - MAX_DIFF_LINES, 'more line')}", "dim")])
         return lines
+
+
+def _ending_of(output: str, count: int = OUTPUT_LINES) -> list[Line]:
+    last = [line for line in lines_of(output) if line.strip()][-count:]
+    return [[("  " + clip(line.rstrip().rpartition("\r")[2], 300), "dim")] for line in last]
+
+
+def _plan_lines(plan: list[tuple[str, str]]) -> list[Line]:
+    marked = ((step, *_STEPS.get(status, ("○", ""))) for step, status in plan)
+    return [[(f"  {mark} {one_line(step)}", style)] for step, mark, style in marked]
 
 
 _ENDS_TEXT = (events.RequestEnded, events.RequestRetried, events.TurnResumed, events.TurnEnded)

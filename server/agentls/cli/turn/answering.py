@@ -3,8 +3,7 @@
 import asyncio
 
 from agentls.cli.session import Session
-from agentls.cli.terminal.dialogue import Dialogue
-from agentls.cli.terminal.keyboard import Keyboard
+from agentls.cli.terminal.dialogue import Dialogue, Person
 from agentls.cli.terminal.text import one_line
 from agentls.cli.terminal.transcript import Transcript
 from agentls.cli.turn.steering import Steering
@@ -19,7 +18,7 @@ class Answering:
         self,
         session: Session,
         main: str,
-        keyboard: Keyboard | None,
+        keyboard: Person | None,
         transcript: Transcript,
         steering: Steering,
     ) -> None:
@@ -86,7 +85,7 @@ class Answering:
         )
         return Answer(decision="deny", reason=NOBODY)
 
-    async def _ask(self, keyboard: Keyboard, approval: Approval, *, named: bool) -> Answer | None:
+    async def _ask(self, keyboard: Person, approval: Approval, *, named: bool) -> Answer | None:
         async with self._steering.paused():
             with self._session.err.dialogue() as screen:
                 return await Dialogue(screen, keyboard).decide(

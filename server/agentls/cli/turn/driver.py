@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 
 from agentls.cli.main import FAILED, INTERRUPTED, LIMITED, exit_status
 from agentls.cli.session import Session
-from agentls.cli.terminal.keyboard import open_keyboard
+from agentls.cli.terminal.file_changes import net_change_lines
+from agentls.cli.terminal.opening import open_keyboard
 from agentls.cli.terminal.text import counted, fullness, one_line, spent
 from agentls.cli.terminal.transcript import Transcript, finding_lines
 from agentls.cli.turn.answering import Answering
@@ -55,7 +56,7 @@ class Driver:
         self._usage = Usage()
         self._fullness = ""
         self._reviewers: set[str] = set()
-        self._has_draft = self._is_read_only = False
+        self._has_draft = self._is_read_only = self._may_write = False
         self._signal = 0
         self.began = False
         """The daemon took the request."""
@@ -143,6 +144,8 @@ class Driver:
                     self._fullness = fullness(event.context)
             case events.FindingsReported():
                 self._reviewers.add(event.agent_id)
+            case events.ToolStarted():
+                self._may_write |= event.kind != "read"
             case events.ToolOutput() | events.ToolEnded():
                 self._draw_footer()
 
@@ -174,13 +177,24 @@ class Driver:
         step = self._steps.get(self._agent.id, ("", "Working"))[1]
         if self._signal:
             step = "Cancelling. Press Ctrl-C again to leave at once."
-        self._screen.set_footer([*self._transcript.output, *others, *self._steering.footer], step)
+        self._screen.set_footer(
+            [
+                *self._transcript.output,
+                *self._transcript.checklist,
+                *others,
+                *self._steering.footer,
+            ],
+            step,
+        )
 
     async def _conclude(self, result: TurnResult) -> int:
         args, screen = self._args, self._screen
         findings = await self._findings()
         if not args.json:
             self._print_answer(result, findings)
+        if self._shows_progress and self._may_write and not self._has_draft:
+            with suppress(AgentlsError):  # The turn's outcome stands without it.
+                screen.show(net_change_lines(await self._agent.diff(result.turn_id)))
         if result.unsaved:
             screen.warn(f"These edits are still unsaved in an editor: {', '.join(result.unsaved)}")
         if not args.json:

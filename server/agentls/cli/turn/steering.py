@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING
 
-from agentls.cli.terminal.keyboard import Keyboard
 from agentls.cli.terminal.line_input import LineInput
 from agentls.cli.terminal.screen import Line, Screen
 from agentls.cli.terminal.text import one_line
 from agentls_client import Agent
 from agentls_protocol.errors import AgentlsError
+
+if TYPE_CHECKING:
+    from agentls.cli.terminal.keyboard import Keyboard
 
 SHOWN_CHARS = 70
 
@@ -19,7 +22,7 @@ class Steering:
         self,
         agent: Agent,
         screen: Screen,
-        keyboard: Keyboard | None,
+        keyboard: "Keyboard | None",
         redraw: Callable[[], None] | None,
     ) -> None:
         """With `redraw`, the line is typed in `footer`; without, the terminal echoes it."""
@@ -72,7 +75,7 @@ class Steering:
             reading.cancel()
             await asyncio.wait([reading])
 
-    async def _read(self, keyboard: Keyboard) -> None:
+    async def _read(self, keyboard: "Keyboard") -> None:
         await keyboard.in_foreground()
         with suppress(EOFError), keyboard.single_keys() if self._redraw else nullcontext():
             while True:

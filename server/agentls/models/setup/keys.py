@@ -43,7 +43,9 @@ class SavedKeys:
         return sorted(self._load())
 
     def values(self) -> dict[str, str]:
-        return {name: key for name, saved in self._load().items() if (key := self._key(name, saved))}
+        return {
+            name: key for name, saved in self._load().items() if (key := self._key(name, saved))
+        }
 
     def under(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` with the saved keys, save where it has a key of its own or another address."""
