@@ -17,6 +17,7 @@ from agentls_protocol import (
     findings,
     jobs,
     mcp,
+    setup,
     teams,
     triggers,
     usage,
@@ -407,6 +408,19 @@ MODEL_LIST = Method(
     configuration.ModelList,
     "Ask the client's providers for their models.",
 )
+SETUP_PROVIDERS = Method(
+    "setup/providers", Empty, setup.ProviderChoices, "List the providers that can be set up."
+)
+SETUP_MODELS = Method(
+    "setup/models", setup.Login, setup.OfferedModels, "Ask a provider for its models, with a key."
+)
+SETUP_SAVE = Method(
+    "setup/save",
+    setup.SaveSetupParams,
+    setup.SavedSetup,
+    "Try a model, then save it and its key as the default of every client.",
+)
+SETUP_FORGET = Method("setup/forget", setup.ForgetKeyParams, Empty, "Delete a saved key.")
 DAEMON_DOCTOR = Method(
     "daemon/doctor", configuration.DoctorParams, configuration.Checks, "Check the set-up."
 )

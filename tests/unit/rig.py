@@ -12,6 +12,7 @@ from agentls.conversation.records import Spec, TurnRecord, new_id
 from agentls.conversation.store import agents
 from agentls.hooks.runner import Hooks
 from agentls.masking.mask import Masks
+from agentls.models.setup.keys import SavedKeys
 from agentls.models.types import Call, Message, Reply
 from agentls.policy.policy import Policy
 from agentls.sandbox.sandbox import NoSandbox
@@ -155,7 +156,9 @@ class Rig:
             ancestors=(),
             policy=policy,
             files=files,
-            mask=Masks(self.locations).open(self.ws, roots, settings, self.env, conversation.warn),
+            mask=Masks(self.locations, SavedKeys(self.locations.state)).open(
+                self.ws, roots, settings, self.env, conversation.warn
+            ),
             hooks=[Hooks([], callbacks, run_hook, config, self.env, conversation.warn)],
             load_model=load_model,
             model=model,

@@ -626,6 +626,10 @@ export interface FireParams {
   paths?: string[];
 }
 
+export interface ForgetKeyParams {
+  variable: string;
+}
+
 export interface ForkParams {
   agentId: string;
   entryId?: number | null;
@@ -793,6 +797,15 @@ export interface ListParams {
   parentId?: string | null;
   limit?: number;
   offset?: number;
+}
+
+export interface Login {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  provider: string;
+  url?: string | null;
+  /** By default the one that is in the environment, or saved. */
+  key?: string | null;
 }
 
 export interface Mail {
@@ -998,6 +1011,13 @@ export interface OfferParams {
   hooks?: ClientHook[] | null;
 }
 
+export interface OfferedModels {
+  /** As the provider names them. Empty if it has no list. */
+  models: string[];
+  /** Why the list could not be had, such as a refused key. */
+  problem?: string;
+}
+
 /** What a client may set over the agent's profile. */
 export interface Options {
   /** `auto` edits and runs confined commands without asking; `plan` changes nothing. */
@@ -1070,6 +1090,22 @@ export interface PromptPreview {
   model?: string;
   instructions: string;
   tools: DescribedTool[];
+}
+
+export interface ProviderChoice {
+  provider: string;
+  label: string;
+  needsUrl: boolean;
+  /** It is `optional` also when this client has one already. */
+  key: "required" | "optional" | "none";
+  keyVariable?: string;
+}
+
+export interface ProviderChoices {
+  /** The best known first. */
+  providers: ProviderChoice[];
+  /** The variables under which keys are saved. */
+  saved: string[];
 }
 
 export interface Queue {
@@ -1209,6 +1245,27 @@ export interface SaveParams {
 
 export interface SaveResult {
   saved: boolean;
+}
+
+export interface SaveSetupParams {
+  /** A folder's URI. By default the client's first folder, or all of them for a list. */
+  workspace?: string | null;
+  provider: string;
+  url?: string | null;
+  /** By default the one that is in the environment, or saved. */
+  key?: string | null;
+  model: string;
+  /** First send the model one tiny request, which may be billed. If it fails, nothing is saved. */
+  check?: boolean;
+}
+
+export interface SavedSetup {
+  /** The new default. */
+  model: string;
+  /** What was saved and where, for the user. */
+  summary: string;
+  /** What still outranks it for this client. */
+  warnings: string[];
 }
 
 export interface SendMailParams {
@@ -1860,6 +1917,14 @@ export interface ClientRequests {
   "trust/set": { params: SetTrustParams; result: TrustStatus };
   /** Ask the client's providers for their models. */
   "model/list": { params: WorkspaceRef; result: ModelList };
+  /** List the providers that can be set up. */
+  "setup/providers": { params: Empty; result: ProviderChoices };
+  /** Ask a provider for its models, with a key. */
+  "setup/models": { params: Login; result: OfferedModels };
+  /** Try a model, then save it and its key as the default of every client. */
+  "setup/save": { params: SaveSetupParams; result: SavedSetup };
+  /** Delete a saved key. */
+  "setup/forget": { params: ForgetKeyParams; result: Empty };
   /** Check the set-up. */
   "daemon/doctor": { params: DoctorParams; result: Checks };
   /** Describe the serving process. */

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
 COMMANDS = {
+    "chat": "Talk with an agent (the default on a terminal)",
+    "setup": "Choose a provider, a key and a model",
     "run": "Run one turn and print the answer",
     "agents": "List, follow and control stored agents",
     "approvals": "Answer what waits for a person",
@@ -28,13 +30,14 @@ COMMANDS = {
     "models": "List the models that your providers offer",
     "mcp": "List, add and sign in to MCP servers",
     "doctor": "Check the set-up",
-    "serve": "Speak LSP on stdio (the default)",
+    "serve": "Speak LSP on stdio (the default on a pipe)",
     "acp": "Speak the Agent Client Protocol on stdio",
     "daemon": "Start, inspect or stop the shared daemon",
     "completion": "Print a shell's completion script",
 }
 EXAMPLES = """\
 examples:
+  agentls            # the chat
   agentls run --model anthropic:claude-sonnet-5-5 "What does this project do?"
   agentls serve      # what an editor starts
   agentls run --help"""
@@ -104,7 +107,8 @@ def build_parser(configured: Collection[str]) -> ArgumentParser:
 def _dispatch(arguments: list[str]) -> int:
     first = arguments[0] if arguments else "--stdio"
     if first.startswith("-") and first not in ("-h", "--help", "--version"):
-        arguments = ["serve", *arguments]
+        person = os.isatty(0) and os.isatty(1) and "--stdio" not in arguments
+        arguments = ["chat" if person else "serve", *arguments]
     if arguments in (["serve"], ["serve", "--stdio"], ["acp"]):
         # How editors start us. Building a parser would add a third to the time.
         from agentls.cli.stdio import serve_stdio

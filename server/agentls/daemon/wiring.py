@@ -26,6 +26,7 @@ from agentls.daemon.handlers.jobs import JobHandlers
 from agentls.daemon.handlers.mcp import McpHandlers
 from agentls.daemon.handlers.previews import PreviewHandlers
 from agentls.daemon.handlers.queues import QueueHandlers
+from agentls.daemon.handlers.setup import SetupHandlers
 from agentls.daemon.handlers.table import Handlers
 from agentls.daemon.handlers.teams import TeamHandlers
 from agentls.daemon.handlers.triggers import TriggerHandlers
@@ -38,6 +39,7 @@ from agentls.masking.mask import Masks
 from agentls.mcp.launch import TokenStore
 from agentls.mcp.pool import McpPool
 from agentls.models.pool import Models
+from agentls.models.setup.keys import SavedKeys
 from agentls.sandbox.probe import SandboxProbe
 from agentls.store.database import Database
 from agentls.supervisor.adoption import Adoption
@@ -123,7 +125,8 @@ class Wiring:
         self._db = Database(locations.state / "agents.db")
         self._leases = Leases(locations.state / "leases")
         self._sandbox = SandboxProbe()
-        self._models = Models(locations)
+        self._keys = SavedKeys(locations.state)
+        self._models = Models(locations, self._keys)
         self._masks = Masks(locations)
         self._mcp = McpPool(TokenStore(locations.state / "mcp", self._masks.hide))
         self._jobs = Jobs()
@@ -207,6 +210,7 @@ class Wiring:
             CommandHandlers(commands, self.workspaces, self._setups),
             QueueHandlers(supervisor, commands, self._setups, self.signal),
             ApprovalHandlers(db, supervisor),
+            SetupHandlers(self.workspaces, self._models, self._keys, self._locations.config),
             JobHandlers(self._jobs, self.registry),
             ConversationHandlers(db, supervisor, branches),
             FileHandlers(undo, Review(undo, files.reviews)),

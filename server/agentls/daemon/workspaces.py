@@ -81,6 +81,10 @@ class Workspaces:
         await self.reload(workspace)
         return await self._loader.current(workspace, session.hello.config_dir)
 
+    async def reload_all(self) -> None:
+        for workspace in list(self._clients.workspaces):
+            await self.reload(workspace)
+
     async def reload(self, workspace: Path) -> None:
         """Read the configuration again, and tell the clients for whom it has changed."""
         changed = False

@@ -15,6 +15,7 @@ from agentls.masking.known import Known
 from agentls.masking.marks import MARK, Marks
 from agentls.masking.shapes import PUBLIC_BLOCK, Shapes
 from agentls.masking.vault import Place, Vault
+from agentls.models.setup.keys import SavedKeys
 from agentls.models.types import Attachment, Call, Message, Part, Request, Text, ToolSpec
 from agentls.policy.environment import is_withheld
 from agentls.system.bounded import drop_oldest
@@ -43,7 +44,8 @@ _INCOMPLETE = (
 class Masks:
     """The daemon's one source of masks."""
 
-    def __init__(self, locations: Locations) -> None:
+    def __init__(self, locations: Locations, keys: SavedKeys) -> None:
+        self._keys = keys
         self._locations = locations
         self._vaults: dict[Path, Vault] = {}
         self._tokens: dict[str, None] = {}
@@ -75,6 +77,7 @@ class Masks:
             vault.add_variables({n: v for n, v in env.items() if is_withheld(n, v, settings)})
             for token in list(self._tokens):
                 vault.add_variables({"TOKEN": token})
+            vault.add_variables(self._keys.values())
             return vault.places([workspace, *roots], Secrets.of(settings.secrets, roots))
 
         return Mask(self._masker, vault, begin, warn)

@@ -12,8 +12,9 @@ DEFAULT_LOCAL_SIZE = "1.7b"
 MAX_NAME_LENGTH = 1024
 
 NO_MODEL = (
-    "No model is set. Pass --model NAME, set AGENTLS_MODEL, or put `model: NAME` in config.yaml "
-    "or in a profile. NAME is anthropic:MODEL, openai:MODEL, openai-chat:MODEL, google:MODEL, "
+    "No model is set. Run `agentls setup`, pass --model NAME, set AGENTLS_MODEL, or put "
+    "`model: NAME` in config.yaml or in a profile. "
+    "NAME is anthropic:MODEL, openai:MODEL, openai-chat:MODEL, google:MODEL, "
     "ollama:MODEL, or `local` for a small model that needs no account."
 )
 

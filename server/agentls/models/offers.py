@@ -52,7 +52,7 @@ async def list_models(
 
     async def offered(prefix: str) -> list[ModelInfo]:
         try:
-            return await _offered(parse_name(f"{prefix}:*", settings), env)
+            return await offered_by(parse_name(f"{prefix}:*", settings), env)
         except AgentlsError as error:
             problems.append(f"{prefix}: {error.message.removeprefix(f'{prefix}:* ')}")
             return []
@@ -65,7 +65,7 @@ async def list_models(
     return ModelList(models=list(models.values()), problems=sorted(problems))
 
 
-async def _offered(name: ModelName, env: Mapping[str, str]) -> list[ModelInfo]:
+async def offered_by(name: ModelName, env: Mapping[str, str]) -> list[ModelInfo]:
     endpoint = find_endpoint(name, env)
     transport = await asyncio.to_thread(Transport, endpoint, LIST_SECONDS)
     try:

@@ -14,6 +14,7 @@ from agentls.models.endpoint import Endpoint, find_endpoint
 from agentls.models.local.servers import LocalServers
 from agentls.models.model import Model
 from agentls.models.names import NO_MODEL, ModelName, parse_name
+from agentls.models.setup.keys import SavedKeys
 from agentls_protocol.errors import AgentlsError
 
 MAX_MODELS = 32
@@ -40,7 +41,8 @@ def check_extra(name: ModelName) -> None:
 
 
 class Models:
-    def __init__(self, locations: Locations) -> None:
+    def __init__(self, locations: Locations, keys: SavedKeys) -> None:
+        self._keys = keys
         self._local = LocalServers(locations)
         self._models: dict[Hashable, Model] = {}
         """The least recently used comes first."""
@@ -56,6 +58,10 @@ class Models:
             return
         self._loader.submit(_import_sdk, sdk)
 
+    async def with_saved_keys(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        """For reaching a provider, and for nothing else."""
+        return await asyncio.to_thread(self._keys.under, env) if self._keys.path.exists() else env
+
     async def get(
         self, name: str, env: Mapping[str, str], settings: Settings, status: Callable[[str], None]
     ) -> Model:
@@ -64,7 +70,7 @@ class Models:
         if parsed.provider == "local":
             endpoint = await self._local.endpoint(parsed, env, status)
         else:
-            endpoint = find_endpoint(parsed, env)
+            endpoint = find_endpoint(parsed, await self.with_saved_keys(env))
         key = (parsed, endpoint, settings.retries)
         if known := self._models.pop(key, None):
             self._models[key] = known

@@ -10,6 +10,7 @@ import pytest
 
 from agentls.config.locations import locate
 from agentls.models.pool import Models
+from agentls.models.setup.keys import SavedKeys
 from tests.unit.models.kit import PNG, Asker, user_says
 
 needs_extra = pytest.mark.skipif(
@@ -48,7 +49,7 @@ async def test_the_model_is_downloaded_once_and_served_by_a_child(ask, tmp_path)
     assert not local_children()
 
     # After a restart, as the user's own file, and with no network settings at all.
-    again = Asker(Models(locate({"HOME": str(tmp_path)})), "")
+    again = Asker(Models(locate({"HOME": str(tmp_path)}), SavedKeys(tmp_path)), "")
     again.env = {}
     try:
         name = f"local:~/{file.relative_to(tmp_path)}"

@@ -98,6 +98,10 @@
 ---| "trust/status"
 ---| "trust/set"
 ---| "model/list"
+---| "setup/providers"
+---| "setup/models"
+---| "setup/save"
+---| "setup/forget"
 ---| "daemon/doctor"
 ---| "daemon/status"
 ---| "connection/dropped"
@@ -582,6 +586,9 @@
 ---@field triggerId string
 ---@field paths? string[]
 
+---@class agentls.ForgetKeyParams
+---@field variable string
+
 ---@class agentls.ForkParams
 ---@field agentId string
 ---@field entryId? number
@@ -704,6 +711,12 @@
 ---@field parentId? string
 ---@field limit? number
 ---@field offset? number
+
+---@class agentls.Login
+---@field workspace? string
+---@field provider string
+---@field url? string
+---@field key? string
 
 ---@class agentls.Mail
 ---@field mailId string
@@ -843,6 +856,10 @@
 ---@field tools? agentls.ClientTool[]
 ---@field hooks? agentls.ClientHook[]
 
+---@class agentls.OfferedModels
+---@field models string[]
+---@field problem? string
+
 ---@class agentls.Options
 ---@field mode? agentls.Mode
 ---@field model? string
@@ -895,6 +912,17 @@
 ---@field model? string
 ---@field instructions string
 ---@field tools agentls.DescribedTool[]
+
+---@class agentls.ProviderChoice
+---@field provider string
+---@field label string
+---@field needsUrl boolean
+---@field key "required" | "optional" | "none"
+---@field keyVariable? string
+
+---@class agentls.ProviderChoices
+---@field providers agentls.ProviderChoice[]
+---@field saved string[]
 
 ---@class agentls.Queue
 ---@field items agentls.Queued[]
@@ -998,6 +1026,19 @@
 
 ---@class agentls.SaveResult
 ---@field saved boolean
+
+---@class agentls.SaveSetupParams
+---@field workspace? string
+---@field provider string
+---@field url? string
+---@field key? string
+---@field model string
+---@field check? boolean
+
+---@class agentls.SavedSetup
+---@field model string
+---@field summary string
+---@field warnings string[]
 
 ---@class agentls.SendMailParams
 ---@field agentId string

@@ -50,7 +50,8 @@ class ConfigurationHandlers:
         from agentls.models.offers import list_models
 
         config = await self._fresh(session, params)
-        return await list_models(_named_models(session, config), session.hello.env, config.settings)
+        env = await self._models.with_saved_keys(session.hello.env)
+        return await list_models(_named_models(session, config), env, config.settings)
 
     @handles(methods.TRUST_STATUS)
     async def trust_status(
@@ -76,7 +77,8 @@ class ConfigurationHandlers:
         config, hello = await self._fresh(session, params), session.hello
         sandbox, mode = await self._sandbox.result(), hello.sandbox or config.settings.sandbox
         model = session.default_model(config)
-        checks = await diagnose(config, hello.env, model, sandbox, mode)
+        env = await self._models.with_saved_keys(hello.env)
+        checks = await diagnose(config, env, model, sandbox, mode)
         if params.live and model and checks[0].status == "ok":
             checks[0].detail = checks[0].detail.removesuffix(NOT_CONTACTED)
             checks.insert(1, await try_model(self._models, model, hello.env, config.settings))
