@@ -314,6 +314,8 @@ class Profile(Section):
     """Such as `anthropic:NAME`, `ollama:NAME`, `local`, or a name from `models`."""
     fallback_model: Text | None = None
     """Takes over while `model` is down."""
+    image_model: Text | None = None
+    """Offers `generate_image`, on a model of Gemini or OpenAI such as `openai:gpt-image-2`."""
     effort: Annotated[Effort, Choice] | None = None
     """How much the model reasons."""
     model_settings: Json = {}

@@ -99,6 +99,8 @@ def _guard(text: str, of: str, *identity: Any, level: float = 1) -> Wish:
 
 
 def _common(who: str, key: str, owner: Profile | Settings, broad_deny: bool) -> Iterator[Wish]:
+    if name := owner.image_model:
+        yield _grant(f"{who} makes images with the model {name}", who, "image_model", name)
     if owner.model:
         yield _grant(f"{who} uses the model {owner.model}", who, "model", owner.model)
     for rule in owner.rules:

@@ -35,6 +35,7 @@ from agentls.daemon.tracing import Tracing
 from agentls.daemon.workspaces import Workspaces
 from agentls.findings.board import Board
 from agentls.findings.reviews import Reviews
+from agentls.images.extension import Images
 from agentls.masking.mask import Masks
 from agentls.mcp.launch import TokenStore
 from agentls.mcp.pool import McpPool
@@ -79,7 +80,7 @@ from agentls.turn.toolbox import Toolbox
 from agentls.workspace.service import FileService
 from agentls_protocol.configuration import DaemonStatus
 
-_TOOL_GIVERS = (EditorKnowledge, Delegation, Reviews)
+_TOOL_GIVERS = (EditorKnowledge, Delegation, Reviews, Images)
 
 
 class Wiring:
@@ -97,6 +98,7 @@ class Wiring:
         self._wire_teams()
         self._wire_triggers()
         self._wire_findings()
+        self._in_turns.append(Images(self._models))
         self._wire_tracing()
         self._wire_handlers(status)
 

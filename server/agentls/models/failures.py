@@ -52,7 +52,7 @@ def classify(error: Exception, model: str, endpoint: Endpoint) -> AgentlsError:
     if ours := next((cause for cause in causes if isinstance(cause, AgentlsError)), None):
         return ours
     status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
-    detail = _clean(_detail(error, causes), endpoint)
+    detail = provider_words(error, endpoint)
 
     def failure(
         kind: str, what: str, *, transient: bool = False, advice: str = ""
@@ -107,6 +107,10 @@ def classify(error: Exception, model: str, endpoint: Endpoint) -> AgentlsError:
         return failure("provider_error", f"{endpoint.url} sent no complete reply", transient=True)
     logger.warning("%s: unexpected %s: %s", model, type(error).__name__, detail)
     return failure("provider_error", f"the exchange with {endpoint.url} failed")
+
+
+def provider_words(error: Exception, endpoint: Endpoint) -> str:
+    return _clean(_detail(error, list(_causes(error))), endpoint)
 
 
 def _wait_named_in(words: str) -> float | None:

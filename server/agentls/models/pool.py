@@ -7,6 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from agentls.config.locations import Locations
 from agentls.config.settings import Retries, Settings
@@ -16,6 +17,9 @@ from agentls.models.model import Model
 from agentls.models.names import NO_MODEL, ModelName, parse_name
 from agentls.models.setup.keys import SavedKeys
 from agentls_protocol.errors import AgentlsError
+
+if TYPE_CHECKING:
+    from agentls.models.images import ImageModel
 
 MAX_MODELS = 32
 LOCAL_STALL_SECONDS = 3600
@@ -83,6 +87,17 @@ class Models:
             if len(self._models) > MAX_MODELS:
                 await self._models.pop(next(iter(self._models))).retire()
             return model
+
+    async def images(self, name: str, env: Mapping[str, str], settings: Settings) -> "ImageModel":
+        parsed = parse_name(name, settings)
+        endpoint = find_endpoint(parsed, env)
+
+        def build() -> "ImageModel":
+            from agentls.models.images import ImageModel
+
+            return ImageModel(parsed, endpoint, settings.retries.stall_timeout)
+
+        return await asyncio.wrap_future(self._loader.submit(build))
 
     async def aclose(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)

@@ -63,13 +63,17 @@ def budgets_below(turn: Turn) -> list[Budget]:
 
 
 async def check_price(turn: Turn, model_name: str | None = None) -> None:
-    if all(scope.caps.cost is None for scope in _scopes(turn)):
-        return
-    if not (model := await turn.model(model_name)).has_price:
+    if _caps_money(turn):
+        model = await turn.model(model_name)
+        require_price(turn, model.name, known=model.has_price)
+
+
+def require_price(turn: Turn, name: str, *, known: bool) -> None:
+    if not known and _caps_money(turn):
         raise AgentlsError(
             "no_price",
-            f"A money cap is set, but the price of {model.name} is not known. Give one in your "
-            f'config.yaml (models: {{"{model.name}": {{price: {{input: 3, output: 15}}}}}}, in '
+            f"A money cap is set, but the price of {name} is not known. Give one in your "
+            f'config.yaml (models: {{"{name}": {{price: {{input: 3, output: 15}}}}}}, in '
             "dollars for a million tokens), or cap tokens instead.",
         )
 
@@ -102,6 +106,10 @@ async def calls_left(turn: Turn, wanted: int) -> tuple[int, AgentlsError | None]
             if (left := max(scope.caps.tool_calls - used.tool_calls, 0)) < wanted:
                 wanted, limit = left, scope.reached("tool_calls")
     return wanted, limit
+
+
+def _caps_money(turn: Turn) -> bool:
+    return any(scope.caps.cost is not None for scope in _scopes(turn))
 
 
 def _any(caps: Caps) -> bool:

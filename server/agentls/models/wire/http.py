@@ -78,6 +78,8 @@ class Transport(httpx2.AsyncBaseTransport):
             message = f"Refused to send a model request to another address, {request.url.host}."
             raise ProviderError("provider_error", message)
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
+        if (kind := request.headers.get("content-type", "")).startswith("multipart/"):
+            kept["content-type"] = kind
         fresh = await self.authorize() if self.authorize else {}
         exchange = _exchange.get(None) or Exchange()
         content, encoded, exchange.encoded = await request.aread(), exchange.encoded, None

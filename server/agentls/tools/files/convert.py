@@ -33,6 +33,14 @@ def read_image(data: bytes) -> dict[str, Any]:
     return {"was": size, "size": upright.size} | _encoded(upright, lossless=not is_photo)
 
 
+def recode(data: bytes, wanted: str) -> dict[str, Any]:
+    from PIL import Image
+
+    image, file = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP")), io.BytesIO()
+    (_on_paper(image) if wanted == "jpeg" else image).save(file, wanted, quality=92)
+    return {"data": base64.b64encode(file.getvalue()).decode()}
+
+
 def read_pdf(data: bytes, offset: int, limit: int, room: int) -> dict[str, Any]:
     """Pages from `offset`, until they hold `room` characters. One without text is drawn."""
     import pypdfium2  # type: ignore[import-untyped]
@@ -57,23 +65,30 @@ def read_pdf(data: bytes, offset: int, limit: int, room: int) -> dict[str, Any]:
 
 
 def _encoded(image: "Image", *, lossless: bool) -> dict[str, Any]:
-    from PIL import Image
-
     image, file = image.convert("RGBA"), io.BytesIO()
     if lossless:
         image.save(file, "PNG")
     if not lossless or file.tell() > MAX_IMAGE_BYTES:
         file, lossless = io.BytesIO(), False
-        paper = Image.new("RGBA", image.size, "white")
-        Image.alpha_composite(paper, image).convert("RGB").save(file, "JPEG", quality=80)
+        _on_paper(image).save(file, "JPEG", quality=80)
     data = base64.b64encode(file.getvalue()).decode()
     return {"type": "image/png" if lossless else "image/jpeg", "data": data}
 
 
-def main(kind: str, *numbers: str) -> None:
+def _on_paper(image: "Image") -> "Image":
+    from PIL import Image
+
+    paper = Image.new("RGBA", image.size, "white")
+    return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
+
+
+def main(kind: str, *options: str) -> None:
     data = sys.stdin.buffer.read()
     try:
-        result = read_pdf(data, *map(int, numbers)) if kind == "pdf" else read_image(data)
+        if kind == "recode":
+            result = recode(data, *options)
+        else:
+            result = read_pdf(data, *map(int, options)) if kind == "pdf" else read_image(data)
     except Exception as error:  # The decoders raise errors of many classes.
         result = {"error": str(error).partition(" <_io.")[0]}
     json.dump(result, sys.stdout)

@@ -39,6 +39,10 @@ async def show_image(name: str, kind: str, data: bytes) -> ToolResult:
     return ToolResult(f"{name} is an image ({kind}), attached.", attachments=(attachment,))
 
 
+async def recode_image(name: str, data: bytes, wanted: str) -> bytes:
+    return base64.b64decode((await _convert(name, data, "recode", wanted))["data"])
+
+
 async def show_pdf(name: str, data: bytes, offset: int, limit: int | None) -> ToolResult:
     count = min(limit, PDF_PAGES) if limit and limit > 0 else PDF_PAGES
     found = await _convert(name, data, "pdf", offset, count, PAGE_CHARS)

@@ -1,0 +1,1 @@
+"""Making and editing pictures, for an agent that has an `image_model`."""
