@@ -6,8 +6,9 @@ from pathlib import Path
 
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling
+from agentls.system.paths import RULES
 from agentls.workspace.disk.new_repositories import would_be_live
-from agentls.workspace.disk.paths import relative
+from agentls.workspace.disk.paths import prefix_of, relative
 from agentls.workspace.disk.self_running import is_settings_folder, runner_of
 
 
@@ -17,13 +18,13 @@ class Barred:
         self._places, self._rulings = places, rulings
         inside = [path for path in named if places.is_inside(path) and ".git" not in path.parts]
         self.absent = [path for path in inside if not os.path.lexists(path)]
-        self._prefixes = tuple(f"{path}/" for path in inside)
+        self._prefixes = tuple(RULES.fold(prefix_of(path)) for path in inside)
 
     def covers(self, path: Path) -> bool:
         """Asked for each write of a command, with a real path."""
         names = [name for root in self._places.roots if (name := relative(path, root))]
         return bool(names) and (
-            f"{path}/".startswith(self._prefixes)
+            RULES.fold(prefix_of(path)).startswith(self._prefixes)
             or any(map(runner_of, names))
             or would_be_live(path, names[0])
             or (any(map(is_settings_folder, names)) and os.path.islink(path))

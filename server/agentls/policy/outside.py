@@ -10,8 +10,8 @@ from agentls.config.profile import Profile
 from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.confine import granted_paths
 from agentls.policy.places import Places
-from agentls.sandbox.linux.host import Host
-from agentls.workspace.disk.paths import root_of
+from agentls.sandbox.host import Host
+from agentls.workspace.disk.paths import falls_under, prefix_of, root_of
 from agentls.workspace.files import Files
 
 _PROGRAMS = [Path(name) for name in ("/usr", "/opt", "/nix/store", "/gnu/store")]
@@ -23,7 +23,7 @@ _READER = "view_file"
 
 def opened_folders(grants: Sequence[Remembered]) -> list[Path]:
     names = (grant.path or "" for grant in grants if grant.tool == _READER)
-    return [Path(name) for name in names if name.startswith("/") and name.endswith("/")]
+    return [Path(name) for name in names if os.path.isabs(name) and name.endswith("/")]
 
 
 class Outside:
@@ -46,9 +46,9 @@ class Outside:
             if self._places.is_inside(path) or self._files.scratch.holds(path):
                 continue
             shown = self._places.show(path)
-            if root_of(path, self._places.private):
+            if falls_under(path, self._places.private):
                 yield Verdict("deny", f"{shown} is part of agentls's own state or configuration.")
-            elif root_of(path, self._closed):
+            elif falls_under(path, self._closed):
                 yield Verdict("deny", f"{shown} is outside the workspace, and holds secrets.")
             elif access.tool in _WALKERS and self._holds_closed(path):
                 yield Verdict("deny", f"{shown} holds private folders. Name a folder inside it.")
@@ -63,7 +63,7 @@ class Outside:
             return Verdict("deny", f"That leads to {shown}, which is outside the workspace.")
         folder = path if path.is_dir() else path.parent
         too_wide = self._holds_closed(folder) or self._holds_personal(folder)
-        remember = () if too_wide else (Remembered(_READER, path=f"{folder}/"),)
+        remember = () if too_wide else (Remembered(_READER, path=prefix_of(folder)),)
         reason = f"{shown} is outside the workspace."
         return Verdict("ask", reason, needs_person=True, remember=remember)
 

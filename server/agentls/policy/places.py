@@ -12,9 +12,10 @@ from agentls.config.loader import Configuration
 from agentls.config.locations import expand_home
 from agentls.config.restrictions.readings import escape, path_readings, split_glob
 from agentls.policy.rules import Ruling, rulings_of
+from agentls.system.paths import RULES
 from agentls.workspace.disk.git_hooks import hook_paths
-from agentls.workspace.disk.globs import compile_globs
-from agentls.workspace.disk.paths import MARKERS, relative, root_of
+from agentls.workspace.disk.globs import compile_globs, restricts
+from agentls.workspace.disk.paths import MARKERS, prefix_of, relative, root_of
 from agentls.workspace.disk.repository import git_folders, top_of
 from agentls.workspace.disk.secrets import Secrets
 from agentls.workspace.disk.self_running import is_settings_folder, runner_of
@@ -37,10 +38,15 @@ class _RulePaths:
         return self._matches(ruling, str(path))
 
     def _matches(self, ruling: Ruling, path: str) -> bool:
+        path = RULES.slashes(path)
         for base, globs in self._anchored(ruling):
-            folder = str(base).rstrip("/") + "/"
-            expression = compile_globs(globs, ruling.action != "allow")
-            if path.startswith(folder) and expression.match(path[len(folder) :]):
+            folder = prefix_of(base)
+            if ruling.action == "allow":
+                if path.startswith(folder) and compile_globs(globs).match(path[len(folder) :]):
+                    return True
+            elif RULES.fold(path).startswith(RULES.fold(folder)) and restricts(
+                globs, path.split("/", folder.count("/"))[-1]
+            ):
                 return True
         return False
 
@@ -68,7 +74,7 @@ class _RulePaths:
         for base in {workspace, *self.roots}:
             yield base, _with_contents(pattern)
             # The rule may name its files from outside, or through a link.
-            if folder and (real := Path(os.path.realpath(base / named))).name:
+            if folder and (real := Path(RULES.real(base / named))).name:
                 yield real.parent, _with_contents(_below(real.name, "" if rest == "**" else rest))
 
 
@@ -117,7 +123,7 @@ class Places(_RulePaths):
         """Also true of a folder that holds something protected, since it could be moved."""
         root = next((root for root in self.roots if path.is_relative_to(root)), path.parent)
         # Some file systems ignore case, and trailing dots and spaces.
-        names = {name.casefold().rstrip(". ") for name in path.relative_to(root).parts}
+        names = {_folded(name).rstrip(". ") for name in path.relative_to(root).parts}
         return not names.isdisjoint(MARKERS) or any(
             _within(path, other) or _within(other, path)
             for other in (*self.configuration, *self.private)
@@ -129,7 +135,7 @@ class Places(_RulePaths):
         for root in self.roots:
             for link, real in _settings_links(root):
                 if (below := relative(path, real)) is not None:
-                    names.add(os.path.normpath(f"{link}/{below}"))
+                    names.add(RULES.slashes(os.path.normpath(f"{link}/{below}")))
         if runner := next(filter(None, map(runner_of, names)), None):
             return runner
         if any(map(is_settings_folder, names)):
@@ -156,7 +162,7 @@ class Places(_RulePaths):
         pending = []
         for base, (glob, *_) in self._anchored(ruling):
             folder = split_glob(glob)[0].lstrip("/") if "/" in glob.rstrip("/") else ""
-            pending.append(os.path.realpath(base / folder))
+            pending.append(RULES.real(base / folder))
         seen: set[str] = set()
         while pending:
             path = pending.pop()
@@ -164,7 +170,7 @@ class Places(_RulePaths):
                 continue
             seen.add(path)
             if not self._matches(ruling, path):
-                pending += [] if path.endswith("/.git") else _entries(path)
+                pending += [] if os.path.basename(path) == ".git" else _entries(path)
             elif os.path.exists(path):
                 yield Path(path)
 
@@ -199,7 +205,11 @@ def _with_contents(glob: str) -> tuple[str, ...]:
 
 
 def _within(path: Path, folder: Path) -> bool:
-    return f"{path}/".casefold().startswith(str(folder).casefold().rstrip("/") + "/")
+    return _folded(prefix_of(path)).startswith(_folded(prefix_of(folder)))
+
+
+def _folded(name: str) -> str:
+    return RULES.fold(name).casefold()
 
 
 def _entries(folder: str) -> list[str]:

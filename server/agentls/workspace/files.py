@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from agentls.system.paths import RULES
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.commands.commands import Commands
 from agentls.workspace.commands.run import Run
@@ -86,7 +87,7 @@ class Files:
         return None if own == path else self._resolve(str(own), follow=True, anywhere=True)
 
     def _resolve(self, name: str, *, follow: bool, anywhere: bool) -> Path:
-        if name.startswith("~/") and not (self.roots[0] / "~").exists():
+        if RULES.slashes(name).startswith("~/") and not (self.roots[0] / "~").exists():
             name = f"{self._commands.locations.home}{name[1:]}"
         path = paths.resolve(name, self.roots, follow=follow, unconfined=anywhere)
         # Reading one as a file would release this process's locks on it.
@@ -116,7 +117,7 @@ class Files:
         if not root_of(path, self.roots):
             bases += self.repositories
         names = {paths.relative(spelt, base) for base in bases for spelt in spellings}
-        return {name for name in names if name} or {str(p).lstrip("/") for p in spellings}
+        return {name for name in names if name} or {RULES.slashes(p).lstrip("/") for p in spellings}
 
     @cached_property
     def repositories(self) -> tuple[Path, ...]:

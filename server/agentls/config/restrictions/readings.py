@@ -1,6 +1,5 @@
 """All that the text of a restriction may mean. Each reading is in force, the literal one too."""
 
-import os
 import posixpath
 import re
 import unicodedata
@@ -12,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agentls.config.locations import expand_home
+from agentls.system.paths import RULES
 
 _AROUND = " \t\xa0\"'`“”„‘’‚«»‹›"
 _STRAIGHT = str.maketrans("“”„‘’‚\xa0", "\"\"\"''' ")
@@ -37,9 +37,9 @@ def secret_readings(patterns: Iterable[str], workspace: Path, home: Path) -> lis
         named = workspace / expand_home(folder, home)
         if is_the_workspaces(pattern, workspace):
             named = workspace / folder.lstrip("/")
-        real = Path(os.path.realpath(named))
+        real = Path(RULES.real(named))
         if folder and (pattern.startswith("~") or real != named):
-            found.append(posixpath.join(escape(str(real)), rest).rstrip("/"))
+            found.append(posixpath.join(escape(RULES.slashes(real)), rest).rstrip("/"))
     found += filter(None, (from_root(pattern, workspace) for pattern in list(found)))
     return list(_distinct(found))
 
@@ -52,6 +52,9 @@ def is_the_workspaces(pattern: str, workspace: Path) -> bool:
 
 def from_root(pattern: str, root: Path) -> str | None:
     """An absolute glob as one that is relative to `root`, if it names anything there."""
+    drive = RULES.slashes(root.drive)
+    if pattern.lower().startswith(f"{drive.lower()}/"):
+        pattern = pattern[len(drive) :]
     if not pattern.startswith("/"):
         return None
     names = pattern.strip("/").split("/")
@@ -60,7 +63,8 @@ def from_root(pattern: str, root: Path) -> str | None:
             break
         if names[depth] == "**":
             return "/".join(names[depth:])
-        if names[depth] != escape(folder) and not fnmatchcase(folder, names[depth]):
+        name, folder = RULES.fold(names[depth]), RULES.fold(folder)
+        if name != escape(folder) and not fnmatchcase(folder, name):
             return None
     if below := names[len(root.parts) - 1 :]:
         return "./" + "/".join(below)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from agentls.sandbox.host import Host
 from agentls.sandbox.linux.caches import Caches
-from agentls.sandbox.linux.host import Host, bound_sockets
+from agentls.sandbox.linux.sockets import bound_sockets
 from agentls.sandbox.sandbox import Confinement, SandboxError
 from agentls.workspace.disk.paths import MARKERS
 from agentls.workspace.disk.scratch import TMP, remove

@@ -8,12 +8,23 @@ matches everything below that folder.
 import re
 from functools import lru_cache
 
+from agentls.system.paths import RULES
+
 MAX_EXPANSIONS = 1000
 
 
 def matches(pattern: str, path: str, *, ignore_case: bool = False) -> bool:
     """`path` has forward slashes and is relative to the folder that the pattern belongs to."""
     return compile_globs((pattern,), ignore_case).match(path) is not None
+
+
+def restricts(patterns: tuple[str, ...], path: str) -> bool:
+    """As a restriction reads them: in any case, and by any spelling that may be the same file."""
+    if compile_globs(patterns, True).match(path):
+        return True
+    return RULES.folds and bool(
+        compile_globs(tuple(map(RULES.fold, patterns)), True).match(RULES.fold(path))
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from agentls.system.paths import RULES
+
 MARKERS = (".agentls", ".git")
 MAX_PATH_CHARS = 4096
 
@@ -19,8 +21,13 @@ class OutsideRoots(FileError):
     pass
 
 
+def real(path: Path | str) -> Path:
+    """With no link in it, and spelt as the disk spells it."""
+    return Path(RULES.real(path))
+
+
 def workspace_key(root: Path, home: Path) -> Path:
-    root, home = Path(os.path.realpath(root)), Path(os.path.realpath(home))
+    root, home = real(root), real(home)
     for folder in (root, *root.parents):
         if folder == home:
             break
@@ -33,10 +40,8 @@ def uri_to_path(uri: str) -> Path | None:
     """The real path, or None for anything but a local `file:` URI."""
     try:
         parts = urlsplit(uri)
-        if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
-            return None
-        path = os.fsdecode(unquote_to_bytes(parts.path))
-        return Path(os.path.realpath(path)) if path.startswith("/") else None
+        path = RULES.from_uri(parts.netloc, os.fsdecode(unquote_to_bytes(parts.path)))
+        return real(path) if path and parts.scheme == "file" else None
     except ValueError:
         return None
 
@@ -44,6 +49,17 @@ def uri_to_path(uri: str) -> Path | None:
 def root_of(path: Path, roots: Sequence[Path]) -> Path | None:
     parts = path.parts  # `is_relative_to` takes ten times as long.
     return next((root for root in roots if parts[: len(root.parts)] == root.parts), None)
+
+
+def falls_under(path: Path, closed: Sequence[Path]) -> bool:
+    """Like `root_of`, for a restriction: by any spelling that may be the same file."""
+    name = RULES.fold(f"{RULES.slashes(path)}/")
+    return any(name.startswith(RULES.fold(prefix_of(folder))) for folder in closed)
+
+
+def prefix_of(folder: Path) -> str:
+    """What the paths below it start with, in forward slashes."""
+    return RULES.slashes(folder).rstrip("/") + "/"
 
 
 def outermost(roots: Sequence[Path]) -> list[Path]:
@@ -59,18 +75,19 @@ def resolve(name: str, roots: Sequence[Path], *, follow: bool, unconfined: bool)
     """The real path of `name`, which need not exist. Unless `follow`, a last link stays a link."""
     if "\0" in name or len(name) > MAX_PATH_CHARS or printable(name) != name:
         raise FileError("That is not a valid path.")
-    joined = os.path.join(roots[0], name)
-    if (name != name.strip() or not name.isascii()) and not os.path.lexists(joined):
-        # An accent can be spelt in two ways that look the same.
-        joined = os.path.join(roots[0], name.strip())
-        forms = (unicodedata.normalize(form, name.strip()) for form in ("NFC", "NFD"))
-        spellings = [joined, *(os.path.join(roots[0], form) for form in forms)]
-        joined = next(filter(os.path.lexists, spellings), joined)
-    folder, last = os.path.split(joined.rstrip("/"))
-    if follow or last in ("", ".", ".."):
-        path = Path(_real(joined, name))
-    else:
-        path = Path(_real(folder, name), last)
+    try:
+        joined = _as_meant(name, roots)
+        folder, last = RULES.split(joined)
+        if follow or last in ("", ".", ".."):
+            found = _real(joined)
+        else:
+            found = str(Path(_real(folder), last))
+        RULES.check_volume(found, roots)
+        path = Path(RULES.stored(found))
+    except ValueError as error:
+        raise OutsideRoots(f"Denied: {name} cannot be used, since {error}.") from None
+    except OSError as error:
+        raise OutsideRoots(f"Denied: {name} cannot be resolved ({error.strerror}).") from None
     if not unconfined and root_of(path, roots) is None:
         allowed = printable(", ".join(map(str, roots)))
         raise OutsideRoots(
@@ -80,24 +97,38 @@ def resolve(name: str, roots: Sequence[Path], *, follow: bool, unconfined: bool)
     return path
 
 
-def _real(path: str, name: str) -> str:
+def _as_meant(name: str, roots: Sequence[Path]) -> str:
+    joined = RULES.join(roots[0], name)
+    RULES.check_volume(joined, roots)
+    if (name == name.strip() and name.isascii()) or RULES.disk.exists(joined):
+        return joined
+    # An accent can be spelt in two ways that look the same.
+    forms = (unicodedata.normalize(form, name.strip()) for form in ("NFC", "NFD"))
+    spellings = [RULES.join(roots[0], form) for form in (name.strip(), *forms)]
+    for spelling in spellings:
+        RULES.check_volume(spelling, roots)
+    return next(filter(RULES.disk.exists, spellings), spellings[0])
+
+
+def _real(path: str) -> str:
+    disk = RULES.disk
     try:
-        return os.path.realpath(path, strict=True)
+        return disk.realpath(path, strict=True)
     except OSError as error:
         if error.errno in (errno.ENOENT, errno.ENOTDIR):
             # After a loop, realpath returns the rest unresolved, links included.
-            real = os.path.realpath(path)
-            if os.path.realpath(real) == real and not os.path.islink(real):
-                return real
-        raise OutsideRoots(f"Denied: {name} cannot be resolved ({error.strerror}).") from None
+            found = disk.realpath(path)
+            if disk.realpath(found) == found and not disk.is_link(found):
+                return found
+        raise
 
 
 def relative(path: Path, folder: Path) -> str | None:
-    """`path` from `folder`, or None if it lies elsewhere. Much faster than `Path.relative_to`."""
-    name, prefix = str(path), str(folder).rstrip("/") + "/"
+    """`path` from `folder` in forward slashes, or None. Much faster than `Path.relative_to`."""
+    name, prefix = RULES.slashes(path), prefix_of(folder)
     return "." if path == folder else name[len(prefix) :] if name.startswith(prefix) else None
 
 
 def shown(roots: Sequence[Path], path: Path) -> str:
     """As the model names it: from the first root, or absolute."""
-    return printable(relative(path, roots[0]) or str(path))
+    return printable(relative(path, roots[0]) or RULES.slashes(path))

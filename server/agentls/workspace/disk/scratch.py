@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from agentls.system.paths import RULES
 from agentls.workspace.disk.paths import relative, root_of
 
 TMP = Path("/tmp")
@@ -47,6 +48,8 @@ class Scratch:
 
     def behind(self, path: Path) -> Path:
         """The file that a command would mean by `path`, which is absolute and normal."""
+        if not RULES.has_own_tmp:
+            return path
         exists = os.path.lexists(path)
         for folder in () if exists else path.parents:
             for layered in (True, False):
@@ -60,6 +63,8 @@ class Scratch:
 
     def spelt(self, path: Path) -> Path:
         """As a command names it."""
+        if not RULES.has_own_tmp:
+            return path
         if name := relative(path, self.tmp):
             return TMP / name
         folder, _, rest = (relative(path, self.caches) or "").partition("/")

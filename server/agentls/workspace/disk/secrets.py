@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from agentls.config.restrictions.readings import from_root
+from agentls.system.paths import RULES
 from agentls.workspace.disk.credentials import credentials, without_credentials
-from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.globs import restricts
 
 MAX_EXAMINED_BYTES = 2**20
 """A larger file that may be secret counts as secret."""
@@ -79,6 +80,7 @@ class Secrets:
         """With no `content`, whether a file of that name may be secret. A path may be read."""
         if self.is_configured(relative):
             return True
+        relative = RULES.fold(relative)
         if not _LIKELY.search(relative.casefold()) or _among(NEVER, relative):
             return False
         if _among(ALWAYS, relative):
@@ -120,7 +122,7 @@ def _with_contents(globs: tuple[str, ...]) -> tuple[str, ...]:
 
 def _among(globs: tuple[str, ...], relative: str) -> bool:
     names = {relative, _BACKUP.sub(r"\g<autosave>\g<swap>\g<copy>", relative)}
-    return any(map(compile_globs(globs, True).match, names))
+    return any(restricts(globs, name) for name in names)
 
 
 def _text(content: Path | bytes | None) -> str | None:

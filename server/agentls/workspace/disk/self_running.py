@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
+from agentls.system.paths import RULES
 from agentls.workspace.disk.globs import compile_globs
 from agentls.workspace.disk.ignore import ALWAYS_IGNORED
 
@@ -51,7 +52,7 @@ _LIKELY = re.compile(
 
 def runner_of(relative: str) -> str | None:
     """The program that would run this file, or what is in this folder."""
-    name = relative.casefold()
+    name = RULES.fold(relative).casefold()
     if not _LIKELY.search(f"/{name}"):
         return None
     # Some file systems ignore case, and trailing dots and spaces.
@@ -65,7 +66,7 @@ def runner_of(relative: str) -> str | None:
 
 def is_settings_folder(relative: str) -> bool:
     """Whether a link or a folder that took this name could bring such files with it."""
-    last = relative.rpartition("/")[2]
+    last = RULES.fold(relative).rpartition("/")[2]
     named = last.startswith(".") and _folder_names().match(last.rstrip(". "))
     return bool(named) and not is_dependency(relative)
 

@@ -1,11 +1,12 @@
-"""The parts of a Linux machine that a sandboxed command must not see, and those that it needs."""
+"""The parts of a machine that a sandboxed command must not see, and those that it needs."""
 
 import os
-import pwd
 import re
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+
+from agentls.system.paths import RULES, MacRules, account_home
 
 MAX_SETTINGS_BYTES = 65_536
 
@@ -58,19 +59,30 @@ _CACHE_VARIABLES = {
     "GRADLE_USER_HOME": ("caches", "wrapper"),
 }
 
+_ON_A_MAC = isinstance(RULES, MacRules)
+_MAC_FOLDERS = ("/Users", "/Volumes", "/var/folders", "/var/root", "/cores")
+_MAC_SECRETS = ("/Library/Keychains", "/etc/master.passwd", "/var/db/dslocal")
+_MAC_HOME_SECRETS = ("Library/Keychains", "Library/Cookies")
+_MAC_TOOLCHAINS = (
+    *("Library/Python", "Library/pnpm", "Library/Java", "Library/Developer/Toolchains"),
+    *("Library/Caches/ms-playwright", "Library/Caches/pypoetry/virtualenvs"),
+    *("Library/Application Support/fnm", "Library/Android/sdk"),
+)
+
 
 class Host:
-    def __init__(self, home: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, home: Path, env: Mapping[str, str], *, mac: bool = _ON_A_MAC) -> None:
+        self._mac = mac
         self._env = env
         self._home = Path(os.path.realpath(env.get("HOME") or home))
-        self._homes = _existing([home, env.get("HOME", ""), *_account_home()])
-        named = _existing([env.get("CARGO_HOME", "")])
+        self._homes = existing([home, env.get("HOME", ""), account_home()])
+        named = existing([env.get("CARGO_HOME", "")])
         self._cargo_homes = named or [home / ".cargo" for home in self._homes]
 
     def personal_folders(self) -> list[Path]:
         """Each is replaced by an empty, private one."""
         named = [self._env.get(name, "") for name in _PERSONAL_VARIABLES]
-        folders = _existing([*_SHARED_FOLDERS, *self._homes, *named])
+        folders = existing([*_SHARED_FOLDERS, *_MAC_FOLDERS * self._mac, *self._homes, *named])
         # Service accounts have homes such as / and /usr/sbin.
         return [f for f in folders if f.is_dir() and f.parts[1:2] not in ((), ("usr",))] + [
             f for f in folders if f in self._cargo_homes
@@ -78,11 +90,12 @@ class Host:
 
     def secrets(self) -> list[Path]:
         key_file = self._env.get("GOOGLE_APPLICATION_CREDENTIALS", "")
-        return _existing([*_SYSTEM_SECRETS, key_file, *self._in_homes(_HOME_SECRETS)])
+        of_mac = [*_MAC_SECRETS, *self._in_homes(_MAC_HOME_SECRETS)] if self._mac else []
+        return existing([*_SYSTEM_SECRETS, key_file, *self._in_homes(_HOME_SECRETS), *of_mac])
 
     def toolchains(self) -> Iterator[Path]:
         """Candidates to show read-only, under the names that programs use for them."""
-        yield from self._in_homes(_TOOLCHAINS)
+        yield from self._in_homes(_TOOLCHAINS + _MAC_TOOLCHAINS * self._mac)
         yield from (cargo / name for cargo in self._cargo_homes for name in ("bin", "env"))
         named = [*_SYSTEM_TOOLCHAINS, *(self._env.get(name, "") for name in _TOOLCHAIN_VARIABLES)]
         yield from (Path(name) for name in named if os.path.isabs(name))
@@ -115,31 +128,7 @@ class Host:
         return [Path(p) for h in self._homes for n in names if os.path.exists(p := f"{h}/{n}")]
 
 
-def bound_sockets() -> set[Path]:
-    """The Unix sockets that have a file. One stays connectable even on a read-only mount."""
-    try:
-        rows = Path("/proc/net/unix").read_bytes().split(b"\n")
-    except OSError:
-        return set()
-    names = {os.fsdecode(row.split(None, 7)[-1]) for row in rows if b" /" in row}
-    return {path for path in _existing(list(names)) if _is_socket(path)}
-
-
-def _is_socket(path: Path) -> bool:
-    try:
-        return stat.S_ISSOCK(path.stat().st_mode)
-    except OSError:
-        return False
-
-
-def _account_home() -> list[str]:
-    try:
-        return [pwd.getpwuid(os.getuid()).pw_dir]
-    except KeyError:
-        return []
-
-
-def _existing(names: list[str | Path]) -> list[Path]:
+def existing(names: Iterable[str | Path]) -> list[Path]:
     found = [os.path.realpath(n) for n in names if os.path.isabs(n) and os.path.exists(n)]
     return [Path(name) for name in dict.fromkeys(found)]
 
