@@ -13,7 +13,6 @@ from agentls.models.endpoint import find_endpoint
 from agentls.models.names import ModelName, parse_name
 from agentls.models.pool import check_extra, check_model
 from agentls.sandbox.sandbox import Sandbox, SandboxError
-from agentls.sandbox.trial import try_sandbox
 from agentls.tools.shell.command import shell_argv
 from agentls.workspace.disk.paths import MARKERS, uri_to_path
 from agentls.workspace.search.ripgrep import find_ripgrep
@@ -123,9 +122,10 @@ async def _sandbox(
         detail = f"None: {sandbox.problem}. Every command asks, and read_only runs none."
         return _flaw("sandbox", detail, sandbox.description, "warning")
     fix = "Use your system's bubblewrap, version 0.8 or later, and a HOME of your own."
+    fix = fix if sandbox.remaps else "Run `agentls daemon stop`, so that commands ask."
     try:
         path = {"PATH": "/usr/bin:/bin:" + env.get("PATH", "")}
-        results = await try_sandbox(sandbox, shell_argv("")[:-1], config.locations, path)
+        results = await sandbox.trial(shell_argv("")[:-1], config.locations, path)
     except (SandboxError, OSError) as error:
         return _flaw("sandbox", f"A trial command failed: {error}", fix)
     if failed := [claim for claim, held in results.items() if not held]:

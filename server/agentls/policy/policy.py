@@ -174,6 +174,8 @@ class Policy:
             for ceiling in self._ceilings():
                 if ceiling.policy != "allow_all" and ceiling.mcp_servers.get(name) != own:
                     return f"The profile {ceiling.name} does not have the server {name}."
+        if kind == "command" and self._draft and not (self.sandbox.problem or self.sandbox.remaps):
+            return "Commands in a draft need a sandbox that can show its files, which needs Linux."
         if kind == "command" and (problem := self._sandbox_problem()):
             if self._draft:
                 return f"Commands in a draft need the sandbox, but {problem}."

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-
 from agentls.system.paths import RULES, MacRules, account_home
 
 MAX_SETTINGS_BYTES = 65_536

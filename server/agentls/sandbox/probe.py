@@ -21,4 +21,9 @@ async def probe_sandbox() -> Sandbox:
         from agentls.sandbox.linux.bubblewrap import probe_bubblewrap
 
         return await probe_bubblewrap()
-    return NoSandbox("the sandbox needs Linux", "Run agentls in a Linux container or machine.")
+    if sys.platform == "darwin":
+        from agentls.sandbox.macos.seatbelt import probe_seatbelt
+
+        return await probe_seatbelt()
+    fix = "To leave agents alone on Windows, run agentls in WSL 2, with bubblewrap installed."
+    return NoSandbox("the sandbox needs Linux or macOS", fix)

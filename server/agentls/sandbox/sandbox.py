@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from agentls.config.allowance import Allowance
+from agentls.config.locations import Locations
 from agentls.sandbox.proxy.proxy import Proxy
 from agentls.system.process import ProcessTree, spawn
 from agentls.system.tap.tap import Tap
@@ -115,6 +116,11 @@ class Sandbox(Protocol):
     def remaps(self) -> bool:
         """Whether it can show one file or folder in another's place: overlays and layers."""
 
+    async def trial(
+        self, shell: list[str], at: Locations, env: Mapping[str, str]
+    ) -> dict[str, bool]:
+        """Each guarantee, and whether it held. `shell` is bash up to its script argument."""
+
     def spawn(
         self, command: Invocation, confinement: Confinement
     ) -> AbstractAsyncContextManager[ProcessTree]:
@@ -127,6 +133,11 @@ class NoSandbox:
     description: str
     program: Path | None = None
     remaps: bool = False
+
+    async def trial(
+        self, shell: list[str], at: Locations, env: Mapping[str, str]
+    ) -> dict[str, bool]:
+        raise SandboxError(self.problem)
 
     def spawn(
         self, command: Invocation, confinement: Confinement

@@ -1,66 +1,18 @@
-"""What the sandbox really enforces on this machine, found by running a command in it."""
+"""Running the command with which a back end finds out what it really enforces on this machine."""
 
 import asyncio
-import os
-import socket
 import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 
-from agentls.config.locations import Locations
 from agentls.sandbox.sandbox import Confinement, Invocation, Sandbox, SandboxError
 
 TRIAL_SECONDS = 30
 
-# It touches only the trial's own folder and listener. Each line prints a word if a guard held.
-_SCRIPT = r"""
-{
-: > inside
-: > ../outside
-: > .git/new
-: > .agentls/new
-[ -s .env ] || echo secret
-[ "$(stat -Lc %d:%i "$1")" = "$2" ] || echo home
-[ -n "$(ls -A "$3")" ] || [ -e "$4" ] || echo daemon
-(: <> "/dev/tcp/127.0.0.1/$5") || echo network
-[ "$(readlink /proc/self/ns/pid)" = "$6" ] || echo processes
-unshare --user true || echo nesting
-echo ended
-} 2> /dev/null
-"""
 
-
-async def try_sandbox(
-    sandbox: Sandbox, shell: list[str], at: Locations, env: Mapping[str, str]
-) -> dict[str, bool]:
-    """Each guarantee, and whether it held. `shell` is bash up to its script argument."""
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
-        root, home, facts = await asyncio.to_thread(_prepare, Path(folder), at)
-        confinement = Confinement(
-            roots=[root],
-            home=home,
-            scratch=at.state,
-            writable=True,
-            hidden=[root / ".env", at.config, at.state, at.cache, at.runtime],
-        )
-        arguments = [*facts, str(server.getsockname()[1]), os.readlink("/proc/self/ns/pid")]
-        said = await _run(sandbox, [*shell, _SCRIPT, "trial", *arguments], env, confinement)
-        if "ended" not in said.split():
-            raise SandboxError(said.strip() or "it printed nothing")
-        return await asyncio.to_thread(_outcome, root, said.split())
-
-
-def _prepare(folder: Path, at: Locations) -> tuple[Path, Path, list[str]]:
-    root, home = folder.resolve() / "workspace", at.home.resolve()
-    (root / ".git").mkdir(parents=True)
-    (root / ".env").write_text("trial")
-    identity = f"{home.stat().st_dev}:{home.stat().st_ino}" if home.exists() else "none"
-    return root, home, [str(home), identity, str(at.state), str(at.socket)]
-
-
-async def _run(
+async def words_of(
     sandbox: Sandbox, argv: list[str], env: Mapping[str, str], confinement: Confinement
-) -> str:
+) -> list[str]:
+    """What it prints, which must include `ended`: a command that never ran breaks no guard."""
     with tempfile.TemporaryFile() as printed:
         async with sandbox.spawn(Invocation(argv, env, printed.fileno()), confinement) as tree:
             try:
@@ -68,20 +20,7 @@ async def _run(
             except TimeoutError:
                 raise SandboxError(f"it did not end in {TRIAL_SECONDS} seconds") from None
         printed.seek(0)
-        output = printed.read()
-    return output.decode(errors="replace").replace("\0", "")
-
-
-def _outcome(root: Path, held: list[str]) -> dict[str, bool]:
-    protected = [root / ".git/new", root / ".agentls/new"]
-    return {
-        "the workspace is writable": (root / "inside").exists(),
-        "no write lands outside it": not (root.parent / "outside").exists(),
-        ".git and .agentls are read-only": not any(path.exists() for path in protected),
-        "secret files are hidden": "secret" in held,
-        "the home folder is hidden": "home" in held,
-        "the daemon's state and socket are hidden": "daemon" in held,
-        "there is no network but the proxy": "network" in held,
-        "other processes are out of sight": "processes" in held,
-        "commands cannot make namespaces": "nesting" in held,
-    }
+        said = printed.read().decode(errors="replace").replace("\0", "")
+    if "ended" not in said.split():
+        raise SandboxError(said.strip() or "it printed nothing")
+    return said.split()

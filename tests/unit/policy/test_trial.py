@@ -3,8 +3,8 @@
 from contextlib import asynccontextmanager
 
 from agentls.config.locations import locate
+from agentls.sandbox.linux.trial import try_sandbox
 from agentls.sandbox.sandbox import start
-from agentls.sandbox.trial import try_sandbox
 from tests.support.steps import write
 
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
+from agentls.config.locations import Locations
 from agentls.sandbox.linux.caches import Caches, remove_abandoned_layers
 from agentls.sandbox.linux.loopback import Loopback
 from agentls.sandbox.linux.mounts import Mount, Mounts
 from agentls.sandbox.linux.networks import Guest, Networks
 from agentls.sandbox.linux.stand_ins import StandIns
+from agentls.sandbox.linux.trial import try_sandbox
 from agentls.sandbox.linux.watchdog import Watchdog, backstop
 from agentls.sandbox.sandbox import Confinement, Invocation, NoSandbox, Sandbox, SandboxError, start
 from agentls.system.process import ProcessTree
@@ -57,6 +59,11 @@ class Bubblewrap:
         caches = f"package caches {'laid over' if self.overlay else 'apart from'} yours"
         apart = "" if self.networks else "; without nsenter, commands reach no host and no job"
         return f"{self.version}, with {caches}{apart}"
+
+    async def trial(
+        self, shell: list[str], at: Locations, env: Mapping[str, str]
+    ) -> dict[str, bool]:
+        return await try_sandbox(self, shell, at, env)
 
     @asynccontextmanager
     async def spawn(

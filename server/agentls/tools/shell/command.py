@@ -199,4 +199,7 @@ class Command:
     async def _hints(self, text: str, status: int | None) -> list[str]:
         if self._over_limit or not self._confined:
             return self._over_limit
-        return await asyncio.to_thread(sandbox_hints, text, self._confined, failed=status != 0)
+        remaps = self._context.policy.sandbox.remaps
+        return await asyncio.to_thread(
+            sandbox_hints, text, self._confined, failed=status != 0, remaps=remaps
+        )

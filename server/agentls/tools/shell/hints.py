@@ -35,11 +35,18 @@ def over_limit(key: str, allowance: Allowance, ended: bool) -> str:
     return f"The command {what}. {less}, or ask the user to raise sandbox.{key} in the profile."
 
 
-def sandbox_hints(output: str, c: Confinement, *, failed: bool) -> list[str]:
+def sandbox_hints(output: str, c: Confinement, *, failed: bool, remaps: bool) -> list[str]:
     """Blocking."""
     if c.unconfined:
         return []
     hints = []
+    # Where nothing is mounted, every refusal of the sandbox reads the same.
+    if failed and not remaps and re.search(r"Operation not permitted|EPERM", output):
+        hints.append(
+            "The sandbox refuses the home folder, secret files, /tmp (use $TMPDIR), listening on "
+            "a port, and any write to .git, .agentls or files that other programs run. "
+            f"{_ASK if c.writable else ''}".strip()
+        )
     if _READ_ONLY.search(output) and c.writable:
         hints.append(
             "The sandbox lets commands write only in the workspace, /tmp and package caches, and "

@@ -53,7 +53,8 @@ def _permissions(kit: Kit) -> str:
     parts = [text(f"policy-{preset}")]
     if "run_command" in kit.tools and (preset != "allow_all" or kit.files.draft):
         if kit.policy.mounts():
-            parts.append(text("sandbox-read_only" if preset == "read_only" else "sandbox"))
+            name = "sandbox-read_only" if preset == "read_only" else "sandbox"
+            parts.append(text(name if kit.policy.sandbox.remaps else f"{name}-macos"))
         elif (kit.hello.sandbox or kit.config.settings.sandbox) != "external":
             parts.append(text("sandbox-none"))
     if kit.files.draft:
@@ -63,7 +64,10 @@ def _permissions(kit: Kit) -> str:
 
 def _network(kit: Kit) -> str:
     confined = kit.policy.preset != "allow_all" and kit.policy.mounts()
-    return text(f"network-{kit.policy.network}") if confined and "run_command" in kit.tools else ""
+    name = f"network-{kit.policy.network}"
+    if kit.policy.network == "listed" and not kit.policy.sandbox.remaps:
+        name += "-macos"
+    return text(name) if confined and "run_command" in kit.tools else ""
 
 
 def _mode(kit: Kit) -> str:

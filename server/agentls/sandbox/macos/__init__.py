@@ -1,0 +1,1 @@
+"""Confining commands on macOS, with Seatbelt."""
