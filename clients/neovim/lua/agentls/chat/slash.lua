@@ -1,0 +1,50 @@
+-- What may follow a slash at the start of a message.
+
+local async = require("agentls.async")
+local connection = require("agentls.daemon.connection")
+local conversation = require("agentls.chat.conversation")
+
+local M = {}
+
+local WAIT_MS = 2000
+--- The subcommands that a message such as `/model NAME` runs. The daemon gets any other text.
+M.SUBCOMMANDS = {}
+
+--- The daemon's, as last listed. They serve while an MCP server is slow to start.
+---@type agentls.CommandInfo[]
+local listed = {}
+
+local function refresh()
+  local is_done = false
+  async.background(function()
+    local params = { agentId = conversation.agent_id }
+    if not params.agentId then
+      params.workspace = conversation.choices.workspace or connection.workspace()
+    end
+    local ok, result = pcall(connection.call, "command/list", params)
+    listed, is_done = ok and result.commands or {}, true
+  end)
+  vim.wait(WAIT_MS, function()
+    return is_done
+  end, 10)
+end
+
+---@param lead string
+---@return {word: string, menu: string}[]
+function M.matches(lead)
+  refresh()
+  local items = vim.tbl_map(function(name)
+    return { word = name, menu = ":Agent " .. name }
+  end, M.SUBCOMMANDS)
+  for _, each in ipairs(listed) do
+    if not vim.list_contains(M.SUBCOMMANDS, each.name:lower()) then
+      local about = (each.argumentHint or "") .. " " .. each.description
+      table.insert(items, { word = each.name, menu = vim.fn.strcharpart(vim.trim(about), 0, 60) })
+    end
+  end
+  return vim.tbl_filter(function(item)
+    return vim.startswith(item.word:lower(), lead:lower())
+  end, items)
+end
+
+return M
