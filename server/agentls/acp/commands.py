@@ -1,4 +1,4 @@
-"""Slash commands, for what ACP has no request."""
+"""Slash commands: the daemon's, and those for what ACP has no request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from agentls.daemon.open_session import OpenSession
 from agentls.system.display import fenced
 from agentls_protocol import methods
 from agentls_protocol.changes import UndoParams, UndoResult
+from agentls_protocol.commands import CommandQuery
 from agentls_protocol.content import Block, TextBlock
-from agentls_protocol.wire import AgentRef
+from agentls_protocol.wire import AgentRef, Json
 
 COMMANDS = {
     "undo": "Revert the last turn's changes to files",
@@ -23,8 +24,19 @@ COMMANDS = {
 TURN_COMMANDS = {"resume": methods.AGENT_RESUME, "retry": methods.AGENT_RETRY}
 
 
+async def available(session: OpenSession, agent_id: str) -> list[Json]:
+    listed = await session.call(methods.COMMAND_LIST, CommandQuery(agent_id=agent_id))
+    own: list[Json] = [{"name": name, "description": text} for name, text in COMMANDS.items()]
+    return own + [
+        {"name": one.name, "description": one.description}
+        | ({"input": {"hint": one.argument_hint}} if one.argument_hint else {})
+        for one in listed.commands
+        if one.name.lower() not in COMMANDS
+    ]
+
+
 def command_in(blocks: Sequence[Block]) -> str | None:
-    """Any other text that starts with a slash, such as a path, is a prompt."""
+    """Any other text that starts with a slash, such as a path, goes to the daemon."""
     match blocks:
         case [TextBlock(text=text)] if text.strip().startswith("/"):
             name = text.strip()[1:].lower()

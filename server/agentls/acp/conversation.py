@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 
 from agentls.acp.choices import FIRST_PROFILE, MODE, MODEL, Choices
-from agentls.acp.commands import COMMANDS, TURN_COMMANDS, Commands, command_in
+from agentls.acp.commands import TURN_COMMANDS, Commands, available, command_in
 from agentls.acp.files import ClientFiles
 from agentls.acp.peer import Peer, request_error
 from agentls.acp.permissions import Permissions
@@ -40,6 +40,7 @@ class Conversation:
         self._is_asked = False
         """The latest turn is one that this client started, or found under way when it came."""
         self._work: asyncio.Task[Json] | None = None
+        self._offering: asyncio.Task[None] | None = None
         self._has_turn = self._cancelled = False
 
     async def attach(self, *, replay: bool, after: int | None) -> None:
@@ -59,8 +60,7 @@ class Conversation:
 
     async def greet(self, *, is_new: bool) -> None:
         """Follows the reply that opens the session, as clients drop what comes before it."""
-        commands = [{"name": name, "description": text} for name, text in COMMANDS.items()]
-        self._transcript.update("available_commands_update", {"availableCommands": commands})
+        self._offering = asyncio.create_task(self._offer_commands())
         trust = self.session.configuration(self.roots.real[0]).trust
         if trust.state in ("untrusted", "changed"):
             self._transcript.notice(
@@ -120,6 +120,8 @@ class Conversation:
 
     async def close(self) -> None:
         """Its turn goes on, unless the process is standalone."""
+        if self._offering:
+            self._offering.cancel()
         self.session.leave()
         self._permissions.close()
         self._transcript.close()
@@ -139,8 +141,17 @@ class Conversation:
                 self._react(params)
         elif method == "agent/changed" and params["agent"]["agentId"] == self.agent_id:
             self._show_agent(params["agent"])
+        elif method == "profile/changed" and self._offering:
+            self._offering.cancel()
+            self._offering = asyncio.create_task(self._offer_commands())
         elif method == "message":
             self._transcript.notice(params["level"], params["message"])
+
+    async def _offer_commands(self) -> None:
+        """Beside other work, since an MCP server may be slow to list its prompts."""
+        with suppress(AgentlsError):  # The agent was deleted.
+            commands = await available(self.session, self.agent_id)
+            self._transcript.update("available_commands_update", {"availableCommands": commands})
 
     def _react(self, event: Json) -> None:
         match event["type"]:

@@ -6,6 +6,7 @@ import type {
   AgentInfo,
   Approval,
   Block,
+  CommandInfo,
   Effort,
   ErrorInfo,
   Mode,
@@ -73,6 +74,7 @@ export type ToWebview =
   | { type: "restore"; draft: Draft; error?: ErrorInfo }
   | { type: "held"; itemId: string; draft: Draft }
   | { type: "files"; query: string; files: Attachment[] }
+  | { type: "commands"; commands: CommandInfo[] }
   | { type: "focus"; approvalId?: string };
 
 /** What a command acts on. The chat's own agent is the default. */
@@ -94,6 +96,7 @@ export type FromWebview =
   | { type: "review"; approvalId: string }
   | { type: "follow"; target: string }
   | { type: "findFiles"; query: string }
+  | { type: "listCommands" }
   | { type: "drop"; uris: string[] }
   | { type: "copy" | "insert"; text: string }
   | { type: "save"; paths: string[] }

@@ -163,6 +163,12 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return follow(message.target, folder);
       case "findFiles":
         return this.post({ ...message, type: "files", files: await findFiles(message.query) });
+      case "listCommands": {
+        const scope = { agentId: conversation.agentId, workspace: folder?.toString() };
+        // Without a connection or a folder, the editor's own commands are still offered.
+        const listed = await daemon.connection.call("command/list", scope).catch(() => undefined);
+        return this.post({ type: "commands", commands: listed?.commands ?? [] });
+      }
       case "drop": {
         const found = await Promise.all(message.uris.map((uri) => resolvePath(localPath(uri))));
         return this.attach(await Promise.all(found.flatMap((uri) => (uri ? attachFile(uri) : []))));

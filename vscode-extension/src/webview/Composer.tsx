@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment, ChatState } from "../chat/messages";
 import { errorInfo } from "../errors";
-import type { ErrorInfo } from "../protocol.gen";
+import type { CommandInfo, ErrorInfo } from "../protocol.gen";
 import { Button, IconButton, Problem } from "./controls";
 import { Chips, Pickers } from "./ComposerParts";
 import { command, host, useMessages } from "./host";
@@ -47,6 +47,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const [dismissed, dismiss] = useState("");
   const [mention, setMention] = useState<string | undefined>(undefined);
   const [files, setFiles] = useState<Attachment[]>([]);
+  const [listed, setListed] = useState<CommandInfo[]>([]);
   /** The highlighted suggestion; -1 once Escape has closed the list. */
   const [choice, setChoice] = useState(0);
 
@@ -54,7 +55,9 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const automatic = context?.automatic && keyOf(context) !== dismissed ? [context] : [];
   const attached = merged(...attachments, ...automatic);
   const offered =
-    mention === undefined ? suggestCommands(text, Boolean(state.agent)) : files.map(suggestFile);
+    mention === undefined
+      ? suggestCommands(text, Boolean(state.agent), listed)
+      : files.map(suggestFile);
   const suggestions = choice < 0 ? [] : offered;
   const attach = (...more: Attachment[]): void => setAttachments((now) => merged(...now, ...more));
 
@@ -70,12 +73,16 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     if (mention === undefined) setFiles([]);
     else host.postMessage({ type: "findFiles", query: mention });
   }, [mention]);
+  useEffect(() => {
+    if (text.startsWith("/")) host.postMessage({ type: "listCommands" });
+  }, [text.startsWith("/")]);
   useLayoutEffect(() => {
     document.getElementById(`suggestion-${choice}`)?.scrollIntoView({ block: "nearest" });
   }, [choice]);
   useMessages((message) => {
     if (message.type === "attach") attach(...message.attachments);
     if (message.type === "files" && message.query === mention) setFiles(message.files);
+    if (message.type === "commands") setListed(message.commands);
     if (message.type === "restore") {
       setText((now) => [message.draft.text, now].filter(Boolean).join("\n"));
       attach(...message.draft.attachments);
@@ -118,6 +125,8 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     const input = box.current;
     if (suggestion.command) {
       run(suggestion.command);
+    } else if (suggestion.text) {
+      type(suggestion.text);
     } else if (suggestion.file && input) {
       const caret = input.selectionStart;
       const start = text.lastIndexOf("@", caret - 1) + 1;
@@ -138,6 +147,8 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
     if (shiftKey) command("cycleMode");
     else if (suggestion && step)
       setChoice((choice + step + suggestions.length) % suggestions.length);
+    else if (key === "Enter" && suggestion?.text && suggestion.label === text)
+      send(altKey ? OTHER[whileBusy] : whileBusy);
     else if (suggestion && (key === "Enter" || key === "Tab")) accept(suggestion);
     else if (suggestion && key === "Escape") setChoice(-1);
     else if (key === "Enter") send(altKey ? OTHER[whileBusy] : whileBusy);

@@ -1,12 +1,15 @@
 // What `/` and `@` offer in the input box.
 
 import type { Attachment } from "../chat/messages";
+import type { CommandInfo } from "../protocol.gen";
 
 export interface Suggestion {
   label: string;
   detail?: string;
   command?: string;
   file?: Attachment;
+  /** Takes the place of the input, for the user to add arguments to. */
+  text?: string;
 }
 
 const COMMANDS: [name: string, command: string, detail: string, needsAgent?: true][] = [
@@ -35,13 +38,29 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["doctor", "doctor", "Check the set-up"],
 ];
 
-export function suggestCommands(text: string, hasAgent: boolean): Suggestion[] {
-  return COMMANDS.filter(
+/** The editor's own commands, then those that the daemon has `listed`. */
+export function suggestCommands(
+  text: string,
+  hasAgent: boolean,
+  listed: CommandInfo[],
+): Suggestion[] {
+  const fromDaemon = listed
+    .filter(({ name }) => text && `/${name}`.toLowerCase().startsWith(text.toLowerCase()))
+    .filter(({ name }) => !COMMANDS.some(([own]) => own === name.toLowerCase()))
+    .map(({ name, argumentHint, description }) => ({
+      label: `/${name}`,
+      detail: [argumentHint, description].filter(Boolean).join(" "),
+      text: `/${name} `,
+    }));
+  const own = COMMANDS.filter(
     ([name, , , needsAgent]) =>
       text.startsWith("/") &&
       name.startsWith(text.slice(1).toLowerCase()) &&
       (hasAgent || !needsAgent),
   ).map(([name, command, detail]) => ({ label: `/${name}`, detail, command }));
+  // A name that is typed in full stands first, so that Enter does not pick a longer one.
+  const isTyped = ({ label }: Suggestion): number => Number(label === text);
+  return [...own, ...fromDaemon].sort((a, b) => isTyped(b) - isTyped(a));
 }
 
 const WITH_TEXT = ["model", "effort", "profile", "mode", "rename"];

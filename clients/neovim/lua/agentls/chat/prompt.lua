@@ -8,17 +8,12 @@ local keys = require("agentls.ui.keys")
 local margins = require("agentls.chat.margins")
 local request = require("agentls.review.request")
 local rows = require("agentls.ui.rows")
+local slash = require("agentls.chat.slash")
 local text = require("agentls.text")
 
 local M = {}
 
 local MIN_HEIGHT, MAX_HEIGHT, MAX_RECALLED = 4, 15, 100
---- The subcommands that a message such as `/model NAME` runs. Any other text is a prompt.
-local SLASH_COMMANDS = vim.split(
-  "changes compact continue draft effort export fork grants limit mode model new open "
-    .. "profile redo rename retry rewind undo usage",
-  " "
-)
 
 local namespace = vim.api.nvim_create_namespace("agentls.prompt")
 local buf = -1
@@ -155,7 +150,7 @@ local function submit(while_busy)
     end
     text.replace(buf, {})
     local name = not message:find("\n") and (message .. " "):match("^/(%a+)%s")
-    if name and vim.list_contains(SLASH_COMMANDS, name:lower()) then
+    if name and vim.list_contains(slash.SUBCOMMANDS, name:lower()) then
       vim.cmd.stopinsert()
       return vim.cmd.Agent(message:sub(2))
     end
@@ -178,15 +173,17 @@ local function recall(step, motion)
   end
 end
 
---- The 'omnifunc': completes a path after "@".
+--- The 'omnifunc': completes a path after "@", and a command after a first "/".
 ---@param find_start integer
 ---@param base string
----@return integer|string[]
+---@return integer|string[]|table[]
 function M.complete(find_start, base)
-  if find_start == 0 then
+  local before = " " .. vim.api.nvim_get_current_line():sub(1, vim.fn.col(".") - 1)
+  if vim.fn.line(".") == 1 and before:match("^ /[^%s/]*$") then
+    return find_start == 1 and 1 or slash.matches(base)
+  elseif find_start == 0 then
     return attachments.paths(base)
   end
-  local before = " " .. vim.api.nvim_get_current_line():sub(1, vim.fn.col(".") - 1)
   local start = before:match("%s@()%S*$")
   return start and start - 2 or -3
 end

@@ -8,9 +8,13 @@ local M = {}
 
 local WAIT_MS = 2000
 --- The subcommands that a message such as `/model NAME` runs. The daemon gets any other text.
-M.SUBCOMMANDS = {}
+M.SUBCOMMANDS = vim.split(
+  "changes compact continue draft effort export fork grants limit mode model new open "
+    .. "profile redo rename retry rewind undo usage",
+  " "
+)
 
---- The daemon's, as last listed. They serve while an MCP server is slow to start.
+--- The daemon's commands, as last listed. They serve while an MCP server is slow to start.
 ---@type agentls.CommandInfo[]
 local listed = {}
 
