@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentls.cli.session import Session
 from agentls.cli.terminal.dialogue import Dialogue
-from agentls.cli.terminal.keyboard import open_keyboard
+from agentls.cli.terminal.opening import open_keyboard
 from agentls.cli.terminal.screen import Line
 from agentls.config.disk import Disk
 from agentls.config.fields import MAX_ITEMS

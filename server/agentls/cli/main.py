@@ -29,12 +29,14 @@ COMMANDS = {
     "trust": "Trust a project's configuration",
     "models": "List the models that your providers offer",
     "mcp": "List, add and sign in to MCP servers",
+    "import": "Copy your MCP servers and permission rules from other tools",
     "doctor": "Check the set-up",
     "serve": "Speak LSP on stdio (the default on a pipe)",
     "acp": "Speak the Agent Client Protocol on stdio",
     "daemon": "Start, inspect or stop the shared daemon",
     "completion": "Print a shell's completion script",
 }
+_MODULES = {"import": "agentls.cli.importing"}
 EXAMPLES = """\
 examples:
   agentls            # the chat
@@ -98,7 +100,7 @@ def build_parser(configured: Collection[str]) -> ArgumentParser:
             name, help=summary, description=summary, formatter_class=RawDescriptionHelpFormatter
         )
         if name in configured:
-            module = import_module(f"agentls.cli.commands.{name}")
+            module = import_module(_MODULES.get(name, f"agentls.cli.commands.{name}"))
             module.configure(command)
             command.set_defaults(run_command=module.run)
     return parser

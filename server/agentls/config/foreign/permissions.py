@@ -8,7 +8,10 @@ from pydantic import ValidationError
 
 from agentls.config.foreign.files import File
 from agentls.config.foreign.table import CLAUDE, EDITS, our_tools
+from agentls.config.formats.document import Document
 from agentls.config.profile import Action, Rule
+from agentls.config.restrictions.dead import report_dead
+from agentls.config.settings import Settings
 
 _ENTRY = re.compile(r"\s*([^()\s]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 
@@ -33,11 +36,18 @@ def translate(action: Action, entries: Iterable[str], file: File) -> Translation
             ]
         except ValidationError:
             found, is_whole = [], False
+        if _is_dead(found):
+            found, is_whole = [], False
         if is_whole or action != "allow":
             rules += [rule for rule in found if rule not in rules]
         if not is_whole:
             lost.append(entry)
     return Translation(rules, lost)
+
+
+def _is_dead(rules: list[Rule]) -> bool:
+    report_dead(document := Document(None), Settings.model_construct(rules=rules))
+    return bool(document.errors)
 
 
 def _meaning(

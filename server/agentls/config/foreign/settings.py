@@ -37,6 +37,8 @@ class ToolSettings(NamedTuple):
     permissions: dict[Action, list[str]]
     unheeded: list[str]
     """Keys that may restrict their own tool, and have no effect here."""
+    folders_with_servers: list[str]
+    """Claude Code keeps the servers that are for one project with the user's own."""
 
 
 def read_settings(file: File, text: str) -> ToolSettings:
@@ -50,10 +52,11 @@ def read_settings(file: File, text: str) -> ToolSettings:
     if sum(map(len, permissions.values())) > 10 * MAX_ITEMS:
         raise BadFile(f"There are more than {10 * MAX_ITEMS:,} permission entries.")
     unheeded = [key for key in _OTHER_RESTRICTIONS if _at(data, key)]
-    return ToolSettings(servers_in(data, file), permissions, unheeded)
+    folders = [name for name, one in _table(data.get("projects")) if _at(one, "mcpServers")]
+    return ToolSettings(_servers(data, file), permissions, unheeded, folders)
 
 
-def servers_in(data: Fields, file: File) -> dict[str, McpServer]:
+def _servers(data: Fields, file: File) -> dict[str, McpServer]:
     table = next((data[key] for key in _SERVERS if isinstance(data.get(key), dict)), {})
     excluded = as_list(_at(data, "mcp.excluded"))
     servers: dict[str, McpServer] = {}

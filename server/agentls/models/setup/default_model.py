@@ -1,46 +1,18 @@
-"""Writes the default model into the user's `config.yaml`, and keeps the rest as it is. Blocking."""
+"""Writes the default model into the user's `config.yaml`. Blocking."""
 
-import io
-import os
-import shutil
-import tempfile
+from functools import partial
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
-
+from agentls.config.formats.settings_edit import edit_settings
 from agentls.config.settings import ModelEntry
-from agentls_protocol.errors import AgentlsError
+from agentls_protocol.wire import Json
 
 
 def write_default(folder: Path, name: str, entry: ModelEntry | None) -> Path:
-    named = (path for path in (folder / "config.yaml", folder / "config.yml") if path.exists())
-    path = next(named, folder / "config.yaml")
-    real = path.resolve()  # It may be a link into the user's dotfiles.
-    try:
-        text = _with_default(real.read_text("utf-8-sig") if real.exists() else "", name, entry)
-        real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=real.parent, delete=False) as file:
-            file.write(text.encode())
-        if real.exists():
-            shutil.copymode(real, file.name)
-        os.replace(file.name, real)
-    except OSError as error:
-        raise AgentlsError("storage", f"{path} cannot be written: {error.strerror}.") from None
-    except (YAMLError, UnicodeError, TypeError, AttributeError):
-        message = f"{path} has to be mended first. `agentls doctor` says what is wrong."
-        raise AgentlsError("bad_config", message) from None
-    return path
+    return edit_settings(folder, partial(_set_default, name, entry))
 
 
-def _with_default(text: str, name: str, entry: ModelEntry | None) -> str:
-    yaml, out = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    _, indent, offset = load_yaml_guess_indent(text)
-    yaml.indent(sequence=max(indent or 2, (offset or 0) + 2), offset=offset or 0)
-    if (settings := yaml.load(text)) is None:  # Nothing but comments, which stay.
-        settings = {}
-        out.write(text.rstrip() + "\n" if text.strip() else "")
+def _set_default(name: str, entry: ModelEntry | None, settings: Json) -> None:
     settings["model"] = name
     if entry:
         models = settings["models"] = settings.get("models") or {}
@@ -50,5 +22,3 @@ def _with_default(text: str, name: str, entry: ModelEntry | None) -> str:
                 fields[key] = value
             else:
                 fields.pop(key, None)
-    yaml.dump(settings, out)
-    return out.getvalue()
