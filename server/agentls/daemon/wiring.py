@@ -129,7 +129,7 @@ class Wiring:
         self._sandbox = SandboxProbe()
         self._keys = SavedKeys(locations.state)
         self._models = Models(locations, self._keys)
-        self._masks = Masks(locations)
+        self._masks = Masks(locations, self._keys)
         self._mcp = McpPool(TokenStore(locations.state / "mcp", self._masks.hide))
         self._jobs = Jobs()
         self._tools = builtin_tools(self._jobs)
