@@ -114,6 +114,8 @@ class AgentInfo(Wire):
     parent_id: str | None = None
     trigger: str | None = None
     draft: bool = False
+    microphone: bool | None = None
+    """In a live conversation, whether the microphone is on. Absent outside one."""
     archived: bool = False
     usage: Usage
     context: Context | None = None

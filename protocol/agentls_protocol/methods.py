@@ -18,6 +18,7 @@ from agentls_protocol import (
     jobs,
     mcp,
     setup,
+    talk,
     teams,
     triggers,
     usage,
@@ -195,6 +196,26 @@ APPROVAL_CHANGED = Method(
 )
 GRANT_LIST = Method("grant/list", WorkspaceRef, approvals.Grants, "List the remembered answers.")
 GRANT_REVOKE = Method("grant/revoke", approvals.GrantRef, Empty, "Forget a remembered answer.")
+
+# Live conversations
+TALK_START = Method(
+    "talk/start", talk.StartTalkParams, talk.TalkStarted, "Connect an agent to a live model."
+)
+TALK_STOP = Method("talk/stop", talk.StopTalkParams, Empty, "End a live conversation.")
+TALK_MICROPHONE = Method(
+    "talk/microphone",
+    talk.MicrophoneParams,
+    Empty,
+    "On stops the agent's audio; off ends a remark.",
+)
+TALK_INPUT = Method(
+    "talk/input", talk.TalkInput, NoneType, "Your audio. It is dropped while the microphone is off."
+)
+TALK_OUTPUT = Method("talk/output", talk.TalkOutput, NoneType, "The agent's audio.", "daemon")
+TALK_SILENCE = Method(
+    "talk/silence", talk.TalkSilenced, NoneType, "Drop the audio that is not played yet.", "daemon"
+)
+TALK_ENDED = Method("talk/ended", talk.TalkEnded, NoneType, "The conversation is over.", "daemon")
 
 # Jobs
 JOB_LIST = Method("job/list", jobs.JobQuery, jobs.Jobs, "List the running background commands.")

@@ -86,6 +86,8 @@ export interface AgentInfo {
   parentId?: string;
   trigger?: string;
   draft: boolean;
+  /** In a live conversation, whether the microphone is on. Absent outside one. */
+  microphone?: boolean;
   archived: boolean;
   usage: Usage;
   /** Absent before the first reply. */
@@ -920,6 +922,11 @@ export interface MessageAdded {
   attachments?: string[];
 }
 
+export interface MicrophoneParams {
+  agentId: string;
+  on: boolean;
+}
+
 export interface ModelInfo {
   /** As `model` takes it. */
   name: string;
@@ -1327,6 +1334,14 @@ export interface Spending {
   cost?: number | null;
 }
 
+export interface StartTalkParams {
+  agentId: string;
+  /** By default the `live_model` of the agent's profile, or else of the settings. */
+  model?: string | null;
+  /** The client plays the audio in real time. Otherwise it counts as heard once it is sent. */
+  paced?: boolean;
+}
+
 export interface State {
   turn: Record<string, unknown>;
   agent: Record<string, unknown>;
@@ -1342,6 +1357,12 @@ export interface StateChanged {
   scope: StateScope;
   key: string;
   value?: unknown;
+}
+
+export interface StopTalkParams {
+  agentId: string;
+  /** First wait until all that was said is answered. */
+  graceful?: boolean;
 }
 
 export interface SubscribeParams {
@@ -1362,6 +1383,31 @@ export interface TakeBackParams {
 
 export interface TakenBack {
   messages: Composed[];
+}
+
+export interface TalkEnded {
+  agentId: string;
+  error?: ErrorInfo;
+}
+
+export interface TalkInput {
+  agentId: string;
+  /** Base64, of at most three seconds. */
+  data: string;
+}
+
+export interface TalkOutput {
+  agentId: string;
+  /** Base64. */
+  data: string;
+}
+
+export interface TalkSilenced {
+  agentId: string;
+}
+
+export interface TalkStarted {
+  model: string;
 }
 
 export interface Task {
@@ -1827,6 +1873,12 @@ export interface ClientRequests {
   "grant/list": { params: WorkspaceRef; result: Grants };
   /** Forget a remembered answer. */
   "grant/revoke": { params: GrantRef; result: Empty };
+  /** Connect an agent to a live model. */
+  "talk/start": { params: StartTalkParams; result: TalkStarted };
+  /** End a live conversation. */
+  "talk/stop": { params: StopTalkParams; result: Empty };
+  /** On stops the agent's audio; off ends a remark. */
+  "talk/microphone": { params: MicrophoneParams; result: Empty };
   /** List the running background commands. */
   "job/list": { params: JobQuery; result: Jobs };
   /** End a job of an agent or of its descendants. */
@@ -1933,6 +1985,8 @@ export interface ClientRequests {
 
 /** Sent by the client. */
 export interface ClientNotifications {
+  /** Your audio. It is dropped while the microphone is off. */
+  "talk/input": TalkInput;
   /** Report a client tool's progress. */
   "tool/progress": ToolProgressParams;
   /** Forward other servers' diagnostics. */
@@ -1961,6 +2015,12 @@ export interface DaemonNotifications {
   "agent/changed": AgentChanged;
   /** An approval of an open workspace came or went. */
   "approval/changed": ApprovalChanged;
+  /** The agent's audio. */
+  "talk/output": TalkOutput;
+  /** Drop the audio that is not played yet. */
+  "talk/silence": TalkSilenced;
+  /** The conversation is over. */
+  "talk/ended": TalkEnded;
   /** These triggers changed; none when the list itself did. */
   "trigger/changed": Triggers;
   /** A file's findings changed. */

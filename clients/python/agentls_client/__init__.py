@@ -3,6 +3,7 @@
 from agentls_client.agent import Agent
 from agentls_client.client import Client
 from agentls_client.hooks import hook
+from agentls_client.talk import Talk
 from agentls_client.tools import ToolCall, tool
 from agentls_client.transports import daemon, stdio, streams, websocket
 from agentls_client.turn import Turn
@@ -12,6 +13,7 @@ __all__ = [
     "Agent",
     "AgentlsError",
     "Client",
+    "Talk",
     "ToolCall",
     "Turn",
     "daemon",

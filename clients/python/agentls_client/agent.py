@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from agentls_client.caller import Caller
+from agentls_client.talk import Talk
 from agentls_client.team import Team
 from agentls_client.tools import as_result
 from agentls_client.turn import Turn
@@ -19,6 +20,7 @@ from agentls_protocol.extensions import ToolRespondParams
 from agentls_protocol.findings import Finding, FindingQuery
 from agentls_protocol.jobs import Job
 from agentls_protocol.methods import Method
+from agentls_protocol.talk import StartTalkParams
 from agentls_protocol.usage import AddUsageParams, Spending, UsageQuery, UsageReport
 from agentls_protocol.wire import Json, Mode, Wire, explain
 
@@ -104,6 +106,10 @@ class Agent:
         finally:
             if finishing:
                 finishing.cancel()
+
+    def talk(self, model: str | None = None, *, paced: bool = True) -> Talk:
+        """A live conversation. Pass `paced=False` unless you play its audio in real time."""
+        return Talk(self.client, StartTalkParams(agent_id=self.id, model=model, paced=paced))
 
     async def cancel(self, *, graceful: bool = False) -> None:
         await self.call(methods.AGENT_CANCEL, graceful=graceful)

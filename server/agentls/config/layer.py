@@ -123,6 +123,7 @@ def _parse_settings(document: Document, source: Source) -> Settings:
             if key in settings.model_fields_set:
                 document.report((key,), f"Only the user's own config.yaml may set `{key}`.")
         _check_project_model(document, ("model",), settings.model)
+        _check_project_model(document, ("live_model",), settings.live_model)
         _check_project_model(document, ("image_model",), settings.image_model)
     if settings is None or document.errors:
         return Settings.model_construct()
@@ -141,6 +142,7 @@ def _check_project_profile(document: Document, profile: Profile) -> None:
         document.report(at, "Headers carry keys, so a project's file may not set them.")
     _check_project_model(document, ("model",), profile.model)
     _check_project_model(document, ("image_model",), profile.image_model)
+    _check_project_model(document, ("live_model",), profile.live_model)
     _check_project_model(document, ("fallback_model",), profile.fallback_model)
     _check_project_model(document, ("compaction", "model"), profile.compaction.model)
 

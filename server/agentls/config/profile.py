@@ -316,6 +316,8 @@ class Profile(Section):
     """Takes over while `model` is down."""
     image_model: Text | None = None
     """Offers `generate_image`, on a model of Gemini or OpenAI such as `openai:gpt-image-2`."""
+    live_model: Text | None = None
+    """The model that you talk with, such as `openai:gpt-realtime`."""
     effort: Annotated[Effort, Choice] | None = None
     """How much the model reasons."""
     model_settings: Json = {}

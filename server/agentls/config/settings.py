@@ -87,6 +87,8 @@ class Settings(Section):
     """The model that an agent gets when nothing else names one."""
     image_model: Text | None = None
     """Offers `generate_image`, on a model of Gemini or OpenAI such as `openai:gpt-image-2`."""
+    live_model: Text | None = None
+    """The model that you talk with, when the profile names none."""
     models: dict[str, ModelEntry] = {}
     """Endpoints, context windows and prices, by a name of your choice. Not for a project."""
     profile: ProfileName | None = None

@@ -103,6 +103,8 @@ def _common(who: str, key: str, owner: Profile | Settings, broad_deny: bool) -> 
         yield _grant(f"{who} makes images with the model {name}", who, "image_model", name)
     if owner.model:
         yield _grant(f"{who} uses the model {owner.model}", who, "model", owner.model)
+    if live := owner.live_model:
+        yield _grant(f"{who} sends your voice to the model {live}", who, "live_model", live)
     for rule in owner.rules:
         yield from _rule(who, key, rule, broad_deny)
     for hook in owner.hooks:

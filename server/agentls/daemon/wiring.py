@@ -28,6 +28,7 @@ from agentls.daemon.handlers.previews import PreviewHandlers
 from agentls.daemon.handlers.queues import QueueHandlers
 from agentls.daemon.handlers.setup import SetupHandlers
 from agentls.daemon.handlers.table import Handlers
+from agentls.daemon.handlers.talks import TalkHandlers
 from agentls.daemon.handlers.teams import TeamHandlers
 from agentls.daemon.handlers.triggers import TriggerHandlers
 from agentls.daemon.handlers.turns import TurnHandlers
@@ -149,6 +150,9 @@ class Wiring:
         self.supervisor = Supervisor(registry, runs, steps, host, jobs, tasks, between)
         self.lifecycle = Lifecycle(db, registry, loader, setups, files, jobs, names, between)
         self.handlers.add(PreviewHandlers(Previews(self.lifecycle, steps)))
+        talks = TalkHandlers(self.supervisor, steps, self._models, tasks)
+        between.append(talks)
+        self.handlers.add(talks)
         self._adoption = Adoption(db, self._leases, registry, self.supervisor, files)
         self.workspaces = Workspaces(
             loader, host, self._models, self._adoption, files.buffers, tasks, self._locations.home

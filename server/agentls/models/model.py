@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from agentls.config.settings import Retries
 from agentls.models.errors import ProviderError
@@ -10,17 +10,29 @@ from agentls.models.names import ModelName
 from agentls.models.types import Reply, Request, Sink
 from agentls_protocol.usage import Usage
 
-if TYPE_CHECKING:
-    from agentls.models.backend import Backend
-
 ATTEMPTS = 4
 BUSY_ATTEMPTS = 10
 """With the default delays, these span more than a minute."""
 MAX_BACKOFF_SECONDS = 20
 
 
+class Backend(Protocol):
+    """Makes one attempt at a request."""
+
+    has_price: bool
+
+    @property
+    def context_window(self) -> int | None: ...
+
+    async def ask(self, request: Request, sink: Sink) -> Reply: ...
+
+    def estimate(self, request: Request) -> Usage: ...
+
+    async def disconnect(self) -> None: ...
+
+
 class Model:
-    def __init__(self, name: ModelName, backend: "Backend", retries: Retries) -> None:
+    def __init__(self, name: ModelName, backend: Backend, retries: Retries) -> None:
         self.name = name.given
         self.small = name.embedded
         """The embedded model, which gets only the core tools."""

@@ -7,7 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from agentls.config.locations import Locations
 from agentls.config.settings import Retries, Settings
@@ -20,6 +20,8 @@ from agentls_protocol.errors import AgentlsError
 
 if TYPE_CHECKING:
     from agentls.models.images import ImageModel
+
+T = TypeVar("T")
 
 MAX_MODELS = 32
 LOCAL_STALL_SECONDS = 3600
@@ -98,6 +100,10 @@ class Models:
             return ImageModel(parsed, endpoint, settings.retries.stall_timeout)
 
         return await asyncio.wrap_future(self._loader.submit(build))
+
+    async def build(self, make: Callable[[], T]) -> T:
+        """For anything else that imports an SDK."""
+        return await asyncio.wrap_future(self._loader.submit(make))
 
     async def aclose(self) -> None:
         self._loader.shutdown(wait=False, cancel_futures=True)

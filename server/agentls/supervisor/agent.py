@@ -15,6 +15,7 @@ from agentls.supervisor.host import Host
 from agentls.system.leases import Leases
 from agentls.system.waking import Signal
 from agentls.turn.client import Client
+from agentls.turn.step import Live
 from agentls.turn.turn import Turn
 from agentls.workspace.disk.paths import outermost, root_of
 from agentls_protocol.agents import AgentChanged, AgentInfo, AgentStatus
@@ -52,6 +53,7 @@ class Agent:
         """While the leases' era lasts, only this process can have changed the agent."""
         self.compacting: asyncio.Task[object] | None = None
         """A compaction that runs outside any turn."""
+        self.live: Live | None = None
         self._leases = leases
         self._host = host
         self._signal = signal
@@ -112,12 +114,19 @@ class Agent:
             agent_id=self.id,
             workspace=conversation.workspace_uri,
             parent_id=conversation.parent_id,
+            microphone=self.live.listening if self.live else None,
             archived=conversation.archived,
             updated_at=conversation.updated_at,
             seq=conversation.log.published,
             status=self.status,
             step=self.turn.activity if self.turn else None,
         )
+
+    def require_no_talk(self) -> None:
+        if self.live:
+            raise AgentlsError(
+                "agent_busy", f"{self.id} is in a live conversation. End that first."
+            )
 
     def require_idle(self, advice: str = WAIT, *, interrupted_too: bool = True) -> None:
         if self.turn or self.waits_for_answer:

@@ -164,6 +164,7 @@ class Lifecycle:
         async with AsyncExitStack() as claims:
             for member in family:
                 await claims.enter_async_context(member.controlled())
+                member.require_no_talk()
                 member.require_idle("Cancel it first.", interrupted_too=False)
             for extension in self._extensions:
                 await extension.cancelling(agent)

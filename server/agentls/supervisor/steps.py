@@ -30,7 +30,7 @@ class TurnSteps:
     _extensions: Sequence[TurnExtension]
     _agent: Agent
     _turn: Turn
-    _revision: list[int] | None = field(default=None, init=False)
+    _revision: list[object] | None = field(default=None, init=False)
     _step: Step | None = field(default=None, init=False)
 
     async def setup(self) -> Setup:
@@ -42,6 +42,7 @@ class TurnSteps:
                 self._agent, hello, turn.id, turn.record.options, earlier
             )
             if revision == self._revisions():
+                setup = replace(setup, live=self._agent.live)
                 resolved = setup.profile.name, setup.policy.standing_preset, setup.model_name
                 conversation.note_resolved(*resolved, setup.limits.agent)
                 conversation.note_mode(mode_of(self._agent, None, setup.profile, setup.config))
@@ -91,9 +92,9 @@ class TurnSteps:
         async with root.claimed() as conversation:
             await conversation.switch_mode(mode)
 
-    def _revisions(self) -> list[int]:
+    def _revisions(self) -> list[object]:
         """Its ancestors' too, since their modes and profiles bind it."""
-        return [agent.conversation.revision for agent in self._agent.lineage]
+        return [self._agent.live, *(agent.conversation.revision for agent in self._agent.lineage)]
 
     async def _wait_for_client(self) -> Client:
         turn = self._turn

@@ -157,6 +157,7 @@ class Supervisor:
             await halve(turn)
 
         async with agent.controlled() as conversation:
+            agent.require_no_talk()
             agent.require_idle("It compacts by itself when it needs to.")
             before = conversation.history.tokens
             agent.compacting = asyncio.create_task(summarise())

@@ -18,15 +18,28 @@ _WAITING = "To wait for mail, end your turn: it wakes you."
 def subagents_of(turn: Turn) -> Sequence[str]:
     """A coding agent that lists none gets those that were written for other tools."""
     profile = turn.setup.profile
-    if "subagents" in profile.model_fields_set or profile.subagents or not _codes(turn):
+    if "subagents" in profile.model_fields_set or profile.subagents:
         return profile.subagents
+    if not _codes(turn):
+        return _for_long_jobs(turn)
     config, hidden = turn.setup.config, turn.setup.policy.hidden("view_file")
     found = config.foreign.subagents.items()
-    return [name for name, one in found if not (hidden and hidden(one.file.real))]
+    foreign = [name for name, one in found if not (hidden and hidden(one.file.real))]
+    return [*_for_long_jobs(turn), *foreign]
 
 
 def _codes(turn: Turn) -> bool:
     return turn.setup.profile.policy != "read_only" and not turn.conversation.parent_id
+
+
+def _for_long_jobs(turn: Turn) -> list[str]:
+    """In a live conversation any agent may pass a long job on, under its own ceiling."""
+    profile = turn.setup.profile
+    if not turn.setup.live:
+        return []
+    if profile.name in turn.setup.config.profiles:
+        return [profile.name]
+    return ["ask" if profile.policy == "read_only" else "code"]
 
 
 def tool_names(turn: Turn) -> list[str]:

@@ -10,6 +10,7 @@ from agentls.conversation.records import Spec
 from agentls.hooks.runner import Hooks
 from agentls.masking.mask import Mask
 from agentls.models.model import Model
+from agentls.models.names import ModelName
 from agentls.models.pool import check_model
 from agentls.models.types import ToolSpec
 from agentls.policy.access import Access
@@ -37,6 +38,17 @@ class Ancestor(Protocol):
     def seconds(self) -> float: ...
 
 
+class Live(Protocol):
+    """A live conversation. While it lasts, its model answers the agent's requests."""
+
+    listening: bool
+    """The microphone is on."""
+
+    def name(self, setup: "Setup") -> ModelName: ...
+
+    async def model(self, setup: "Setup") -> Model: ...
+
+
 @dataclass(frozen=True)
 class Setup:
     """The part of a step that holds until the agent is configured or transferred."""
@@ -61,6 +73,7 @@ class Setup:
     """Each may raise an `AgentlsError` of the kind `limit`."""
     recaps: Sequence[Callable[[], Awaitable[str]]] = ()
     """Each says what a summary must carry word for word."""
+    live: Live | None = None
 
     @property
     def profile(self) -> Profile:
@@ -69,13 +82,15 @@ class Setup:
     @property
     def model_name(self) -> str:
         """Raises if there is none, or if the name is not one."""
+        if self.live:
+            return self.live.name(self).given
         name = self.options.model or self.hello.model or self.profile.model
         name = name or self.hello.env.get("AGENTLS_MODEL", "").strip() or self.config.settings.model
         return check_model(name, self.config.settings)
 
     @property
     def fallback_model(self) -> str | None:
-        return self.options.fallback_model or self.profile.fallback_model
+        return None if self.live else self.options.fallback_model or self.profile.fallback_model
 
 
 class Reader(NamedTuple):

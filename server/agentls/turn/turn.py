@@ -74,6 +74,8 @@ class Turn:
 
     async def model(self, name: str | None = None) -> Model:
         setup = self.setup
+        if setup.live and not name:
+            return await setup.live.model(setup)
         name = name or (setup.fallback_model if self.on_fallback else None) or setup.model_name
         return await setup.load_model(name, self.show)
 

@@ -43,6 +43,13 @@
 ---| "approval/changed"
 ---| "grant/list"
 ---| "grant/revoke"
+---| "talk/start"
+---| "talk/stop"
+---| "talk/microphone"
+---| "talk/input"
+---| "talk/output"
+---| "talk/silence"
+---| "talk/ended"
 ---| "job/list"
 ---| "job/stop"
 ---| "mcp/list"
@@ -184,6 +191,7 @@
 ---@field parentId? string
 ---@field trigger? string
 ---@field draft boolean
+---@field microphone? boolean
 ---@field archived boolean
 ---@field usage agentls.Usage
 ---@field context? agentls.Context
@@ -799,6 +807,10 @@
 ---@field text string
 ---@field attachments? string[]
 
+---@class agentls.MicrophoneParams
+---@field agentId string
+---@field on boolean
+
 ---@class agentls.ModelInfo
 ---@field name string
 ---@field configured boolean
@@ -1084,6 +1096,11 @@
 ---@field outputTokens? number
 ---@field cost? number
 
+---@class agentls.StartTalkParams
+---@field agentId string
+---@field model? string
+---@field paced? boolean
+
 ---@class agentls.State
 ---@field turn table<string, any>
 ---@field agent table<string, any>
@@ -1099,6 +1116,10 @@
 ---@field key string
 ---@field value? any
 
+---@class agentls.StopTalkParams
+---@field agentId string
+---@field graceful? boolean
+
 ---@class agentls.SubscribeParams
 ---@field agentId string
 ---@field after? number
@@ -1112,6 +1133,24 @@
 
 ---@class agentls.TakenBack
 ---@field messages agentls.Composed[]
+
+---@class agentls.TalkEnded
+---@field agentId string
+---@field error? agentls.ErrorInfo
+
+---@class agentls.TalkInput
+---@field agentId string
+---@field data string
+
+---@class agentls.TalkOutput
+---@field agentId string
+---@field data string
+
+---@class agentls.TalkSilenced
+---@field agentId string
+
+---@class agentls.TalkStarted
+---@field model string
 
 ---@class agentls.Task
 ---@field taskId string

@@ -50,8 +50,9 @@ class StartSubagent(TeamTool[SubagentArgs]):
             name="".join(filter(str.isprintable, args.name or "")).strip() or profile,
             draft=args.draft,
         )
-        child = await self._subagents.start(turn, wish, args.task, background=args.background)
-        if args.background:
+        background = args.background or bool(turn.setup.live)  # The talk must go on.
+        child = await self._subagents.start(turn, wish, args.task, background=background)
+        if background:
             return ToolResult(f"Started {child.id}. Its result will come by itself.")
         await self._subagents.wait_for(turn, child)
         text, completed = await self._subagents.report(child)

@@ -1,0 +1,1 @@
+"""Gemini Live and OpenAI Realtime, through pydantic-ai."""

@@ -1,0 +1,1 @@
+"""Live conversations. Nothing here is imported before the first one starts."""
