@@ -7,13 +7,15 @@ from agentls_protocol.approvals import Answer, Approval
 
 
 def decide(approval: Approval) -> Answer:
-    edits_docs = approval.changes and all(
-        change.kind in ("create", "edit") and change.path.endswith(".md")
-        for change in approval.changes
-    )
-    if edits_docs and not approval.needs_person:
+    changes = approval.changes or []
+    docs = [c for c in changes if c.kind in ("create", "edit") and c.path.endswith(".md")]
+    if docs and docs == changes and not approval.needs_person:
         return Answer(decision="allow")
-    return Answer(decision="deny", reason="Change only Markdown files.")
+    reason = "Change only Markdown files."
+    if docs and not approval.needs_person:  # One approval may hold several files.
+        hunks = [hunk.id for change in docs for hunk in change.hunks]
+        return Answer(decision="allow", hunks=hunks, reason=reason)
+    return Answer(decision="deny", reason=reason)
 
 
 async def main() -> None:

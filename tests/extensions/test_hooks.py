@@ -100,10 +100,9 @@ async def test_a_refusal_stops_the_turn_the_request_or_the_call(hooked, editor, 
 
 async def test_changed_arguments_pass_the_gate_again(hooked, editor, model, ws):
     write(ws, "b.txt", "OTHER")
-    outside = write(ws.parent, "outside.txt", "MARK")
     for args, status in [
         ({"path": "b.txt"}, "ok"),
-        ({"path": str(outside)}, "denied"),
+        ({"path": "/proc/self/environ"}, "denied"),
         ({}, "error"),
     ]:
         agent = await hooked(before_tool={"args": args})
