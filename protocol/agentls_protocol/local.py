@@ -6,7 +6,6 @@ A connection opens with one request, whose shape is the same in every version. A
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import socket
@@ -15,12 +14,10 @@ import time
 import zlib
 from importlib.util import find_spec
 
-from agentls_protocol import __version__
+from agentls_protocol import __version__, system
 from agentls_protocol.address import (
     chosen_folder,
     home_folder,
-    is_same_user,
-    make_private,
     socket_path,
 )
 from agentls_protocol.errors import AgentlsError
@@ -53,6 +50,7 @@ _INHERITED = (
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_STATE_HOME",
+    *system.ESSENTIAL_VARIABLES,
 )
 
 
@@ -127,10 +125,10 @@ def _open(
     path = socket_path(env)
     started = False
     for attempt in range(ATTEMPTS):
-        peer = dial(path)
+        peer = system.dial(path)
         if peer is None and start:
             started = _launch(env) or started
-            peer = dial(path)
+            peer = system.dial(path)
         if peer is None and not start:
             raise AgentlsError("disconnected", NOT_RUNNING)
         if peer is not None:
@@ -146,23 +144,6 @@ def _open(
     raise AgentlsError(
         "disconnected", "The daemon keeps closing the connection. See `agentls daemon status`."
     )
-
-
-def dial(path: str) -> socket.socket | None:
-    """None if nothing listens there."""
-    peer = socket.socket(socket.AF_UNIX)
-    try:
-        peer.connect(path)
-    except (FileNotFoundError, NotADirectoryError, ConnectionError):
-        peer.close()
-        return None
-    except OSError as error:
-        peer.close()
-        raise AgentlsError("disconnected", f"Cannot reach {path}: {error.strerror}.") from None
-    if not is_same_user(peer):
-        peer.close()
-        raise AgentlsError("denied", f"Another user listens on {path}.")
-    return peer
 
 
 def _exchange(peer: socket.socket, method: str, params: Json, *, hand_over: bool) -> Json | None:
@@ -193,11 +174,11 @@ def _launch(env: Mapping[str, str]) -> bool:
     """Return once a daemon listens; true if this call started it."""
     path = socket_path(env)
     folder = os.path.dirname(path)
-    make_private(folder)
+    system.make_private(folder)
     try:
         with open(os.path.join(folder, "start.lock"), "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if peer := dial(path):
+            system.lock(lock.fileno(), wait=True)
+            if peer := system.dial(path):
                 peer.close()
                 return False
             _spawn(env)
@@ -212,14 +193,14 @@ def _spawn(env: Mapping[str, str]) -> None:
 
     try:
         output = subprocess.run(
-            [sys.executable, "-P", "-m", "agentls.cli.shared_daemon"],
+            [sys.executable, *system.PYTHON_FLAGS, "-P", "-m", "agentls.cli.shared_daemon"],
             env=_daemon_environment(env),
             cwd=os.sep,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
             timeout=START_SECONDS,
+            **system.OWN_SESSION,
         ).stdout.decode(errors="replace")
     except subprocess.TimeoutExpired:
         raise AgentlsError("timeout", f"The daemon did not start in {START_SECONDS} s.") from None

@@ -50,7 +50,7 @@ def daemon(
             config_dir=None if config is None else os.fspath(config),
         )
         peer = await asyncio.to_thread(connect, hello)
-        reader, writer = await asyncio.open_unix_connection(sock=peer)
+        reader, writer = await asyncio.open_connection(sock=peer)
         try:
             yield reader, writer
         finally:

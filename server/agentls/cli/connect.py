@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from agentls.cli.flags import add_connection_flags, hello_from
 from agentls_protocol.local import connect
+from agentls_protocol.system.bridge import private_pair
 
 __all__ = ["add_connection_flags", "open_streams"]
 
@@ -24,7 +25,7 @@ async def open_streams(args: Namespace) -> AsyncIterator[Streams]:
 
     from agentls.cli.standalone import serve_in_process
 
-    ours, theirs = socket.socketpair()
+    ours, theirs = private_pair()
     with ours, theirs:
         async with serve_in_process(hello, theirs), _streams(ours) as streams:
             yield streams
@@ -32,7 +33,7 @@ async def open_streams(args: Namespace) -> AsyncIterator[Streams]:
 
 @asynccontextmanager
 async def _streams(peer: socket.socket) -> AsyncIterator[Streams]:
-    reader, writer = await asyncio.open_unix_connection(sock=peer)
+    reader, writer = await asyncio.open_connection(sock=peer)
     try:
         yield reader, writer
     finally:

@@ -21,8 +21,8 @@ from agentls_client import Agent, Client, streams
 from agentls_protocol import methods
 from agentls_protocol.address import socket_path
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.local import dial
 from agentls_protocol.methods import Method
+from agentls_protocol.system import dial
 from agentls_protocol.wire import Wire, explain
 
 R = TypeVar("R", bound=Wire)

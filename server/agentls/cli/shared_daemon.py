@@ -1,6 +1,5 @@
 """The shared daemon's process, as `agentls_protocol.local` starts it."""
 
-import fcntl
 import json
 import logging
 import os
@@ -8,18 +7,16 @@ import sys
 import time
 
 from agentls.cli.collector import paused_collector
-from agentls_protocol.address import make_private, socket_path
+from agentls_protocol.address import socket_path
 from agentls_protocol.errors import AgentlsError
-from agentls_protocol.local import dial
+from agentls_protocol.system import detach, dial, lock, make_private
 
 PREDECESSOR_SECONDS = 30
 
 
 def main() -> None:
     # The starter must not be our parent: editors end a server's whole process tree.
-    if os.fork():
-        os._exit(0)
-    os.setsid()
+    detach()
     try:
         if not _become_the_daemon(socket_path(os.environ)):
             _report({})
@@ -37,33 +34,33 @@ def _become_the_daemon(path: str) -> bool:
     """Take the lock that makes any socket at `path` stale. False if another daemon serves."""
     make_private(os.path.dirname(path))
     # Never closed: the kernel releases it however we end.
-    lock = os.open(
+    held = os.open(
         os.path.join(os.path.dirname(path), "daemon.lock"), os.O_RDWR | os.O_CREAT, 0o600
     )
     deadline = time.monotonic() + PREDECESSOR_SECONDS
     while time.monotonic() < deadline:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock(held, wait=False)
         except BlockingIOError:
             if dial(path):
                 return False
             time.sleep(0.02)
         else:
-            os.ftruncate(lock, 0)
-            os.write(lock, b"%d" % os.getpid())
+            os.ftruncate(held, 0)
+            os.write(held, b"%d" % os.getpid())
             return True
-    holder = os.read(lock, 20).decode()
+    holder = os.read(held, 20).decode()
     raise AgentlsError("conflict", f"An earlier daemon (pid {holder}) neither listens nor ends.")
 
 
 async def _serve() -> int:
-    import asyncio
     import signal
 
     from agentls.cli.front_ends import FrontEnds
     from agentls.cli.lifetime import running_daemon
     from agentls.config.loader import load_user_settings
     from agentls.config.locations import locate
+    from agentls.system import signals
     from agentls.transport.listener import Listener
     from agentls.transport.logs import logging_to_file
     from agentls_protocol import __version__
@@ -75,10 +72,9 @@ async def _serve() -> int:
         try:
             async with running_daemon(locations, standalone=False) as daemon:
                 listener = Listener(daemon, locations, FrontEnds(daemon).serve)
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    asyncio.get_running_loop().add_signal_handler(number, listener.stop)
+                signals.handle((signal.SIGINT, signal.SIGTERM), lambda _: listener.stop())
                 async with listener.listening(settings.daemon.websocket):
-                    logger.info("agentls %s listens on %s", __version__, locations.socket)
+                    logger.info("agentls %s listens on %s", __version__, listener.address)
                     _report({})
                     log.take_output()
                     await listener.until_done(settings.daemon.idle_timeout)
@@ -95,7 +91,7 @@ async def _serve() -> int:
 def _report(outcome: dict[str, str]) -> None:
     try:
         os.write(sys.stdout.fileno(), f"\n{json.dumps(outcome)}\n".encode())
-    except BrokenPipeError:
+    except OSError:
         logging.getLogger("agentls").info("The client that started us has left")
 
 

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import signal
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -11,6 +9,8 @@ from contextlib import asynccontextmanager, suppress
 from agentls.cli.front_ends import FrontEnds
 from agentls.cli.lifetime import run_and_exit, running_daemon
 from agentls.config.locations import locate
+from agentls.system import signals
+from agentls.system.streams import Duplex, over_socket, over_stdio
 from agentls.transport.channel import StreamChannel
 from agentls.transport.connection import Connection
 from agentls.transport.logs import logging_to_stderr
@@ -26,7 +26,7 @@ def serve_standalone(hello: Json, source: int, sink: int) -> int:
 @asynccontextmanager
 async def serve_in_process(hello: Json, peer: socket.socket) -> AsyncIterator[None]:
     """Serve the other end of `peer` for as long as the block runs."""
-    channel = StreamChannel(peer.fileno(), peer.fileno())
+    channel = StreamChannel(over_socket(peer))
     connection = Connection(channel, read_hello(hello), sole_client=True)
 
     async def serve(front_ends: FrontEnds) -> None:
@@ -49,8 +49,12 @@ async def serve_in_process(hello: Json, peer: socket.socket) -> AsyncIterator[No
 
 
 async def _serve_stdio(hello: Json, source: int, sink: int) -> int:
-    modes = {descriptor: os.get_blocking(descriptor) for descriptor in (source, sink)}
-    channel = StreamChannel(source, sink, lines=hello["protocol"] == "acp")
+    with over_stdio(source, sink) as stream:
+        return await _serve_stream(hello, stream)
+
+
+async def _serve_stream(hello: Json, stream: Duplex) -> int:
+    channel = StreamChannel(stream, lines=hello["protocol"] == "acp")
     connection = Connection(channel, read_hello(hello), sole_client=True)
     signalled: list[int] = []
 
@@ -58,15 +62,10 @@ async def _serve_stdio(hello: Json, source: int, sink: int) -> int:
         signalled.append(number)
         connection.end()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
-    try:
-        with logging_to_stderr(default_level="warning"):
-            async with connection:
-                status = await _serve(hello, connection)
-    finally:
-        for descriptor, blocking in modes.items():  # A terminal's mode outlives us.
-            os.set_blocking(descriptor, blocking)
+    signals.handle(signals.ENDING, interrupt)
+    with logging_to_stderr(default_level="warning"):
+        async with connection:
+            status = await _serve(hello, connection)
     return 128 + signalled[0] if signalled else status
 
 

@@ -1,13 +1,14 @@
 """How much of the machine one sandboxed command may take."""
 
-import os
 from typing import NamedTuple
+
+from agentls.system.files import memory_bytes
 
 
 class Allowance(NamedTuple):
     """The fields are named as a profile's `sandbox` keys are."""
 
-    memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+    memory: int = memory_bytes() * 3 // 4
     processes: int = 8192
     """Threads count too."""
     tmp: int = 16 * 2**30

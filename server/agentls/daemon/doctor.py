@@ -13,7 +13,7 @@ from agentls.models.endpoint import find_endpoint
 from agentls.models.names import ModelName, parse_name
 from agentls.models.pool import check_extra, check_model
 from agentls.sandbox.sandbox import Sandbox, SandboxError
-from agentls.tools.shell.command import shell_argv
+from agentls.system.shell import command_shell
 from agentls.workspace.disk.paths import MARKERS, uri_to_path
 from agentls.workspace.search.ripgrep import find_ripgrep
 from agentls_protocol.configuration import Check
@@ -125,7 +125,7 @@ async def _sandbox(
     fix = fix if sandbox.remaps else "Run `agentls daemon stop`, so that commands ask."
     try:
         path = {"PATH": "/usr/bin:/bin:" + env.get("PATH", "")}
-        results = await sandbox.trial(shell_argv("")[:-1], config.locations, path)
+        results = await sandbox.trial(list(command_shell().argv), config.locations, path)
     except (SandboxError, OSError) as error:
         return _flaw("sandbox", f"A trial command failed: {error}", fix)
     if failed := [claim for claim, held in results.items() if not held]:

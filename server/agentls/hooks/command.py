@@ -12,6 +12,7 @@ from agentls.config.profile import Hook
 from agentls.config.scripts import find_scripts
 from agentls.hooks.reply import HookFailed, parse_reply
 from agentls.system.process import spawn
+from agentls.system.shell import hook_shell
 from agentls.tools.truncate import truncate
 from agentls.workspace.text.form import decode
 from agentls_protocol.extensions import HookCall, HookReply
@@ -37,7 +38,8 @@ async def run_command(
         "AGENTLS_WORKSPACE": str(config.workspace),
         "AGENTLS_TOOL": call.tool or "",
     }
-    argv = ["/bin/sh", "-c", hook.command or ""]
+    argv, script = hook_shell().running(hook.command or "")
+    variables |= script
     try:
         tree = await spawn(argv, cwd=config.workspace, env={**env, **variables}, stdin=PIPE)
     except (OSError, ValueError) as error:

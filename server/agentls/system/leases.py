@@ -5,6 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from agentls.system.files import UPDATING, ByteLocks
+
 
 class Leases:
     """One byte of one file for each name."""
@@ -17,28 +19,26 @@ class Leases:
         """Moved by `acquire` if another process may have held a lease since the last call."""
 
     def open(self) -> None:
-        self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        self._file = os.open(self._path, UPDATING, 0o600)
+        self._locks = ByteLocks(self._file)
 
     def acquire(self, name: str) -> bool:
-        if not self._lock(name, os.F_TLOCK):
+        if not self._locks.acquire(_byte_of(name)):
             return False
-        if os.pread(self._file, len(self._mark), 0) != self._mark:
+        os.lseek(self._file, 0, os.SEEK_SET)
+        if os.read(self._file, len(self._mark)) != self._mark:
             self.era += 1
             with suppress(OSError):  # On a full disk, the store reports what matters.
-                os.pwrite(self._file, self._mark, 0)
+                os.lseek(self._file, 0, os.SEEK_SET)
+                os.write(self._file, self._mark)
         return True
 
     def release(self, name: str) -> None:
-        self._lock(name, os.F_ULOCK)
+        self._locks.release(_byte_of(name))
 
     def held_elsewhere(self, name: str) -> bool:
-        return not self._lock(name, os.F_TEST)
+        return self._locks.held_elsewhere(_byte_of(name))
 
-    def _lock(self, name: str, command: int) -> bool:
-        offset = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=5).digest())
-        os.lseek(self._file, offset, os.SEEK_SET)
-        try:
-            os.lockf(self._file, command, 1)
-        except (BlockingIOError, PermissionError):
-            return False
-        return True
+
+def _byte_of(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=5).digest())

@@ -1,11 +1,11 @@
-"""Whole messages over file descriptors of any kind: pipes, sockets, terminals or files."""
+"""Whole messages over a stream of bytes."""
 
 import asyncio
-import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
+from agentls.system.streams import Duplex
 from agentls_protocol.framing import FrameDecoder, LineDecoder, encode_frame, encode_line
 
 READ_BYTES = 64 * 1024
@@ -20,26 +20,16 @@ class Channel(Protocol):
 
 
 class StreamChannel:
-    """Borrows two descriptors, which may be the same one."""
-
-    def __init__(self, source: int, sink: int, *, lines: bool = False) -> None:
-        self._source, self._sink = source, sink
+    def __init__(self, stream: Duplex, *, lines: bool = False) -> None:
+        self._stream = stream
         self._decoder = LineDecoder() if lines else FrameDecoder()
         self._encode = encode_line if lines else encode_frame
         self._bodies: deque[bytes] = deque()
-        self._loop = asyncio.get_running_loop()
-        os.set_blocking(source, False)
-        os.set_blocking(sink, False)
 
     async def read(self) -> bytes | None:
         while not self._bodies:
             self._decoder.feed(b"")  # Raises a fault that followed the last good message.
-            try:
-                data = os.read(self._source, READ_BYTES)
-            except BlockingIOError:
-                await self._ready(self._source, self._loop.add_reader, self._loop.remove_reader)
-                continue
-            if not data:
+            if not (data := await self._stream.read(READ_BYTES)):
                 return None
             self._bodies.extend(self._decoder.feed(data))
             if not self._bodies:
@@ -47,22 +37,4 @@ class StreamChannel:
         return self._bodies.popleft()
 
     async def write(self, bodies: Sequence[bytes]) -> None:
-        rest = memoryview(b"".join(map(self._encode, bodies)))
-        while rest:
-            try:
-                rest = rest[os.write(self._sink, rest) :]
-            except BlockingIOError:
-                await self._ready(self._sink, self._loop.add_writer, self._loop.remove_writer)
-
-    async def _ready(
-        self,
-        descriptor: int,
-        watch: Callable[[int, Callable[[], None]], None],
-        unwatch: Callable[[int], object],
-    ) -> None:
-        ready = asyncio.Event()
-        watch(descriptor, ready.set)
-        try:
-            await ready.wait()
-        finally:
-            unwatch(descriptor)
+        await self._stream.write(b"".join(map(self._encode, bodies)))

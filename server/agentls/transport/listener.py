@@ -13,12 +13,12 @@ from agentls.config.locations import Locations
 from agentls.config.settings import WebSocket
 from agentls.daemon.daemon import Daemon
 from agentls.daemon.link import Hello
+from agentls.system.streams import LocalServer, over_socket
 from agentls.transport.channel import Channel, StreamChannel
 from agentls.transport.connection import FLUSH_SECONDS, Connection
 from agentls.transport.logs import log_path
 from agentls.transport.opening import Opening, checked, read_hello
 from agentls_protocol import __version__
-from agentls_protocol.address import is_same_user
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.local import HELLO, build
 from agentls_protocol.wire import Json
@@ -43,7 +43,8 @@ class Listener:
     ) -> None:
         self._daemon, self._locations, self._serve = daemon, locations, serve
         self._build = build(__version__)
-        self._socket = socket.socket(socket.AF_UNIX)
+        self._server = LocalServer(locations.socket, lambda peer: self._spawn(self._visit(peer)))
+        self.address = self._server.address
         self._websocket: WebSocketListener | None = None
         self._changing_websocket = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -54,19 +55,13 @@ class Listener:
 
     @asynccontextmanager
     async def listening(self, websocket: WebSocket | None) -> AsyncIterator[None]:
-        """The caller holds the daemon's lock, so a socket that is in the way is stale."""
-        path = self._locations.socket
-        path.unlink(missing_ok=True)
-        self._socket.bind(os.fspath(path))
-        path.chmod(0o600)
-        self._socket.listen(MAX_CLIENTS)
-        self._socket.setblocking(False)
+        self._server.bind(MAX_CLIENTS)
         if websocket:
             try:
                 await self._open_websocket(websocket, Hello(self._locations.home, dict(os.environ)))
             except AgentlsError as error:
                 logger.error("%s", error.message)  # Local clients are served all the same.
-        self._accept_more()
+        self._server.start()
         try:
             yield
         finally:
@@ -81,9 +76,7 @@ class Listener:
         """From this instant nobody is greeted, so a client on its way starts the next daemon."""
         if not self._stopped.is_set():
             self._stopped.set()
-            asyncio.get_running_loop().remove_reader(self._socket)
-            self._locations.socket.unlink(missing_ok=True)
-            self._socket.close()
+            self._server.close()
 
     async def _stop_when_idle(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -105,29 +98,9 @@ class Listener:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _accept_more(self) -> None:
-        if not self._stopped.is_set():
-            asyncio.get_running_loop().add_reader(self._socket, self._accept)
-
-    def _accept(self) -> None:
-        try:
-            peer, _ = self._socket.accept()
-        except (BlockingIOError, ConnectionError):
-            return
-        except OSError as error:  # Out of descriptors: trying again at once would spin.
-            logger.error("Cannot accept a client: %s", error)
-            loop = asyncio.get_running_loop()
-            loop.remove_reader(self._socket)
-            loop.call_later(1, self._accept_more)
-        else:
-            self._spawn(self._visit(peer))
-
     async def _visit(self, peer: socket.socket) -> None:
         with peer, suppress(OSError):
-            if not is_same_user(peer):
-                logger.warning("Refused a connection from another user")
-                return
-            channel = StreamChannel(peer.fileno(), peer.fileno())
+            channel = StreamChannel(over_socket(peer))
             try:
                 async with asyncio.timeout(OPENING_SECONDS):
                     body = await channel.read()
@@ -141,7 +114,7 @@ class Listener:
         params = opening.params
         if opening.method == "daemon/stop":
             self.stop()
-            os.dup(peer.fileno())  # Stays open, so the caller sees the end when we have exited.
+            peer.dup().detach()  # Stays open, so the caller sees the end when we have exited.
         elif opening.method != "daemon/status":
             if not self._accepts_version(params):
                 return
@@ -231,7 +204,7 @@ class Listener:
 
     def _status(self) -> Json:
         status = self._daemon.status().to_json()
-        status |= {"socket": str(self._locations.socket), "log": str(log_path(self._locations))}
+        status |= {"socket": self.address, "log": str(log_path(self._locations))}
         if self._websocket:
             status["websocket"] = self._websocket.url
             status["tokenFile"] = str(self._websocket.token_file)

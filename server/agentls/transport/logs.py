@@ -12,6 +12,7 @@ from logging.handlers import QueueHandler, RotatingFileHandler
 from pathlib import Path
 
 from agentls.config.locations import Locations
+from agentls.system.files import set_permissions
 from agentls_protocol.errors import AgentlsError
 
 MAX_LOG_BYTES = 2 * 1024 * 1024
@@ -30,9 +31,14 @@ class LogFile(RotatingFileHandler):
         with self.lock or nullcontext():
             self._redirect(self.stream)
 
+    def doRollover(self) -> None:
+        with open(os.devnull, "w") as nowhere:  # Not every system renames a file that is open.
+            self._redirect(nowhere)
+        super().doRollover()
+
     def _open(self) -> TextIOWrapper:
         stream = super()._open()
-        os.fchmod(stream.fileno(), 0o600)
+        set_permissions(stream.fileno(), 0o600)
         self._redirect(stream)
         return stream
 

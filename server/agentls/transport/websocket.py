@@ -18,6 +18,7 @@ from websockets.typing import Subprotocol
 from agentls.config.locations import Locations, expand_home
 from agentls.config.settings import WebSocket
 from agentls.daemon.link import Hello
+from agentls.system.files import UPDATING, set_permissions
 from agentls.transport.connection import FLUSH_SECONDS, Connection
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.framing import MAX_MESSAGE_BYTES
@@ -182,11 +183,12 @@ def _select_subprotocol(_: ServerConnection, offered: Sequence[Subprotocol]) -> 
 def _load_token(path: Path) -> bytes:
     """The token is made once and then kept, so that clients outlast a restart."""
     try:
-        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+", encoding="utf-8-sig") as file:
-            os.fchmod(file.fileno(), 0o600)
+        with open(os.open(path, UPDATING, 0o600), "r+", encoding="utf-8-sig") as file:
+            set_permissions(file.fileno(), 0o600)
             if not (token := file.read().strip()):
                 token = secrets.token_urlsafe(32)
-                os.pwrite(file.fileno(), f"{token}\n".encode(), 0)
+                os.lseek(file.fileno(), 0, os.SEEK_SET)
+                os.write(file.fileno(), f"{token}\n".encode())
     except (OSError, ValueError) as error:
         raise AgentlsError("storage", f"Cannot use the token file {path}: {error}") from None
     if len(token) < MIN_TOKEN_CHARACTERS:

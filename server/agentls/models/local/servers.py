@@ -19,6 +19,7 @@ from agentls.models.endpoint import Endpoint
 from agentls.models.errors import ProviderError
 from agentls.models.names import LOCAL_SIZES, ModelName
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.system import OWN_SESSION
 from agentls_protocol.wire import Json
 
 DEFAULT_CONTEXT = 8192
@@ -112,7 +113,7 @@ class LocalServers:
                     stdout=PIPE,
                     stderr=log,
                     env=env,
-                    start_new_session=True,
+                    **OWN_SESSION,
                 )
         except OSError as error:
             message = f"Cannot start the local model: {error}."

@@ -1,7 +1,6 @@
 """All that a folder holds, for the tools that move or delete it file by file."""
 
 import asyncio
-import os
 import stat
 from pathlib import Path
 
@@ -66,4 +65,4 @@ def copy_mode(source: Path, target: Path) -> None:
     """Blocking. A private folder stays private."""
     if status := disk.status_of(source):
         with disk.explained(target), disk.open_folder(target) as folder:
-            os.chmod(".", stat.S_IMODE(status.st_mode) | stat.S_IRWXU, dir_fd=folder)
+            folder.set_own_permissions(stat.S_IMODE(status.st_mode) | stat.S_IRWXU)

@@ -3,8 +3,6 @@
 import asyncio
 import os
 import re
-import shlex
-import shutil
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
@@ -14,6 +12,8 @@ from agentls.policy.lending import Lent
 from agentls.sandbox.sandbox import Confinement, Invocation, SandboxError, start
 from agentls.system.display import clip
 from agentls.system.process import ProcessTree
+from agentls.system.shell import command_shell
+from agentls.system.streams import output_pipe
 from agentls.tools.base import ToolContext, ToolError, ToolResult
 from agentls.tools.shell.command_output import Output
 from agentls.tools.shell.git_shadows import shadowing
@@ -28,29 +28,19 @@ from agentls.workspace.commands.command_view import CommandView
 CHUNK_BYTES = 2**18
 HELD_PIPE_SECONDS = 1
 MAX_STREAMED_BYTES = 2**20
-# Not the PATH's bash, which a project's folder could supply.
-_SHELL_FOLDERS = os.pathsep.join(
-    ["/bin", "/usr/bin", "/usr/local/bin", "/run/current-system/sw/bin"]
-)
 _DETACHES = re.compile(r"(?<![&>|])&[ \t]*$|^nohup ", re.MULTILINE)
 # As in `serve 8000`, `--port 8000` or `PORT=8000`, but not `localhost:5432` or `DB_PORT=5432`.
 _OWN_PORT = re.compile(r"(?<![\w:.])(?<!\wport=)(?<!\w-port[= ])\d{4,5}\b", re.IGNORECASE)
 
 
-def shell_argv(command: str) -> list[str]:
-    bash = shutil.which("bash", path=_SHELL_FOLDERS)
-    # Without --norc, bash reads ~/.bashrc when it takes itself to be started by sshd.
-    return [bash, "--norc", "-c", "--", command] if bash else ["/bin/sh", "-c", "--", command]
-
-
 @asynccontextmanager
 async def _output_pipe(running: AsyncExitStack) -> AsyncIterator[tuple[asyncio.StreamReader, int]]:
     """Not the process's own pipe: asyncio reports no exit while a descendant holds that open."""
-    ours, theirs = os.pipe()
+    ours, theirs = output_pipe()
     try:
         reader = asyncio.StreamReader(CHUNK_BYTES)
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(ours, "rb", buffering=0)
+            lambda: asyncio.StreamReaderProtocol(reader), ours
         )
         running.callback(transport.close)
         yield reader, theirs
@@ -91,7 +81,7 @@ class Command:
         self._script = text
         if cwd:
             # The shell goes there itself, since a draft's folder may exist only in the sandbox.
-            self._script = f"cd -- {shlex.quote(str(cwd))} || exit; {text}"
+            self._script = command_shell().in_folder(cwd, text)
             self._words = [os.path.join(cwd, word) for word in self._words]
         self.withheld = Withheld(text, self._words, context)
 
@@ -145,7 +135,8 @@ class Command:
                 confinement = await running.enter_async_context(shadows)
             await asyncio.to_thread(self.withheld.expect, env, confinement)
             async with _output_pipe(running) as (pipe, end):
-                command = Invocation(shell_argv(self._script), env, end, view.tap)
+                argv, variables = command_shell().running(self._script)
+                command = Invocation(argv, env | variables, end, view.tap)
                 if confinement:
                     spawning = policy.sandbox.spawn(command, confinement)
                     tree = await running.enter_async_context(spawning)

@@ -83,10 +83,10 @@ def _set_aside(paths: Iterable[Path]) -> list[Path]:
         free = Path(next(name for name in names if not os.path.lexists(name)))
         try:
             with disk.open_folder(path.parent) as folder:
-                mode = os.stat(".", dir_fd=folder).st_mode
+                mode = folder.status(".").st_mode
                 if not mode & 0o200:
-                    os.chmod(".", mode | 0o200, dir_fd=folder)
-                os.rename(path.name, free.name, src_dir_fd=folder, dst_dir_fd=folder)
+                    folder.set_own_permissions(mode | 0o200)
+                folder.move(path.name, folder, free.name)
         except (OSError, FileError):
             continue  # It went with its folder, or is reported as left.
         moved.append(path)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from agentls.system.folders import Folder
 from agentls.workspace.commands.tracker import Tracker
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import Content
@@ -146,24 +147,26 @@ def _copy(source: Path, target: Path) -> int:
         disk.open_folder(source.parent) as here,
         disk.open_folder(target.parent, create=True) as there,
     ):
-        name, status = source.name, os.lstat(source.name, dir_fd=here)
+        name, status = source.name, here.status(source.name)
         with suppress(FileNotFoundError):
-            if _stamp(os.lstat(name, dir_fd=there)) == _stamp(status):
+            if _stamp(there.status(name)) == _stamp(status):
                 return status.st_size
         _remove(there, name)
         if stat.S_ISLNK(status.st_mode):
-            os.symlink(os.readlink(name, dir_fd=here), name, dir_fd=there)
+            there.make_link(name, here.read_link(name))
             return 0
-        with suppress(PermissionError), disk.open_file(here, name) as original:
-            descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=there)
-            with open(descriptor, "wb") as copy:
-                if status.st_size > MAX_COPIED_BYTES:
-                    copy.truncate(status.st_size)
-                else:
-                    shutil.copyfileobj(original, copy)
-                    copy.flush()
-                os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
-                os.utime(descriptor, ns=(status.st_atime_ns, status.st_mtime_ns))
+        with (
+            suppress(PermissionError),
+            here.open(name) as original,
+            there.create(name, 0o600) as copy,
+        ):
+            if status.st_size > MAX_COPIED_BYTES:
+                copy.truncate(status.st_size)
+            else:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+            there.set_permissions(copy, name, stat.S_IMODE(status.st_mode))
+            os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
     return status.st_size
 
 
@@ -171,9 +174,9 @@ def _stamp(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_mode, status.st_size, status.st_mtime_ns
 
 
-def _remove(folder: int, name: str) -> None:
+def _remove(folder: Folder, name: str) -> None:
     with suppress(FileNotFoundError):
-        if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
-            shutil.rmtree(name, dir_fd=folder)
+        if stat.S_ISDIR(folder.status(name).st_mode):
+            folder.remove_tree(name)
         else:
-            os.unlink(name, dir_fd=folder)
+            folder.unlink(name)

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from agentls.system.files import is_being_written
 from agentls.system.tap.tap import Call, Kind, Tap
 from agentls.system.tap.taps import is_privileged
 from agentls.workspace.commands.command_record import CommandRecord
@@ -16,7 +17,6 @@ from agentls.workspace.commands.open_changes import SHARED, OpenChange, OpenChan
 from agentls.workspace.commands.territory import RECORDED, Territory
 from agentls.workspace.commands.versions import (
     CLOCK_SLACK_NS,
-    is_being_written,
     status_of,
     version_of,
 )

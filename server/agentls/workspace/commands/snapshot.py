@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
+from agentls.system.folders import Folder
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import FOLDER_MODE, Content
 from agentls.workspace.disk.ignore import RULES_FILE, Ignores
@@ -111,7 +112,7 @@ class Snapshot:
             with suppress(OSError), disk.open_folder(self._tree.root / above) as folder:
                 for name, last in list(left.items()):
                     with suppress(OSError):
-                        status = os.lstat(last, dir_fd=folder)
+                        status = folder.status(last)
                         if large is not None and status.st_size > SMALL_BYTES:
                             large.append(name)
                         else:
@@ -122,7 +123,7 @@ class Snapshot:
                 yield from self._set(name, entry, None)
 
     def _read(
-        self, name: str, folder: int, last: str, status: os.stat_result
+        self, name: str, folder: Folder, last: str, status: os.stat_result
     ) -> tuple[Entry | None, Content | None]:
         signature, old = disk.signature(status), self._entries.get(name)
         if self._bytes - (old.size if old else 0) + status.st_size > MAX_SNAPSHOT_BYTES:

@@ -1,11 +1,10 @@
 """Reading a file on either side of a command's change, and the record of the two. Blocking."""
 
-import fcntl
 import os
-import signal
 import stat
 from pathlib import Path
 
+from agentls.system.files import read_directly
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.store.journal import Change, Journal, State
@@ -16,7 +15,6 @@ TOO_LARGE = f"It is larger than {disk.MAX_FILE_BYTES // 2**20} MiB, so no copy i
 UNREADABLE = "It could not be read."
 AFTER_CRASH = "agentls stopped during the command, and the file has been written since."
 CLOCK_SLACK_NS = 10 * 10**6
-_READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 def status_of(path: str) -> os.stat_result | None:
@@ -39,40 +37,14 @@ def version_of(path: str, status: os.stat_result | None, why_not: str = "") -> V
         if status.st_size > disk.MAX_FILE_BYTES:
             why_not = TOO_LARGE
         if not why_not:
-            descriptor = os.open(path, _READING)
-            try:
-                # A command may have swapped a folder above for a link, to a file that it is denied.
-                if _is_reached_directly(descriptor, path):
-                    return Content(os.read(descriptor, status.st_size), status.st_mode)
-                return None
-            finally:
-                os.close(descriptor)
+            # A command may have swapped a folder above for a link, to a file that it is denied.
+            data = read_directly(path, status.st_size)
+            return None if data is None else Content(data, status.st_mode)
     except FileNotFoundError:
         return None
     except OSError:
         why_not = UNREADABLE
     return Uncopied(why_not, disk.signature(status))
-
-
-def _is_reached_directly(descriptor: int, path: str) -> bool:
-    return os.readlink(f"/proc/self/fd/{descriptor}") in (path, f"{path} (deleted)")
-
-
-def is_being_written(path: str) -> bool:
-    """Linux grants no read lease on a file that anybody has open for writing."""
-    try:
-        descriptor = os.open(path, _READING)
-    except OSError:
-        return False
-    try:
-        # An open during the lease sends a signal, which must be one that does nothing.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    finally:
-        os.close(descriptor)
-    return False
 
 
 def change_of(path: str, old: Version, new: Version, doubt: str = "") -> Change:

@@ -16,7 +16,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     with (
         disk.explained(path),
         disk.open_folder(path.parent) as folder,
-        disk.open_file(folder, path.name) as file,
+        folder.open(path.name) as file,
     ):
         yield file
 

@@ -1,21 +1,15 @@
 """The parts of a git repository that lie outside a root, which git needs to work inside it."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from agentls.system.shell import find_git as find_git
 from agentls.workspace.disk.secrets import Secrets
 
 MAX_SCANNED_ENTRIES = 50_000
 MAX_POINTER_BYTES = 4096
-# Not the PATH's git, which a project's folder could supply.
-_GIT_FOLDERS = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 _DEPENDENCIES = frozenset({".git", "node_modules", "site-packages", "target", "__pycache__"})
-
-
-def find_git() -> str | None:
-    return shutil.which("git", path=_GIT_FOLDERS)
 
 
 def top_of(root: Path, home: Path) -> Path | None:

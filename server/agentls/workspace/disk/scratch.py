@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import stat
 import time
 from contextlib import suppress
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from agentls.system.files import remove_tree
 from agentls.system.paths import RULES
 from agentls.workspace.disk.paths import relative, root_of
 
@@ -39,7 +39,7 @@ class Scratch:
             link = folder.with_name(_WORKSPACE)
             if not link.exists():
                 link.unlink(missing_ok=True)
-                with suppress(FileExistsError):
+                with suppress(OSError):  # It is there by now, or the system has no links.
                     link.symlink_to(self.workspace)
             os.utime(folder.parent)
 
@@ -98,12 +98,7 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     with suppress(OSError, RecursionError):
-        path.chmod(0o700)
-        for _, folders, _, descriptor in os.fwalk(path):
-            for name in folders:
-                with suppress(OSError, ValueError, NotImplementedError):
-                    os.chmod(name, 0o700, dir_fd=descriptor, follow_symlinks=False)
-        shutil.rmtree(path, ignore_errors=True)
+        remove_tree(path)
 
 
 def _holder(cache: Path, kind: str, owner: str) -> Path:

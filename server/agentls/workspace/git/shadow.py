@@ -1,6 +1,5 @@
 """A private git folder for one command at a time, which borrows the real objects. Blocking."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -14,6 +13,7 @@ from agentls.workspace.git import index, operations, refs, stamps
 from agentls.workspace.git.layout import Checkout, Repository, require_own_files, text_of
 from agentls.workspace.git.program import Git
 from agentls.workspace.git.veil import Veil
+from agentls_protocol.system import lock
 
 BORROWED = "borrowed"
 """Where a command finds the real objects. Git LFS looks for its own beside them."""
@@ -58,7 +58,7 @@ class Shadow:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = os.open(home, os.O_RDONLY)
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock(self._lock, wait=False)
         except OSError:
             self.close()
             raise

@@ -174,7 +174,7 @@ def _confirmed(path: Path, lines: list[Line]) -> Iterator[Line]:
     with (
         suppress(OSError),
         disk.open_folder(path.parent) as folder,
-        disk.open_file(folder, path.name) as file,
+        folder.open(path.name) as file,
     ):
         wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         file.seek(0)

@@ -3,17 +3,17 @@
 A command waits for each of these writes, and an append costs a tenth of a transaction.
 """
 
-import fcntl
 import marshal
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentls.system.files import UPDATING, delete_and_close, touch
 from agentls.workspace.disk.disk import Content
 from agentls.workspace.store.journal import Author
+from agentls_protocol.system import lock
 
 FOLDER = "running"
 
@@ -39,9 +39,9 @@ class Spool:
 
     def __init__(self, state: Path, author: Author) -> None:
         (state / FOLDER).mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._descriptor, self._path = tempfile.mkstemp(dir=state / FOLDER)
-        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        fcntl.fcntl(self._descriptor, fcntl.F_SETFL, os.O_APPEND)
+        self._path = str(state / FOLDER / os.urandom(8).hex())
+        self._descriptor = os.open(self._path, UPDATING | os.O_EXCL | os.O_APPEND, 0o600)
+        lock(self._descriptor, wait=True)
         self._header = os.write(self._descriptor, marshal.dumps(tuple(author)))
 
     def add(self, path: str, before: Version) -> None:
@@ -54,13 +54,13 @@ class Spool:
         os.ftruncate(self._descriptor, self._header)
 
     def show_life(self) -> None:
-        os.utime(self._descriptor)
+        touch(self._descriptor, self._path)
 
     def close(self, *, keep: bool) -> None:
-        if not keep:
-            with suppress(OSError):
-                os.unlink(self._path)
-        os.close(self._descriptor)
+        if keep:
+            os.close(self._descriptor)
+        else:
+            delete_and_close(self._descriptor, self._path)
 
     def _append(self, record: tuple[Any, ...] | list[Any]) -> None:
         data = marshal.dumps(record)
@@ -72,7 +72,7 @@ def leftovers(state: Path) -> Iterator[Leftover]:
     """Those of processes that died. Each is deleted once the caller comes back for the next."""
     for path in sorted((state / FOLDER).glob("*")):
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock(file.fileno(), wait=False)
             status = os.fstat(file.fileno())
             if not (status.st_nlink and status.st_size):
                 continue  # Just dealt with, or just made.
@@ -90,4 +90,6 @@ def leftovers(state: Path) -> Iterator[Leftover]:
                             before[name] = fields and Content(*fields)
             if author:
                 yield Leftover(author, before, status.st_mtime_ns)
-            path.unlink()
+            last = os.dup(file.fileno())  # It keeps the lock.
+            file.close()
+            delete_and_close(last, path)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentls.system.folders import Entry
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.ignore import ALWAYS_IGNORED
 from agentls.workspace.disk.paths import relative
@@ -126,7 +127,7 @@ class Tree:
         except OSError:
             folder.closed = is_new  # Unreadable, replaced just now, or nested too deep.
 
-    def _take_unsigned(self, name: str, entries: list[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
+    def _take_unsigned(self, name: str, entries: list[Entry]) -> list[Entry]:
         """Takes a new folder's plain files, and returns its other entries."""
         files = self.folders[name].files
         for entry in entries:
@@ -200,7 +201,7 @@ def _status(root: Path, folder: str, entry: str) -> os.stat_result | None:
         return None
 
 
-def _entry_status(entry: os.DirEntry[str]) -> os.stat_result | None:
+def _entry_status(entry: Entry) -> os.stat_result | None:
     try:
         return entry.stat(follow_symlinks=False)
     except OSError:

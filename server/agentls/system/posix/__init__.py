@@ -1,0 +1,1 @@
+"""What Linux and macOS share. Only the modules of `agentls.system` import it."""

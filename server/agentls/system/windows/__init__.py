@@ -1,0 +1,1 @@
+"""Windows. Each name does what its namesake in `posix` does."""
