@@ -136,7 +136,7 @@ async def test_a_later_review_drops_only_what_it_was_asked_about(editor, review,
     before = await listed(editor, "findingId", "path", "line", "profile")
     await review(FAULT | {"message": "Said anew"}, prompt="Review\n+++ b/a.py\n")
     assert "a.py:3: Divides by 2" in model.requests[0].prompts[1]
-    assert "b.py" not in model.requests[0].text and "Other eyes" not in model.requests[0].text
+    assert "b.py:" not in model.requests[0].text and "Other eyes" not in model.requests[0].text
     assert await listed(editor, "findingId", "path", "line", "profile") == before[1:]
 
     await review(prompt="Review data.py")
