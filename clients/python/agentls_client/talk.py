@@ -55,11 +55,8 @@ class Talk:
 
     async def __aexit__(self, *_: object) -> None:
         try:
-            if not self._over.is_set():
-                with suppress(AgentlsError):
-                    await self._client.call(
-                        methods.TALK_STOP, talk.StopTalkParams(agent_id=self._id)
-                    )
+            with suppress(AgentlsError):
+                await self.stop()
         finally:
             self._stop_listening()
             self._end(None)
@@ -93,6 +90,12 @@ class Talk:
         await self._client.call(methods.TALK_STOP, params)
         self._end(None)
         await self.ended()
+
+    async def stop(self) -> None:
+        """End the conversation now. Work that is under way goes on with the text model."""
+        if not self._over.is_set():
+            await self._client.call(methods.TALK_STOP, talk.StopTalkParams(agent_id=self._id))
+            self._end(None)
 
     async def ended(self) -> None:
         """Wait for the end. Raises if a failure brought it."""

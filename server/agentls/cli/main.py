@@ -17,6 +17,7 @@ COMMANDS = {
     "chat": "Talk with an agent (the default on a terminal)",
     "setup": "Choose a provider, a key and a model",
     "run": "Run one turn and print the answer",
+    "talk": "Talk with an agent by voice",
     "agents": "List, follow and control stored agents",
     "approvals": "Answer what waits for a person",
     "undo": "Revert a turn's changes to files",

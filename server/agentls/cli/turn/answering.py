@@ -1,16 +1,23 @@
 """Answers a turn's approvals: by `--yes`, by asking at the terminal, or else by refusing."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
 
 from agentls.cli.session import Session
 from agentls.cli.terminal.dialogue import Dialogue, Person
 from agentls.cli.terminal.text import one_line
 from agentls.cli.terminal.transcript import Transcript
-from agentls.cli.turn.steering import Steering
 from agentls_protocol.approvals import Answer, Approval
 from agentls_protocol.errors import AgentlsError
 
 NOBODY = "Nobody is there to answer. Go on without it, and say what is left undone."
+
+
+class Typing(Protocol):
+    """Whatever else reads the keyboard."""
+
+    def paused(self) -> AbstractAsyncContextManager[None]: ...
 
 
 class Answering:
@@ -20,7 +27,7 @@ class Answering:
         main: str,
         keyboard: Person | None,
         transcript: Transcript,
-        steering: Steering,
+        steering: Typing,
     ) -> None:
         self._session = session
         self._main = main
