@@ -17,6 +17,10 @@ def reference(user):
     user.write_config("mcp.json", json.dumps({"mcpServers": {"all": server}}))
 
 
+def asks_or_ends(event):
+    return event["type"] in ("approval.requested", "tool.ended")
+
+
 async def sent(editor, model, agent, text):
     model.play(["done"])
     await editor.prompt(agent, text)
@@ -68,8 +72,7 @@ async def test_the_reference_servers_form_is_put_as_questions(reference, editor,
         turn = editor.start("agent/prompt", agentId=agent, content="go")
         asked = []
         while True:
-            wanted = ("approval.requested", "tool.ended")
-            event = await editor.take(editor.events, lambda e: e["type"] in wanted, "a question")
+            event = await editor.take(editor.events, asks_or_ends, "a question")
             if event["type"] == "tool.ended":
                 await turn
                 return asked, event["output"]

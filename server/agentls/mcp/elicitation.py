@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,11 +30,19 @@ class _Call:
     ask: Ask | None
     clock: asyncio.Timeout
     asked: int = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     questions: set[asyncio.Task[Json]] = field(default_factory=set)
 
 
+_sender: ContextVar[_Call | None] = ContextVar("sender", default=None)
+
+
 class Elicitations:
-    """Of one session. A request does not say which call it is for, so the latest one asks."""
+    """Of one session.
+
+    Since the protocol of 2026-07-28, a question comes in the task of its call. Before, nothing
+    says which call it is for, so the latest one asks.
+    """
 
     def __init__(self, server: str, timeout: float) -> None:
         self._server, self._timeout = server, timeout
@@ -45,21 +54,24 @@ class Elicitations:
         async with asyncio.timeout(None) as clock:
             self._calls.append(call := _Call(ask, clock))
             self._set_clocks([call])
+            sending = _sender.set(call)
             try:
                 yield
             finally:
+                _sender.reset(sending)
                 self._calls.remove(call)
                 for question in call.questions:
                     question.cancel()
                 await asyncio.gather(*call.questions, return_exceptions=True)
 
     async def answer(self, request: Json) -> Json:
-        able = [call for call in self._calls if call.ask and not call.questions]
+        own = [call for call in self._calls if call is _sender.get()]
+        free = [call for call in self._calls if not call.questions]
+        able = [call for call in own or free or self._calls if call.ask]
         if not able or (call := able[-1]).asked >= MAX_QUESTIONS_IN_A_CALL:
             return _CANCEL
-        assert call.ask
         call.asked += 1
-        call.questions.add(asking := asyncio.create_task(_put(self._server, request, call.ask)))
+        call.questions.add(asking := asyncio.create_task(self._in_turn(call, request)))
         self._set_clocks(self._calls)
         try:
             await asyncio.wait([asking])
@@ -68,6 +80,11 @@ class Elicitations:
             asking.cancel()
             call.questions.discard(asking)
             self._set_clocks(self._calls)
+
+    async def _in_turn(self, call: _Call, request: Json) -> Json:
+        assert call.ask
+        async with call.turn:
+            return await _put(self._server, request, call.ask)
 
     def _set_clocks(self, calls: list[_Call]) -> None:
         waiting = any(call.questions for call in self._calls)

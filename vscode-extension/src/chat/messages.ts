@@ -9,6 +9,7 @@ import type {
   CommandInfo,
   Effort,
   ErrorInfo,
+  McpResource,
   Mode,
   NetChange,
   Queued,
@@ -24,6 +25,10 @@ export const MEDIA_TYPES: Record<string, string> = {
   webp: "image/webp",
   pdf: "application/pdf",
 };
+
+export function pictureType(name: string): string | undefined {
+  return MEDIA_TYPES[/\.(png|jpe?g|gif|webp)$/i.exec(name)?.[1]?.toLowerCase() ?? ""];
+}
 
 export interface Attachment {
   label: string;
@@ -74,6 +79,8 @@ export type ToWebview =
   | { type: "restore"; draft: Draft; error?: ErrorInfo }
   | { type: "held"; itemId: string; draft: Draft }
   | { type: "files"; query: string; files: Attachment[] }
+  | { type: "resources"; query: string; resources: McpResource[] }
+  | { type: "picture"; uri: string; source?: string }
   | { type: "commands"; commands: CommandInfo[] }
   | { type: "focus"; approvalId?: string };
 
@@ -96,6 +103,8 @@ export type FromWebview =
   | { type: "review"; approvalId: string }
   | { type: "follow"; target: string }
   | { type: "findFiles"; query: string }
+  | { type: "findResources"; query: string }
+  | { type: "picture"; uri: string }
   | { type: "listCommands" }
   | { type: "drop"; uris: string[] }
   | { type: "copy" | "insert"; text: string }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Daemon } from "../daemon/daemon";
+import { pictureAt } from "../editor/pictures";
 import { follow, resolvePath } from "../editor/places";
 import { count, titleOf } from "../format";
 import type { Reviews } from "../review/reviews";
@@ -21,6 +22,7 @@ function page(webview: vscode.Webview, dist: vscode.Uri): string {
     "default-src 'none'",
     `script-src 'nonce-${nonce}'`,
     `style-src ${webview.cspSource}`,
+    "img-src data:",
     `font-src ${webview.cspSource}`,
     "base-uri 'none'",
     "form-action 'none'",
@@ -163,6 +165,15 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return follow(message.target, folder);
       case "findFiles":
         return this.post({ ...message, type: "files", files: await findFiles(message.query) });
+      case "findResources": {
+        const asked = { query: message.query, workspace: folder?.toString() };
+        const found = await daemon.connection.call("mcp/resources", asked).catch(() => undefined);
+        return this.post({ ...message, type: "resources", resources: found?.resources ?? [] });
+      }
+      case "picture":
+        // A draft's files are not on disk.
+        if (conversation.agent?.draft) return;
+        return this.post({ ...message, source: await pictureAt(message.uri) });
       case "listCommands": {
         const scope = { agentId: conversation.agentId, workspace: folder?.toString() };
         // Without a connection or a folder, the editor's own commands are still offered.

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { count, joined, spent, titleOf, usageDetail } from "../format";
 import { type Commands, inform } from "../ui";
 import { manageJobs } from "./jobs";
+import { manageServers } from "./mcp";
 import type { Services } from "./services";
 
 const GROUPINGS = ["day", "model", "agent", "trigger"] as const;
@@ -46,6 +47,7 @@ export function recordCommands(services: Services): Commands {
   return {
     usage: () => showUsage(services),
     grants: () => manageGrants(services),
+    mcp: () => manageServers(services),
     jobs: () => manageJobs(services),
   };
 }

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Connection } from "../daemon/connection";
+import { openPictures } from "../editor/pictures";
 import type { FileChange, NetChange, VerdictParams } from "../protocol.gen";
 import { batched, inBackground, inform, setContext } from "../ui";
 
@@ -79,6 +80,7 @@ export class Afterwards implements vscode.TextDocumentContentProvider, vscode.Co
       const change = await this.connection.call("agent/diff", { agentId, turnId });
       if (change.changes.length) await this.draw({ agentId, turnId, change }, true);
       else void inform(turnId ? "The turn changed no file." : "No changes wait for review.");
+      await openPictures(change.changes);
     });
   }
 

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment, ChatState } from "../chat/messages";
 import { errorInfo } from "../errors";
-import type { CommandInfo, ErrorInfo } from "../protocol.gen";
+import type { CommandInfo, ErrorInfo, McpResource } from "../protocol.gen";
 import { Button, IconButton, Problem } from "./controls";
 import { Chips, Pickers } from "./ComposerParts";
 import { command, host, useMessages } from "./host";
@@ -12,6 +12,7 @@ import {
   mentionsIn,
   suggestCommands,
   suggestFile,
+  suggestResource,
   type Suggestion,
 } from "./suggestions";
 
@@ -47,6 +48,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const [dismissed, dismiss] = useState("");
   const [mention, setMention] = useState<string | undefined>(undefined);
   const [files, setFiles] = useState<Attachment[]>([]);
+  const [resources, setResources] = useState<McpResource[]>([]);
   const [listed, setListed] = useState<CommandInfo[]>([]);
   /** The highlighted suggestion; -1 once Escape has closed the list. */
   const [choice, setChoice] = useState(0);
@@ -57,7 +59,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   const offered =
     mention === undefined
       ? suggestCommands(text, Boolean(state.agent), listed)
-      : files.map(suggestFile);
+      : [...files.map(suggestFile), ...resources.map(suggestResource)];
   const suggestions = choice < 0 ? [] : offered;
   const attach = (...more: Attachment[]): void => setAttachments((now) => merged(...now, ...more));
 
@@ -72,6 +74,8 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   useEffect(() => {
     if (mention === undefined) setFiles([]);
     else host.postMessage({ type: "findFiles", query: mention });
+    setResources([]);
+    if (mention) host.postMessage({ type: "findResources", query: mention });
   }, [mention]);
   useEffect(() => {
     if (text.startsWith("/")) host.postMessage({ type: "listCommands" });
@@ -82,6 +86,7 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
   useMessages((message) => {
     if (message.type === "attach") attach(...message.attachments);
     if (message.type === "files" && message.query === mention) setFiles(message.files);
+    if (message.type === "resources" && message.query === mention) setResources(message.resources);
     if (message.type === "commands") setListed(message.commands);
     if (message.type === "restore") {
       setText((now) => [message.draft.text, now].filter(Boolean).join("\n"));
@@ -127,13 +132,13 @@ export function Composer({ state, isBusy, history, onSend }: Props) {
       run(suggestion.command);
     } else if (suggestion.text) {
       type(suggestion.text);
-    } else if (suggestion.file && input) {
+    } else if (suggestion.mention && input) {
       const caret = input.selectionStart;
       const start = text.lastIndexOf("@", caret - 1) + 1;
-      input.setRangeText(`${suggestion.file.label} `, start, caret, "end");
+      input.setRangeText(`${suggestion.mention} `, start, caret, "end");
       type(input.value, input.selectionStart);
-      attach(suggestion.file);
-      chosen.current.add(suggestion.file.label);
+      if (suggestion.file) attach(suggestion.file);
+      chosen.current.add(suggestion.mention);
     }
     input?.focus();
   };

@@ -3,6 +3,7 @@ import type { ToolKind, ToolStatus } from "../protocol.gen";
 import { Fold, Icon, IconButton } from "./controls";
 import { Diff, DiffSize, parseDiff } from "./Diff";
 import { follow } from "./host";
+import { Picture } from "./Picture";
 import { Plan, stepsOf } from "./Plan";
 import type { Call } from "./transcript";
 
@@ -35,12 +36,14 @@ export function ToolCall({ call, isLive }: { call: Call; isLive: boolean }) {
   const [icon, word] = stateOf(call, isLive);
   const files = useMemo(() => parseDiff(end?.diff ?? ""), [end]);
   const output = (end?.output ?? live).replace(COLOUR_CODES, "").trimEnd();
-  const uri = start.uris?.[0];
+  const draws = start.tool === "generate_image";
+  // Its references come first.
+  const uri = start.uris?.at(draws ? -1 : 0);
   const showsArgs = start.kind !== "read" && !files.length;
   const args = start.kind === "command" ? start.args.command : undefined;
   const steps = end?.status === "ok" ? stepsOf(start) : [];
   if (steps.length) return <Plan steps={steps} />;
-  return (
+  const fold = (
     <Fold
       openByDefault={!end && Boolean(live)}
       summary={
@@ -69,5 +72,12 @@ export function ToolCall({ call, isLive }: { call: Call; isLive: boolean }) {
         </div>
       )}
     </Fold>
+  );
+  if (!draws || !uri || end?.status !== "ok") return fold;
+  return (
+    <>
+      {fold}
+      <Picture uri={uri} about={start.title} />
+    </>
   );
 }

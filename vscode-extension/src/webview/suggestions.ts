@@ -1,13 +1,15 @@
 // What `/` and `@` offer in the input box.
 
 import type { Attachment } from "../chat/messages";
-import type { CommandInfo } from "../protocol.gen";
+import type { CommandInfo, McpResource } from "../protocol.gen";
 
 export interface Suggestion {
   label: string;
   detail?: string;
   command?: string;
   file?: Attachment;
+  /** What to write after the `@`. That alone attaches a resource. */
+  mention?: string;
   /** Takes the place of the input, for the user to add arguments to. */
   text?: string;
 }
@@ -34,6 +36,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["rename", "rename", "Name this agent", true],
   ["usage", "usage", "Show tokens and cost"],
   ["jobs", "jobs", "Open or stop a background job"],
+  ["mcp", "mcp", "MCP servers, and signing in"],
   ["grants", "grants", "Manage remembered approvals"],
   ["doctor", "doctor", "Check the set-up"],
 ];
@@ -85,7 +88,16 @@ export function mentionAt(text: string, caret: number): string | undefined {
   return /(?:^|\s)@(\S*)$/.exec(text.slice(Math.max(caret - 300, 0), caret))?.[1];
 }
 
+export function suggestResource({ name, mention }: McpResource): Suggestion {
+  return { label: name, detail: mention, mention };
+}
+
 export function suggestFile(file: Attachment): Suggestion {
   const cut = file.label.lastIndexOf("/");
-  return { label: file.label.slice(cut + 1), detail: file.label.slice(0, Math.max(cut, 0)), file };
+  return {
+    label: file.label.slice(cut + 1),
+    detail: file.label.slice(0, Math.max(cut, 0)),
+    file,
+    mention: file.label,
+  };
 }

@@ -173,7 +173,7 @@ local function recall(step, motion)
   end
 end
 
---- The 'omnifunc': completes a path after "@", and a command after a first "/".
+--- The 'omnifunc': completes a path or a resource after "@", and a command after a first "/".
 ---@param find_start integer
 ---@param base string
 ---@return integer|string[]|table[]
@@ -182,7 +182,7 @@ function M.complete(find_start, base)
   if vim.fn.line(".") == 1 and before:match("^ /[^%s/]*$") then
     return find_start == 1 and 1 or slash.matches(base)
   elseif find_start == 0 then
-    return attachments.paths(base)
+    return vim.list_extend(attachments.paths(base), attachments.resources(base))
   end
   local start = before:match("%s@()%S*$")
   return start and start - 2 or -3

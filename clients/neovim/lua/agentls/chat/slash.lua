@@ -9,7 +9,7 @@ local M = {}
 local WAIT_MS = 2000
 --- The subcommands that a message such as `/model NAME` runs. The daemon gets any other text.
 M.SUBCOMMANDS = vim.split(
-  "changes compact continue draft effort export fork grants limit mode model new open "
+  "changes compact continue draft effort export fork grants limit mcp mode model new open "
     .. "profile redo rename retry rewind undo usage",
   " "
 )

@@ -28,6 +28,7 @@ local function subcommands()
     "team",
     "findings",
     "jobs",
+    "mcp",
     "project",
   }) do
     all = vim.tbl_extend("error", all, require("agentls.commands." .. group).commands)
