@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import needs  # noqa: E402
 from tests.support.model_server import ModelServer, Tokens  # noqa: E402
 from tests.support.programs import require_sandbox  # noqa: E402
 from tests.support.servers import Site  # noqa: E402
@@ -17,6 +18,16 @@ from tests.support.user import AGENTLS, User, clean_env, stop_daemon  # noqa: E4
 def pytest_configure():
     """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_ignore_collect(collection_path):
+    return needs.cannot_import(collection_path) or None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs.mark(item)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -33,4 +34,6 @@ def _has_sandbox():
 
 
 def require_sandbox():
+    if sys.platform != "linux":
+        pytest.skip("needs linux")
     require(_has_sandbox(), "a working bubblewrap")
