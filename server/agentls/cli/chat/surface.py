@@ -164,7 +164,7 @@ class Surface:
         self._unprinted.clear()
         if not app.is_running:
             app.output.write_raw(text)
-        elif text and app.context:
+        elif text and app.context is not None:
             # The terminal shows the erasing, the text and the new bottom as one frame.
             app.output.write_raw(_BEGIN_FRAME)
             app.renderer.erase()
