@@ -38,6 +38,7 @@ START_SECONDS = 120
 # The daemon serves every client alike, so it inherits no key, endpoint, proxy or model.
 _INHERITED = (
     "AGENTLS_LOG",
+    "DBUS_SESSION_BUS_ADDRESS",  # The way to the keyring.
     "LANG",
     "LC_ALL",
     "LC_CTYPE",
@@ -45,6 +46,7 @@ _INHERITED = (
     "LOGNAME",
     "PYTHONHOME",
     "PYTHONUSERBASE",
+    "PYTHON_KEYRING_BACKEND",
     "TZ",
     "USER",
     "XDG_CACHE_HOME",

@@ -40,6 +40,7 @@ class Chat:
         async with client:
             surface.next_mode = lambda: client.spawn(self._next_mode())
             client.on(methods.PROFILE_CHANGED, lambda _: self._refresh_soon())
+            client.spawn(self._offer_resources(), report=False)
             try:
                 await first_of(self._converse(), surface.closed.wait(), client.wait_closed())
             finally:
@@ -117,6 +118,14 @@ class Chat:
         async with self._switching, self._reporting():
             following = MODES[(MODES.index(self._desk.mode) + 1) % len(MODES)]
             await self._desk.configure(Options(mode=following))
+
+    async def _offer_resources(self) -> None:
+        """Only once `@` is typed, since asking starts the MCP servers."""
+        wanted = asyncio.Event()
+        self._surface.input.on_text_changed += lambda box: wanted.set() if "@" in box.text else None
+        await wanted.wait()
+        found = (await self._session.call(methods.MCP_RESOURCES)).resources
+        self._mentions.resources = [each.mention for each in found if each.mention.isprintable()]
 
     def _refresh_soon(self) -> None:
         self._session.client.spawn(self._refresh(), report=False)

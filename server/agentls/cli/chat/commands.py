@@ -8,6 +8,7 @@ from agentls.cli.chat.desk import MODES, Desk
 from agentls.cli.terminal.dialogue import Dialogue
 from agentls.cli.terminal.diffs import diff_lines
 from agentls.cli.terminal.file_changes import left_alone, ways_on
+from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import ago, one_line, spent
 from agentls.cli.turn.attachments import attachment
 from agentls_protocol import methods
@@ -164,6 +165,15 @@ async def usage(desk: Desk, given: str) -> None:
 @command("rename", "Name this conversation")
 async def rename(desk: Desk, given: str) -> None:
     await desk.current.agent.rename(_needed(given, "/rename NAME"))
+
+
+@command("mcp", "Show each MCP server's state")
+async def mcp(desk: Desk, given: str) -> None:
+    servers = (await desk.session.call(methods.MCP_LIST)).servers
+    lines: list[Line] = [
+        [f"{each.name}: {each.state} ", (each.error or "", "red")] for each in servers
+    ]
+    desk.screen.show(lines or [["There is none. `agentls mcp add` adds one."]])
 
 
 @command("writable", "Let a read-only conversation make changes")

@@ -41,6 +41,8 @@ class Mentions(Completer):
     def __init__(self, root: Path) -> None:
         self.commands: dict[str, str] = {}
         """By name, what each does."""
+        self.resources: list[str] = []
+        """Those of MCP servers, which the daemon attaches."""
         self._root = root
         self._files: list[str] = []
         self._stale_at = 0.0
@@ -65,7 +67,9 @@ class Mentions(Completer):
             lower = name.lower()
             return not lower.rpartition("/")[2].startswith(typed), typed not in lower, len(name)
 
-        return heapq.nsmallest(MAX_OFFERS, filter(letters.match, self._listing()), key=rank)
+        return heapq.nsmallest(
+            MAX_OFFERS, filter(letters.match, self._listing() + self.resources), key=rank
+        )
 
     def _listing(self) -> list[str]:
         from agentls.workspace.disk.paths import FileError
