@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +20,7 @@ from benchmarks.tasks.agents import AGENTS, Json
 from benchmarks.tasks.meter import Meter, Spent
 from benchmarks.tasks.model import Model
 from benchmarks.tasks.task_set import LANGUAGES, Task
+from tests.support.programs import TOOLS
 
 
 class Limits(NamedTuple):
@@ -84,6 +87,8 @@ class _Box:
         }
         for name in ("home", "tmp"):
             (folder / name).mkdir()
+        # Codex runs commands in a login shell, which would otherwise lose the toolchains.
+        (self.home / ".profile").write_text(f"export PATH={shlex.quote(search_path())}\n")
 
     def commit(self) -> None:
         git = ["git", "-c", "user.name=tasks", "-c", "user.email=tasks@example.invalid"]
@@ -95,7 +100,10 @@ class _Box:
     ) -> int | None:
         walls = ["bwrap", "--die-with-parent", "--unshare-user", "--ro-bind", "/", "/"]
         # The machine's /proc: below one with masked parts, an agent's own sandbox cannot start.
-        walls += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", str(self._task_set)]
+        walls += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp"]
+        for needed in (sys.prefix, Path(__file__).parents[2], TOOLS.resolve()):  # Even in /tmp.
+            walls += ["--ro-bind-try", str(needed), str(needed)]
+        walls += ["--tmpfs", str(self._task_set)]
         walls += ["--bind", str(self._folder), str(self._folder), "--chdir", str(self.work)]
         with (
             self.output.open("wb") as stdout,
