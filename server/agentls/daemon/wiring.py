@@ -108,7 +108,7 @@ class Wiring:
         self._leases.open()
         self._sandbox.start(self.tasks)
         self._board.start()
-        self.tasks.spawn(self.files.tidy_scratch())
+        self.tasks.spawn(self.files.tidy())
         self.tasks.spawn(ConfigWatch(self._loader, self.clients, self.workspaces).run())
 
     async def aclose(self) -> None:

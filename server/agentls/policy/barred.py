@@ -9,7 +9,7 @@ from agentls.policy.rules import Ruling
 from agentls.system.paths import RULES
 from agentls.workspace.disk.new_repositories import would_be_live
 from agentls.workspace.disk.paths import prefix_of, relative
-from agentls.workspace.disk.self_running import is_settings_folder, runner_of
+from agentls.workspace.disk.self_running import is_settings_folder, leads_to_one, runner_of
 
 
 class Barred:
@@ -29,4 +29,13 @@ class Barred:
             or would_be_live(path, names[0])
             or (any(map(is_settings_folder, names)) and os.path.islink(path))
             or any(self._places.matches(ruling, path) for ruling in self._rulings)
+        )
+
+    def covers_link(self, path: Path) -> bool:
+        """A link in place of a folder above a barred path would fill that, now or later."""
+        names = [name for root in self._places.roots if (name := relative(path, root))]
+        return bool(names) and (
+            any(prefix.startswith(f"{path}/") for prefix in self._prefixes)
+            or any(map(leads_to_one, names))
+            or any(self._places.leads_to(ruling, path) for ruling in self._rulings)
         )

@@ -14,7 +14,7 @@ from agentls.config.restrictions.readings import escape, path_readings, split_gl
 from agentls.policy.rules import Ruling, rulings_of
 from agentls.system.paths import RULES
 from agentls.workspace.disk.git_hooks import hook_paths
-from agentls.workspace.disk.globs import compile_globs, restricts
+from agentls.workspace.disk.globs import compile_globs, compile_parents, restricts
 from agentls.workspace.disk.paths import MARKERS, prefix_of, relative, root_of
 from agentls.workspace.disk.repository import git_folders, top_of
 from agentls.workspace.disk.secrets import Secrets
@@ -36,6 +36,14 @@ class _RulePaths:
 
     def matches(self, ruling: Ruling, path: Path) -> bool:
         return self._matches(ruling, str(path))
+
+    def leads_to(self, ruling: Ruling, folder: Path) -> bool:
+        """Whether the rule names something by a path through this folder."""
+        return any(
+            base.is_relative_to(folder)
+            or ((name := relative(folder, base)) and compile_parents(globs).match(f"{name}/x"))
+            for base, globs in self._anchored(ruling)
+        )
 
     def _matches(self, ruling: Ruling, path: str) -> bool:
         path = RULES.slashes(path)

@@ -1,12 +1,15 @@
 """A tool that a client runs itself, at once or whenever it has the result."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 
 from pydantic import ValidationError
 
 from agentls.models.types import ToolSpec
+from agentls.policy.access import Access
 from agentls.tools.base import Plan, Tool, ToolContext, ToolError, ToolResult
+from agentls.tools.masked import refuse_marks
 from agentls.tools.schemas import violations
 from agentls_protocol import extensions
 from agentls_protocol.approvals import Answer
@@ -31,6 +34,10 @@ class ClientTool(Tool[Json]):
         if problems := violations(self._offered.parameters, arguments):
             raise ToolError(f"The arguments do not fit the schema of {self.name}: {problems}")
         return arguments
+
+    async def access(self, args: Json, context: ToolContext) -> Access:
+        refuse_marks(json.dumps(args))  # Its client may write files.
+        return await super().access(args, context)
 
     async def plan(self, args: Json, context: ToolContext) -> Plan:
         async def receive(answer: Answer) -> ToolResult:

@@ -91,8 +91,9 @@ class FileService:
         with for_clients():
             return await self._writes.to_the_end(revert.run(turn_ids))
 
-    async def tidy_scratch(self) -> None:
-        """Until it is cancelled."""
+    async def tidy(self) -> None:
+        """After processes that died, and then from time to time until it is cancelled."""
+        await self._commands.check_after_the_dead()
         while True:
             await asyncio.to_thread(scratch.remove_unused, self._cache)
             await asyncio.sleep(TIDY_EVERY_SECONDS)
@@ -133,6 +134,7 @@ class FileService:
         await self._writes.seen.flush()
         if self._pruning:
             await self._pruning
+        await self._commands.mirrors.aclose()
         self._commands.trackers.close()
         await asyncio.to_thread(self._store.close)
 

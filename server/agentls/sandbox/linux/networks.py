@@ -6,6 +6,7 @@ doorway inside: a listener that hands its connections to the command's proxy, wh
 
 import asyncio
 import resource
+import secrets
 import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -69,7 +70,7 @@ class _Network:
             if guest.pid and inodes & await asyncio.to_thread(tcp_table.sockets_of, guest.pid):
                 guests = [guest]
                 break
-        _hand_over([guest for guest in guests if guest in self.guests], connection.dup(), target)
+        _hand_over([g for g in guests[-1:] if g in self.guests], connection.dup(), target)
 
     def close(self) -> None:
         self.arrivals.close()
@@ -108,7 +109,10 @@ class Networks:
                 if proxy := confinement.proxy:
                     bound = held.enter_context(await network.loopback.new_socket())
                     bound.bind(("127.0.0.1", 0))
-                    guest.env = held.enter_context(proxy.serving(bound, env))
+                    # Beside a job, a command could otherwise use what the other one may reach.
+                    shared = confinement.background or len(network.guests) > 1
+                    token = secrets.token_hex(16) if shared else None
+                    guest.env = held.enter_context(proxy.serving(bound, env, token))
                 held.callback(asyncio.create_task(self._follow_machine(network)).cancel)
                 yield guest
         finally:

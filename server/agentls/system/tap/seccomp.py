@@ -15,7 +15,15 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agentls.system.tap.syscalls import MACHINES, OPENAT2, WRITING, Place, Syscall, filter_code
+from agentls.system.tap.syscalls import (
+    LINKING,
+    MACHINES,
+    OPENAT2,
+    WRITING,
+    Place,
+    Syscall,
+    filter_code,
+)
 from agentls.system.tap.tap import Call
 
 PROBE_SECONDS = 20
@@ -149,7 +157,7 @@ def _decode(pid: int, syscall: Syscall, arguments: Sequence[int]) -> Call | None
             return Call("swap" if flags & _EXCHANGE else kind, *paths, not flags & _NOREPLACE)
         if kind != "open":
             path = path_at(syscall.path, kind not in ("create", "remove"))
-            return Call(kind, path, "", kind != "create", kind == "create")
+            return Call(kind, path, "", kind != "create", kind == "create", syscall in LINKING)
         if syscall is OPENAT2:
             flags = int.from_bytes(os.pread(memory, 8, flags), sys.byteorder)
         elif not syscall.flags:

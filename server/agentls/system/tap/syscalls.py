@@ -49,6 +49,8 @@ SYSCALLS = {
 }
 OPENAT2 = SYSCALLS["openat2"]
 """Its flags lie in memory, where a filter cannot look."""
+LINKING = [SYSCALLS[name] for name in ("link", "linkat", "symlink", "symlinkat")]
+"""A hard link to a symbolic link is one too."""
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 

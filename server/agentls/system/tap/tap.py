@@ -16,6 +16,8 @@ class Call(NamedTuple):
     if_present: bool = True
     if_absent: bool = True
     """Whether it can succeed when `path` exists, and when it does not."""
+    link: bool = False
+    """What it creates may be a symbolic link."""
 
 
 class Tap(Protocol):

@@ -59,10 +59,3 @@ async def contents(files: Files, paths: list[Path]) -> dict[Path, Content]:
         if size > MAX_BYTES:
             raise ToolError(f"The folder holds over {MAX_BYTES:,} bytes. Use a command.")
     return found
-
-
-def copy_mode(source: Path, target: Path) -> None:
-    """Blocking. A private folder stays private."""
-    if status := disk.status_of(source):
-        with disk.explained(target), disk.open_folder(target) as folder:
-            folder.set_own_permissions(stat.S_IMODE(status.st_mode) | stat.S_IRWXU)

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from agentls.tools.base import Plan, ToolContext, ToolError, ToolResult
 from agentls.tools.files.file_tool import FileArgs, FileTool
-from agentls.tools.files.folders import below, contents, copy_mode
+from agentls.tools.files.folders import below, contents
 from agentls.tools.files.review import accept_whole
-from agentls.workspace.disk.disk import Content
+from agentls.workspace.disk.disk import Content, exactly
 from agentls.workspace.edits.together import Together, remove_folder
-from agentls.workspace.edits.writer import FOLDER
 from agentls.workspace.files import Files
+from agentls.workspace.views.view import Document
 from agentls_protocol.approvals import Answer
 from agentls_protocol.changes import FileChange, Hunk
 
@@ -80,6 +80,10 @@ class MoveFile(FileTool[MoveArgs]):
         return Plan(partial(_move, files, source, target, found, diff), [change], diff)
 
 
+def _unless_taken(folder: Content, now: Document) -> Content:
+    return now.content or folder
+
+
 async def _move(
     files: Files, source: Path, target: Path, found: dict[Path, Content], diff: str, answer: Answer
 ) -> ToolResult:
@@ -90,9 +94,8 @@ async def _move(
         for path, content in found.items():
             to = target / path.relative_to(source)
             if content.is_folder:
-                await together.change(to, lambda now: now.content or FOLDER)
-                if not files.draft:
-                    await asyncio.to_thread(copy_mode, path, to)
+                folder = await asyncio.to_thread(exactly, path, content)
+                await together.change(to, partial(_unless_taken, folder))
             else:
                 await together.move(path, to)
                 if (seen := await files.last_seen(path)) is not None:

@@ -1,25 +1,24 @@
 """Keeping a command from leaving behind a file that runs by itself.
 
 Those that exist are mounted read-only, and a write to a new one is refused as it happens. That
-misses a folder that is renamed into place, and a link, so the outcome is checked too.
+misses what a new repository's files come to hold, so the outcome is checked too.
 """
 
 import asyncio
-import itertools
 import os
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from agentls.tools.base import ToolContext
 from agentls.tools.shell.withheld import listing
 from agentls.workspace.commands.command_view import CommandView
-from agentls.workspace.disk import disk
 from agentls.workspace.disk.new_repositories import live_among
-from agentls.workspace.disk.paths import FileError, root_of
+from agentls.workspace.disk.paths import root_of
 from agentls.workspace.disk.repository import git_folders
+from agentls.workspace.disk.set_aside import SUFFIX, set_aside
 
-SUFFIX = "-unapproved"
 _WHY = "which other programs run or a rule protects"
 _HOW = "Use a file tool, or set unsandboxed, to ask the user."
 
@@ -27,10 +26,12 @@ _HOW = "Use a file tool, or set unsandboxed, to ask the user."
 @asynccontextmanager
 async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[None]:
     barred = await asyncio.to_thread(context.policy.barred, view)
-    view.refuses = barred.covers
+    view.refuses, view.refuses_link = barred.covers, barred.covers_link
     before = await asyncio.to_thread(_marks, [*view.self_running, *barred.absent])
     # No command can write in these, so what is new there is the user's.
     repositories = await asyncio.to_thread(_git_folders, view)
+    if git_writes := view.git_writes:
+        view.announce = partial(git_writes.note, [*view.protected, *repositories])
 
     async def check() -> None:
         live = await asyncio.to_thread(live_among, list(view.written or ()), context.files.roots)
@@ -41,7 +42,9 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
         new = sorted(path for path, mark in after.items() if before.get(path) != mark)
         new = [path for path in new if not root_of(path, repositories)]
         ours = [path for path in new if _is_the_commands(path, view, context)]
-        moved = await asyncio.to_thread(_set_aside, ours) if ours else []
+        moved = await asyncio.to_thread(set_aside, ours) if ours else []
+        if git_writes:
+            git_writes.checked()
         left = await asyncio.to_thread(_marks, new) if new else ()
         _report(view, context, moved, left)
 
@@ -71,26 +74,6 @@ def _is_the_commands(path: Path, view: CommandView, context: ToolContext) -> boo
         return not files.writer.writes.authors.of(path)
     below_a_root = (p for p in path.parents if p not in files.roots and root_of(p, files.roots))
     return not written.isdisjoint(below_a_root)
-
-
-def _set_aside(paths: Iterable[Path]) -> list[Path]:
-    """Renames, so that nothing is lost."""
-    moved = []
-    for path in paths:
-        # What lies behind a link may be outside the roots.
-        path = next((p for p in reversed(path.parents) if p.is_symlink()), path)
-        names = (f"{path}{SUFFIX}{number or ''}" for number in itertools.count())
-        free = Path(next(name for name in names if not os.path.lexists(name)))
-        try:
-            with disk.open_folder(path.parent) as folder:
-                mode = folder.status(".").st_mode
-                if not mode & 0o200:
-                    folder.set_own_permissions(mode | 0o200)
-                folder.move(path.name, folder, free.name)
-        except (OSError, FileError):
-            continue  # It went with its folder, or is reported as left.
-        moved.append(path)
-    return moved
 
 
 def _report(

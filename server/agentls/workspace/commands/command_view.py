@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentls.system.tap.tap import Tap
+from agentls.system.tap.tap import Call, Tap
+from agentls.workspace.commands.unchecked import GitWrites
 
 
 async def _nothing() -> list[Path]:
@@ -37,6 +38,11 @@ class CommandView:
     """The caller must start the command through it."""
     refuses: Callable[[Path], bool] = lambda path: False
     """Set by the caller: the real paths that the command's processes may not write."""
+    refuses_link: Callable[[Path], bool] = lambda path: False
+    """Likewise, those where they may put no link."""
+    announce: Callable[[Call], None] = lambda call: None
+    """Set by the caller, and told of a write before it happens. An `OSError` refuses it."""
+    git_writes: GitWrites | None = None
     refused: set[Path] = field(default_factory=set)
     written: set[Path] | None = None
     """What its processes wrote; None if that cannot be known."""

@@ -1,5 +1,7 @@
 """All that happens to the files around a command."""
 
+import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -12,6 +14,7 @@ from agentls.workspace.commands.mirror import Mirrors
 from agentls.workspace.commands.overlays import mounting, prepare_unsaved
 from agentls.workspace.commands.run import Run
 from agentls.workspace.commands.tracker import Tracker, Trackers
+from agentls.workspace.commands.unchecked import GitWrites, Unchecked
 from agentls.workspace.disk.new_repositories import POINTERS
 from agentls.workspace.disk.paths import FileError, outermost
 from agentls.workspace.edits.writer import Writes
@@ -25,11 +28,19 @@ class Commands:
         self.captures = Captures(live, writes)
         self.trackers = Trackers(writes.journal.store, locations.home)
         self.mirrors = Mirrors(locations, self.trackers)
+        self._unchecked = Unchecked(locations.state)
         self._live = live
+
+    async def check_after_the_dead(self) -> None:
+        """Finish the checks of commands whose daemon was killed."""
+        if self._unchecked.of_others():
+            for path in await asyncio.to_thread(self._unchecked.recover):
+                logging.getLogger(__name__).warning("Set aside %s, which a command left", path)
 
     @asynccontextmanager
     async def around(self, run: Run) -> AsyncIterator[CommandView]:
-        view = CommandView()
+        await self.check_after_the_dead()
+        view = CommandView(git_writes=GitWrites(self._unchecked, run.roots))
         async with AsyncExitStack() as stack:
             try:
                 await self._prepare(run, view, stack)

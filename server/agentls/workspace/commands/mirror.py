@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import os
 import shutil
+from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from agentls.workspace.store.retention import MIRRORS_FOLDER
 from agentls.workspace.views.draft import Draft
 
 MAX_IDLE_MIRRORS = 8
+IDLE_SECONDS = 3600
+"""A mirror is removed this long after its last command, or when the daemon ends."""
 
 
 class Mirrors:
@@ -31,6 +34,9 @@ class Mirrors:
         self._trackers = trackers
         self._syncs: dict[Path, MirrorSync] = {}
         self._runs: dict[Path, list[Run]] = {}
+        self._users = Counter[str]()
+        self._idle: dict[str, tuple[asyncio.Task[None], int]] = {}
+        """By draft, the wait for its mirror's removal, and the time stamp that we left on that."""
 
     @asynccontextmanager
     async def using(
@@ -42,6 +48,8 @@ class Mirrors:
         mirror = self._trackers.take(folder, like=source.root)
         running = self._runs.setdefault(folder, [])
         take_in = partial(_take_in, draft=draft, mirror=mirror, root=source.root, notes=view.notes)
+        self._users[draft.name] += 1
+        self._forget_idle(draft.name)
         try:
             await run.writer.to_the_end(self._bring_up_to_date(run, draft, source, mirror, view))
             running.append(run)
@@ -52,19 +60,51 @@ class Mirrors:
                 await run.writer.to_the_end(mirror.run(partial(take_in, run)))
         finally:
             self._trackers.release(mirror)
+            self._users -= Counter([draft.name])
+            if not self._users[draft.name]:
+                self._runs.pop(folder, None)
+                expiring = asyncio.create_task(self._expire(draft.name))
+                self._idle[draft.name] = expiring, self._stamp(draft.name)
 
     async def release(self, draft: str) -> None:
         """Give the room back, unless a job is at work there. The next command copies again."""
-        folder = self._folder(draft)
-        if not any(runs for mirror, runs in self._runs.items() if mirror.parent == folder):
+        if not self._users[draft]:
             await self.remove(draft)
 
     async def remove(self, draft: str) -> None:
         folder = self._folder(draft)
-        for mirror in [mirror for mirror in self._syncs if mirror.parent == folder]:
-            await self._syncs.pop(mirror).close()
-            self._runs.pop(mirror, None)
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        self._forget_idle(draft)
+        # At once, since a command that met a half-deleted mirror would take the losses for its own.
+        doomed = folder.with_name(f"{folder.name}-{os.urandom(4).hex()}")
+        with suppress(OSError):
+            folder.rename(doomed)
+        mirrors = [mirror for mirror in self._syncs if mirror.parent == folder]
+        for sync in [self._syncs.pop(mirror) for mirror in mirrors]:
+            await sync.close()
+        await asyncio.to_thread(shutil.rmtree, doomed, ignore_errors=True)
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._remove_idle(next(iter(self._idle)))
+
+    async def _expire(self, draft: str) -> None:
+        await asyncio.sleep(IDLE_SECONDS)
+        await self._remove_idle(draft)
+
+    async def _remove_idle(self, draft: str) -> None:
+        # Another process may have taken the agent over since.
+        if self._forget_idle(draft) == self._stamp(draft):
+            await self.remove(draft)
+
+    def _forget_idle(self, draft: str) -> int | None:
+        expiring, stamp = self._idle.pop(draft, (None, None))
+        if expiring and expiring is not asyncio.current_task():
+            expiring.cancel()
+        return stamp
+
+    def _stamp(self, draft: str) -> int:
+        status = status_of(self._folder(draft))
+        return status.st_mtime_ns if status else 0
 
     async def _bring_up_to_date(
         self, run: Run, draft: Draft, source: Tracker, mirror: Tracker, view: CommandView

@@ -135,6 +135,8 @@ def _put(path: Path, content: Content | None) -> None:
         now = disk.read(path)
         if now == content or (now and content and content == (now.data, stat.S_IFMT(now.mode))):
             return
+        if now and content and now.is_folder and content.is_folder:
+            return
     with disk.open_folder(path.parent, create=content is not None) as folder:
         _remove(folder, path.name)
     if content:

@@ -97,11 +97,13 @@ class Recorder:
         if call.kind in ("run", "unknown"):
             return False
         view, paths = self._view, [Path(name) for name in (call.path, call.source) if name]
-        if call.kind in ("move", "swap"):
-            paths += _carried(call, view.refuses)
         # One that fails by itself must do so as usual, as `mkdir -p` expects.
-        if (refused := [*filter(view.refuses, paths)]) and _can_succeed(call, status_of(call.path)):
+        if (refused := [*_barred(call, view)]) and _can_succeed(call, status_of(call.path)):
             view.refused.update(refused)
+            return True
+        try:
+            view.announce(call)
+        except OSError:
             return True
         if view.written is not None:
             view.written.update(paths)
@@ -274,15 +276,25 @@ class Recorder:
             self._spool.clear()
 
 
-def _carried(call: Call, refuses: Callable[[Path], bool]) -> Iterator[Path]:
-    """The refused paths that a renamed folder would fill."""
+def _barred(call: Call, view: CommandView) -> Iterator[Path]:
+    """The refused paths that it would fill, also by what a renamed folder holds."""
+    yield from filter(view.refuses, (Path(name) for name in (call.path, call.source) if name))
+    if call.link and view.refuses_link(Path(call.path)):
+        yield Path(call.path)
     pairs = [(call.source, call.path), (call.path, call.source)]
-    for source, target in pairs[: 1 + (call.kind == "swap")]:
-        if os.path.islink(source):
-            continue
-        for folder, folders, files in os.walk(source):
-            arriving = target + folder[len(source) :]
-            yield from filter(refuses, (Path(arriving, name) for name in (*folders, *files)))
+    for source, target in pairs[: {"move": 1, "swap": 2}.get(call.kind, 0)]:
+        for moved in _with_contents(source):
+            path = Path(target + moved[len(source) :])
+            if (moved != source and view.refuses(path)) or (
+                os.path.islink(moved) and view.refuses_link(path)
+            ):
+                yield path
+
+
+def _with_contents(top: str) -> Iterator[str]:
+    yield top
+    for folder, folders, files in () if os.path.islink(top) else os.walk(top):
+        yield from (f"{folder}/{name}" for name in (*folders, *files))
 
 
 def _can_succeed(call: Call, status: os.stat_result | None) -> bool:

@@ -28,7 +28,7 @@ def version_of(path: str, status: os.stat_result | None, why_not: str = "") -> V
     """Pipes, sockets and devices count as no file."""
     kind = stat.S_IFMT(status.st_mode) if status else 0
     if kind == stat.S_IFDIR:
-        return Content(b"", disk.FOLDER_MODE)
+        return disk.folder_like(status)
     if not status or kind not in (stat.S_IFREG, stat.S_IFLNK):
         return None
     try:

@@ -22,6 +22,7 @@ from agentls.workspace.disk.paths import FileError, printable
 MAX_FILE_BYTES = 8 * 2**20
 TEMPORARY_PREFIX = ".agentls-tmp-"
 FOLDER_MODE = stat.S_IFDIR | 0o755
+"""Every folder reads as this, and one that is written so gets the default permissions."""
 
 
 class Content(NamedTuple):
@@ -51,6 +52,11 @@ class TooLarge(FileError):
 def signature(status: os.stat_result) -> int:
     """Differs after any change that the clock can tell apart."""
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def folder_like(status: os.stat_result) -> Content:
+    """A folder with these permissions. Its owner gets all, and their absence marks it as exact."""
+    return Content(b"", status.st_mode & ~stat.S_IRWXU)
 
 
 @contextmanager
@@ -116,6 +122,9 @@ def write(path: Path, old: Content | None, new: Content | None) -> None:
     """Replace `old` by `new` in one step, or raise `Changed`. None stands for no file."""
     with explained(path), open_folder(path.parent, create=new is not None) as folder:
         name = path.name
+        if old and new and old.is_folder and new.is_folder:
+            _give_mode(path, new)
+            return
         if old and (new is None or old.is_folder or new.is_folder):
             remove = folder.remove_folder if old.is_folder else folder.unlink
             _if_unchanged(folder, name, old, lambda: remove(name))
@@ -124,6 +133,7 @@ def write(path: Path, old: Content | None, new: Content | None) -> None:
             return
         if new.is_folder:
             folder.make_folder(name)
+            _give_mode(path, new)
             return
         replaced = None
         if old and old.is_file and new.is_file:
@@ -142,6 +152,18 @@ def write(path: Path, old: Content | None, new: Content | None) -> None:
             with suppress(OSError):
                 folder.unlink(temporary)
             raise
+
+
+def _give_mode(path: Path, like: Content) -> None:
+    if like.mode != FOLDER_MODE:
+        with open_folder(path) as folder:
+            folder.set_own_permissions(stat.S_IMODE(like.mode) | stat.S_IRWXU)
+
+
+def exactly(path: Path, content: Content) -> Content:
+    """What was read at `path`, with a folder's permissions too."""
+    status = status_of(path) if content.mode == FOLDER_MODE else None
+    return folder_like(status) if status and stat.S_ISDIR(status.st_mode) else content
 
 
 def set_mode(path: Path, mode: int) -> None:

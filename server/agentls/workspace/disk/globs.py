@@ -41,6 +41,17 @@ def compile_globs(patterns: tuple[str, ...], ignore_case: bool = False) -> re.Pa
     return re.compile("|".join(expressions) or "(?!)", re.IGNORECASE if ignore_case else 0)
 
 
+@lru_cache(maxsize=1024)
+def compile_parents(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches `FOLDER/x` if a pattern leads through that folder by more than a leading `**`."""
+    import bracex
+
+    bodies = (body for pattern in patterns for body in bracex.expand(pattern.strip()))
+    globs = [body.removeprefix("./").strip("/").split("/") for body in bodies]
+    parents = {"/".join(parts[:depth]) for parts in globs for depth in range(1, len(parts))}
+    return compile_globs(tuple(f"./{parent}/*" for parent in sorted(parents - {"**"})), True)
+
+
 def _forms(pattern: str) -> list[str]:
     pattern = pattern.strip()
     if pattern in (".", "./"):

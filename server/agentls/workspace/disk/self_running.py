@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from agentls.system.paths import RULES
-from agentls.workspace.disk.globs import compile_globs
+from agentls.workspace.disk.globs import compile_globs, compile_parents
 from agentls.workspace.disk.ignore import ALWAYS_IGNORED
 
 TABLE: dict[str, tuple[str, ...]] = {
@@ -69,6 +69,12 @@ def is_settings_folder(relative: str) -> bool:
     last = RULES.fold(relative).rpartition("/")[2]
     named = last.startswith(".") and _folder_names().match(last.rstrip(". "))
     return bool(named) and not is_dependency(relative)
+
+
+def leads_to_one(relative: str) -> bool:
+    """Whether such a file could lie below a link of this name."""
+    globs = tuple(f"**/{glob}" for row in TABLE.values() for glob in row)
+    return not is_dependency(relative) and bool(compile_parents(globs).match(f"{relative}/x"))
 
 
 def is_dependency(relative: str) -> bool:

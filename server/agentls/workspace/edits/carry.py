@@ -18,6 +18,8 @@ def carry(
         if current is None:
             return None, "It has been deleted since."
         return current, "It has been changed since." if base else "Another file is in its place."
+    if current.is_folder and wanted.is_folder:
+        return wanted if base.is_folder and base != wanted else current, None
     # A mode that the change left alone stays as it is now.
     mode = wanted.mode if base.mode != wanted.mode and current.mode == base.mode else current.mode
     same_kind = current.is_file == base.is_file == wanted.is_file
@@ -44,4 +46,4 @@ def _equal(one: Content | None, other: Content | None) -> bool:
     if one.is_file and other.is_file:
         text = reviewable(one)
         return one.data == other.data or (text is not None and same(text, reviewable(other)))
-    return one == other
+    return one == other or (one.is_folder and other.is_folder)

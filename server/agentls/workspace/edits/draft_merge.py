@@ -39,12 +39,17 @@ def carried(old: Content | None, now: Content | None, new: Content | None) -> Co
 async def land(draft: Draft, writer: Writer, accepted: Sequence[Accepted]) -> MergeDraftResult:
     """A file with a conflict is left as it is, and its changes stay in the draft."""
     result = MergeDraftResult(changed=[], conflicts=[])
-    implied = _implied_folders(await asyncio.to_thread(draft.changes))
+    implied = _implied_folders(drafted := await asyncio.to_thread(draft.changes))
+    unmade = {path: new for path, old, new in drafted if path in implied and not old}
     # Deletions go first, since a folder may take the place of a file.
     for proposal, content, settled in sorted(accepted, key=lambda one: one.content is not None):
         if proposal.old and proposal.old.is_folder:
             await _land_folders(draft, writer, implied)
         try:
+            # Before their files, which would make them with default permissions.
+            for folder in reversed(proposal.path.parents) if content else ():
+                if made := unmade.pop(folder, None):
+                    await writer.change(folder, partial(_onto, None, made))
             before, after = await writer.change(
                 proposal.path, partial(_onto, proposal.old, content)
             )

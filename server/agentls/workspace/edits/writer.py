@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from agentls.workspace.disk.disk import FOLDER_MODE, Changed, Content
+from agentls.workspace.disk.disk import FOLDER_MODE, Changed, Content, exactly
 from agentls.workspace.disk.paths import FileError
 from agentls.workspace.edits.seen import Seen
 from agentls.workspace.store.authors import Authors, mark_of
@@ -112,7 +112,9 @@ class Writer:
         journal = self.writes.journal
 
         def record() -> list[int]:
-            changes = [journal.keep(*step) for step in steps]
+            changes = [
+                journal.keep(path, old and exactly(path, old), new) for path, old, new in steps
+            ]
             if self.merged_from:
                 changes = [c._replace(state="merged", reason=self.merged_from) for c in changes]
             return journal.add(self.author, changes)
