@@ -77,6 +77,8 @@ class PromptParams(ResumeParams):
     options: Options | None = None
     """For this turn only."""
     output_schema: Json | None = None
+    turn_id: Name | None = None
+    """Makes it safe to send again: a turn that has this id is joined, or its result given."""
 
 
 class TurnResult(Wire):

@@ -1,4 +1,6 @@
-"""Commands that agents keep running in the background."""
+"""Commands outside a turn: those that agents keep in the background, and a client's own."""
+
+from pydantic import Field
 
 from agentls_protocol.wire import AgentRef, Params, Wire
 
@@ -24,3 +26,16 @@ class Jobs(Wire):
 
 class JobRef(AgentRef):
     job: int
+
+
+class ExecParams(AgentRef):
+    command: str
+    """For bash, in the agent's first root."""
+    timeout: float = Field(default=120, gt=0, le=86_400)
+
+
+class Executed(Wire):
+    succeeded: bool
+    """Its exit status was 0."""
+    output: str
+    """As a model would get it: cut, masked, and with notes such as the exit status."""

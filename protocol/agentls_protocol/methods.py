@@ -218,6 +218,12 @@ TALK_SILENCE = Method(
 TALK_ENDED = Method("talk/ended", talk.TalkEnded, NoneType, "The conversation is over.", "daemon")
 
 # Jobs
+AGENT_EXEC = Method(
+    "agent/exec",
+    jobs.ExecParams,
+    jobs.Executed,
+    "Run a command in an idle agent's sandbox, under its policy. The model is not told.",
+)
 JOB_LIST = Method("job/list", jobs.JobQuery, jobs.Jobs, "List the running background commands.")
 JOB_STOP = Method("job/stop", jobs.JobRef, Empty, "End a job of an agent or of its descendants.")
 

@@ -500,6 +500,20 @@ export interface Event {
   time: number;
 }
 
+export interface ExecParams {
+  agentId: string;
+  /** For bash, in the agent's first root. */
+  command: string;
+  timeout?: number;
+}
+
+export interface Executed {
+  /** Its exit status was 0. */
+  succeeded: boolean;
+  /** As a model would get it: cut, masked, and with notes such as the exit status. */
+  output: string;
+}
+
 export interface ExplainParams {
   /** A folder's URI. By default the client's first folder, or all of them for a list. */
   workspace?: string | null;
@@ -1090,6 +1104,8 @@ export interface PromptParams {
   /** For this turn only. */
   options?: Options | null;
   outputSchema?: Record<string, unknown> | null;
+  /** Makes it safe to send again: a turn that has this id is joined, or its result given. */
+  turnId?: string | null;
 }
 
 export interface PromptPreview {
@@ -1879,6 +1895,8 @@ export interface ClientRequests {
   "talk/stop": { params: StopTalkParams; result: Empty };
   /** On stops the agent's audio; off ends a remark. */
   "talk/microphone": { params: MicrophoneParams; result: Empty };
+  /** Run a command in an idle agent's sandbox, under its policy. The model is not told. */
+  "agent/exec": { params: ExecParams; result: Executed };
   /** List the running background commands. */
   "job/list": { params: JobQuery; result: Jobs };
   /** End a job of an agent or of its descendants. */

@@ -18,7 +18,7 @@ from agentls_protocol.errors import AgentlsError
 from agentls_protocol.events import Event
 from agentls_protocol.extensions import ToolRespondParams
 from agentls_protocol.findings import Finding, FindingQuery
-from agentls_protocol.jobs import Job
+from agentls_protocol.jobs import Executed, Job
 from agentls_protocol.methods import Method
 from agentls_protocol.talk import StartTalkParams
 from agentls_protocol.usage import AddUsageParams, Spending, UsageQuery, UsageReport
@@ -46,13 +46,19 @@ class Agent:
         options: agents.Options | None = None,
         output_schema: Json | None = None,
         team: bool = False,
+        turn_id: str | None = None,
     ) -> Turn:
         """Start a turn. A failed turn is a result, not an exception.
 
         With `team` it lasts until the descendants are idle too, and gives this agent's last result.
+        With `turn_id` it is safe to call again, which gives the same turn.
         """
         params = agents.PromptParams(
-            agent_id=self.id, content=content, options=options, output_schema=output_schema
+            agent_id=self.id,
+            content=content,
+            options=options,
+            output_schema=output_schema,
+            turn_id=turn_id,
         )
         return Turn(self.client, methods.AGENT_PROMPT, params, team)
 
@@ -258,6 +264,10 @@ class Agent:
 
     async def discard_draft(self) -> None:
         await self.call(methods.DRAFT_DISCARD)
+
+    async def exec(self, command: str, *, timeout: float = 120) -> Executed:
+        """Run a command in its sandbox, between turns. `cancel` ends it."""
+        return await self.call(methods.AGENT_EXEC, command=command, timeout=timeout)
 
     async def jobs(self) -> list[Job]:
         """Its running background commands and its descendants', with their servers' links."""

@@ -25,6 +25,7 @@ COMMANDS = {
     "triggers": "List, pause and fire triggers",
     "findings": "List and dismiss what reviews found",
     "team": "Show and direct a team",
+    "fleet": "Run one job across many repositories and machines",
     "usage": "Sum up tokens and cost",
     "prompt": "Print what a profile would send to the model",
     "trust": "Trust a project's configuration",

@@ -53,6 +53,8 @@ from agentls.supervisor.preview import Previews
 from agentls.supervisor.registry import Registry
 from agentls.supervisor.review import Review
 from agentls.supervisor.runs import Runs
+from agentls.supervisor.scripting.client_commands import ClientCommands
+from agentls.supervisor.scripting.named_turns import NamedTurns
 from agentls.supervisor.setups import Setups
 from agentls.supervisor.steps import TurnSteps
 from agentls.supervisor.supervisor import Supervisor
@@ -212,12 +214,19 @@ class Wiring:
         branches = Branches(db, lifecycle, undo, files, kinds)
         self.handlers.add(
             AgentHandlers(self.registry, lifecycle, branches, self._adoption, clients, dispatchers),
-            TurnHandlers(supervisor, commands, dispatchers, self.tasks, self.signal),
+            TurnHandlers(
+                supervisor,
+                NamedTurns(db, supervisor),
+                commands,
+                dispatchers,
+                self.tasks,
+                self.signal,
+            ),
             CommandHandlers(commands, self.workspaces, self._setups),
             QueueHandlers(supervisor, commands, self._setups, self.signal),
             ApprovalHandlers(db, supervisor),
             SetupHandlers(self.workspaces, self._models, self._keys, self._locations.config),
-            JobHandlers(self._jobs, self.registry),
+            JobHandlers(self._jobs, self.registry, ClientCommands(self._setups, self._jobs)),
             ConversationHandlers(db, supervisor, branches),
             FileHandlers(undo, Review(undo, files.reviews)),
             McpHandlers(self.workspaces, self._mcp),

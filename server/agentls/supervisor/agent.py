@@ -51,7 +51,8 @@ class Agent:
         """The last client that started a turn."""
         self.checked_in_era: int | None = None
         """While the leases' era lasts, only this process can have changed the agent."""
-        self.compacting: asyncio.Task[object] | None = None
+        self.errand: asyncio.Task[object] | None = None
+        """A compaction or a client's command, between turns."""
         """A compaction that runs outside any turn."""
         self.live: Live | None = None
         self._leases = leases

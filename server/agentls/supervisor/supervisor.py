@@ -160,11 +160,11 @@ class Supervisor:
             agent.require_no_talk()
             agent.require_idle("It compacts by itself when it needs to.")
             before = conversation.history.tokens
-            agent.compacting = asyncio.create_task(summarise())
+            agent.errand = asyncio.create_task(summarise())
             try:
-                await agent.compacting
+                await agent.errand
             finally:
-                agent.compacting = None
+                agent.errand = None
             return Compacted(tokens_before=before, tokens_after=conversation.history.tokens)
 
     async def cancel(self, agent: Agent, *, graceful: bool = False) -> None:
@@ -230,8 +230,8 @@ class Supervisor:
             await self._runs.abandon(agent, "A new turn began.")
 
     async def _cancel_one(self, agent: Agent, graceful: bool) -> None:
-        if agent.compacting and not graceful:
-            agent.compacting.cancel()
+        if agent.errand and not graceful:
+            agent.errand.cancel()
         async with agent.controlled():
             if turn := agent.turn:
                 turn.stop(graceful=graceful)

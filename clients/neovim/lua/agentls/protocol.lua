@@ -50,6 +50,7 @@
 ---| "talk/output"
 ---| "talk/silence"
 ---| "talk/ended"
+---| "agent/exec"
 ---| "job/list"
 ---| "job/stop"
 ---| "mcp/list"
@@ -499,6 +500,15 @@
 ---@field turnId? string
 ---@field time number
 
+---@class agentls.ExecParams
+---@field agentId string
+---@field command string
+---@field timeout? number
+
+---@class agentls.Executed
+---@field succeeded boolean
+---@field output string
+
 ---@class agentls.ExplainParams
 ---@field workspace? string
 ---@field path string
@@ -919,6 +929,7 @@
 ---@field content agentls.Content
 ---@field options? agentls.Options
 ---@field outputSchema? table<string, any>
+---@field turnId? string
 
 ---@class agentls.PromptPreview
 ---@field model? string

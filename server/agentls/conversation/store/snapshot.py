@@ -8,6 +8,7 @@ from agentls.conversation.store.entries import ANCESTRY
 from agentls.conversation.store.events import stored_events
 from agentls.conversation.store.queries import LAST_SEQ
 from agentls.tools.truncate import truncate
+from agentls_protocol.agents import TurnResult
 from agentls_protocol.wire import Json
 
 MAX_CHARS = 16 * 2**20
@@ -48,6 +49,16 @@ def latest_turns(
         shown.append(_merged(e for e in events if _belongs(e, turn_id, cuts[turn_id])))
         size += len(str(shown[-1]))
     return [event for turn in reversed(shown) for event in turn], len(cuts) - len(shown), seq
+
+
+def result_of(connection: sqlite3.Connection, agent_id: str, turn_id: str) -> TurnResult | None:
+    select = "SELECT first_seq - 1 FROM turns WHERE id = ? AND agent_id = ?"
+    start = connection.execute(select, (turn_id, agent_id)).fetchone()
+    for events, _ in stored_events(connection, agent_id, start[0]) if start else ():
+        for event in events:
+            if event["type"] == "turn.ended" and event["turnId"] == turn_id:
+                return TurnResult.model_validate(event)
+    return None
 
 
 def _events_from(

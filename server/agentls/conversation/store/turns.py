@@ -32,6 +32,10 @@ def add(turn_id: str, agent_id: str, cause: str | None, first_seq: int) -> Write
     return statement(insert, turn_id, agent_id, cause, first_seq)
 
 
+def exists(db: sqlite3.Connection, turn_id: str) -> bool:
+    return db.execute("SELECT 1 FROM turns WHERE id = ?", (turn_id,)).fetchone() is not None
+
+
 def of_agent(db: sqlite3.Connection, agent_id: str, turn_id: str | None = None) -> list[Family]:
     """The latest first, as below."""
     return _select(db, "agent_id = ? AND id = coalesce(?, id)", agent_id, turn_id)

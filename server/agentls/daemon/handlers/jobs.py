@@ -1,10 +1,11 @@
-"""Listing and stopping agents' background jobs."""
+"""Commands outside a turn: agents' background jobs, and a client's own."""
 
 from dataclasses import dataclass
 
 from agentls.daemon.handlers.table import handles
 from agentls.daemon.session import Session
 from agentls.supervisor.registry import Registry
+from agentls.supervisor.scripting.client_commands import ClientCommands
 from agentls.tools.shell.jobs import Job, Jobs
 from agentls_protocol import jobs, methods
 from agentls_protocol.errors import AgentlsError
@@ -15,6 +16,11 @@ from agentls_protocol.wire import Empty
 class JobHandlers:
     _jobs: Jobs
     _registry: Registry
+    _commands: ClientCommands
+
+    @handles(methods.AGENT_EXEC)
+    async def execute(self, session: Session, params: jobs.ExecParams) -> jobs.Executed:
+        return await self._commands.run(await session.agent(params.agent_id), params, session.hello)
 
     @handles(methods.JOB_LIST)
     async def list_jobs(self, session: Session, params: jobs.JobQuery) -> jobs.Jobs:

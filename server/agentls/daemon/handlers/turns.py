@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agentls.commands.catalog import Catalog
 from agentls.daemon.handlers.table import handles
 from agentls.daemon.session import Session
 from agentls.supervisor.agent import Agent
+from agentls.supervisor.scripting.named_turns import NamedTurns
 from agentls.supervisor.supervisor import Supervisor
 from agentls.system.tasks import Tasks
 from agentls.system.waking import Signal
@@ -25,6 +27,7 @@ ELSEWHERE_POLL_SECONDS = 0.25
 @dataclass
 class TurnHandlers:
     _supervisor: Supervisor
+    _named: NamedTurns
     _commands: Catalog
     _dispatchers: Dispatchers
     _tasks: Tasks
@@ -33,14 +36,17 @@ class TurnHandlers:
     @handles(methods.AGENT_PROMPT)
     async def prompt(self, session: Session, params: agents.PromptParams) -> agents.TurnResult:
         agent = await session.agent(params.agent_id)
-        starting = self._supervisor.start(
+        start = partial(
+            self._supervisor.start,
             agent,
             params.content,
             session,
             read=self._commands.read,
             options=params.options,
             output_schema=params.output_schema,
+            turn_id=(turn_id := params.turn_id),
         )
+        starting = self._named.once(agent, turn_id, session, start) if turn_id else start()
         return await self._to_the_end(session, agent, starting)
 
     @handles(methods.AGENT_RESUME)

@@ -1,0 +1,1 @@
+"""Runs one job across many repositories and machines, on Temporal."""

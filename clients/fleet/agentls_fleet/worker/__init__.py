@@ -1,0 +1,1 @@
+"""What a machine does once it has joined a fleet."""

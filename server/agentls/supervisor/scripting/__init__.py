@@ -1,0 +1,1 @@
+"""What a script needs to drive an agent with nobody watching."""
