@@ -38,6 +38,7 @@ const serverSource = [
   "server/agentls",
   "protocol/agentls_protocol",
   "clients/python/agentls_client",
+  "clients/fleet/agentls_fleet",
 ];
 for (const path of serverSource) {
   const filter = (source) => !source.endsWith("__pycache__");

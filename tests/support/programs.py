@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(os.environ.get("AGENTLS_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
-FOLDERS = [TOOLS / "nvim/bin", TOOLS / "code/bin", TOOLS / "npm/node_modules/.bin"]
+FOLDERS = [
+    TOOLS / folder for folder in ("nvim/bin", "code/bin", "temporal/bin", "npm/node_modules/.bin")
+]
 
 
 def require(found, name):

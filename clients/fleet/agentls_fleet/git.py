@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
+from agentls_protocol.system import OWN_SESSION
+
 TIMEOUT_SECONDS = 1800
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -70,6 +72,8 @@ class Git:
     ) -> str:
         """The output. Only `as_user` reads the user's settings, such as for credentials."""
         own = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
+        # A relative folder on the PATH would be one of the repository's.
+        own["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
         process = await asyncio.create_subprocess_exec(
             *("git", *_FLAGS, *args),
             cwd=self.folder,
@@ -77,7 +81,7 @@ class Git:
             stdin=DEVNULL if stdin is None else PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            start_new_session=True,  # Or ssh would ask on the terminal.
+            **OWN_SESSION,  # Or ssh would ask on the terminal.
         )
         try:
             data = None if stdin is None else stdin.encode(errors="surrogateescape")

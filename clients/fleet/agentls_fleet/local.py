@@ -28,6 +28,7 @@ from agentls_fleet.fleet import Fleet
 from agentls_fleet.worker.service import Service, WorkerSettings
 from agentls_protocol.address import state_folder
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.system import OWN_SESSION
 
 START_SECONDS = 90
 IDLE_SECONDS = 60
@@ -88,7 +89,7 @@ def _detach(*args: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            start_new_session=True,
+            **OWN_SESSION,
         )
 
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import signal
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -20,6 +19,7 @@ from agentls.cli.main import FAILED, INTERRUPTED
 from agentls.cli.terminal.opening import open_screen
 from agentls.cli.terminal.screen import Line
 from agentls.cli.terminal.text import one_line
+from agentls.system import signals
 from agentls_client import Client
 from agentls_fleet import connection, fetching, local
 from agentls_fleet.fleet import Fleet
@@ -131,20 +131,14 @@ class _Actions:
     async def worker(self) -> None:
         if not self._server:
             raise AgentlsError("invalid_params", "Give --address, or set TEMPORAL_ADDRESS.")
-        settings, leaving, loop = (
-            self._worker_settings(),
-            asyncio.Event(),
-            asyncio.get_running_loop(),
-        )
+        settings, leaving = self._worker_settings(), asyncio.Event()
         service = Service(await connection.connect(self._server), settings, self._note)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(leaving.set))
+        signals.handle(signals.ENDING, lambda _: leaving.set())
         await service.serve(self._args.queue, leaving.wait)
 
     async def _connect(self) -> Fleet:
-        return Fleet(
-            await (connection.connect(self._server) if self._server else local.open_server())
-        )
+        opening = connection.connect(self._server) if self._server else local.open_server()
+        return Fleet(await opening)
 
     async def _job_id(self, fleet: Fleet, given: str | None = None) -> str:
         job_id = await fleet.resolve(given or self._args.job or "last")
