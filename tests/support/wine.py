@@ -51,7 +51,11 @@ class Windows:
     async def spawn(self, *argv, cwd=None, **streams):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = await asyncio.create_subprocess_exec(
-            program("wine"), *map(str, argv), cwd=cwd or self._scratch, env=self._env, **pipes | streams
+            program("wine"),
+            *map(str, argv),
+            cwd=cwd or self._scratch,
+            env=self._env,
+            **pipes | streams,
         )
         self._processes.append(process)
         return process
@@ -83,7 +87,9 @@ class Windows:
     async def running(self):
         # Wine's services would inherit the pipes of its first program, and hold them open.
         first = await self.spawn("cmd", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        booting = await self.spawn("cmd", "/c", "exit", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        booting = await self.spawn(
+            "cmd", "/c", "exit", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         await booting.wait()
         try:
             yield self

@@ -7,6 +7,7 @@ import sys
 
 from agentls_protocol import __version__
 from agentls_protocol.errors import AgentlsError
+from agentls_protocol.system import prepare_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ _USAGE_KINDS = (
 
 
 def main() -> int:
+    prepare_process()
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()

@@ -15,10 +15,12 @@ from agentls.config.locations import expand_home
 from agentls.config.profile import McpServer, OAuthClient, Profile
 from agentls.config.scripts import server_words
 from agentls.tools.base import ToolError
+from agentls_protocol.system import ESSENTIAL_VARIABLES
 
 _INHERITED = re.compile(
     r"HOME|PATH|USER|LOGNAME|SHELL|TERM|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+_(HOME|DIRS?)"
     r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy)"
+    + "".join(f"|{name}" for name in ESSENTIAL_VARIABLES)
 )
 
 

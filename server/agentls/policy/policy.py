@@ -19,9 +19,10 @@ from agentls.policy.modes import PLANNING, plan_ceiling
 from agentls.policy.network import judge_host, network_of
 from agentls.policy.outside import Outside
 from agentls.policy.places import Places
-from agentls.policy.shell.parse import analyse
+from agentls.policy.shell.parse import Analysis, analyse
 from agentls.policy.widening import BREADTH, widens
 from agentls.sandbox.sandbox import Confinement, Network, Sandbox
+from agentls.system.shell import command_shell
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.files import Files
 from agentls_protocol.agents import Feature
@@ -192,7 +193,9 @@ class Policy:
     def _judge_command(self, access: Access, command: str, grants: Sequence[Remembered]) -> Verdict:
         mounts = self.mounts(access.unsandboxed)
         confined = mounts or self._sandboxing == "external"
-        analysis = analyse(command, loosely=confined)
+        # What is harmless in bash need not be in another shell, so no rule allows a part of it.
+        is_bash = command_shell().is_bash
+        analysis = analyse(command, loosely=confined) if is_bash else Analysis(obstacle=command)
         verdicts = [
             verdict
             for layer in self._standing

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 
 from agentls.cli.flags import add_connection_flags
+from agentls.system.terminal import is_terminal
 from agentls_protocol.errors import AgentlsError
 
 
@@ -25,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
+    if not (is_terminal(0) and is_terminal(1)) or os.environ.get("TERM") == "dumb":
         raise AgentlsError("invalid_params", "The chat needs a terminal. Use `agentls run`.")
     if args.resume is not None and (args.profile or args.policy):
         raise AgentlsError("invalid_params", "An agent keeps its profile and policy on --resume.")

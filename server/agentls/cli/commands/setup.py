@@ -1,6 +1,5 @@
 """`agentls setup`."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from agentls.cli.chat.first_run import report, set_up
@@ -9,6 +8,7 @@ from agentls.cli.chat.surface import Surface
 from agentls.cli.inputs import read_text
 from agentls.cli.main import INTERRUPTED
 from agentls.cli.session import Session, first_of
+from agentls.system.terminal import is_terminal
 from agentls_protocol import methods
 from agentls_protocol.errors import AgentlsError
 
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     if args.provider and args.chosen:
         return Session(args).run(_save)
     flagged = args.provider or args.chosen or args.url or args.key_stdin or args.no_check
-    if flagged or not (os.isatty(0) and os.isatty(1)):
+    if flagged or not (is_terminal(0) and is_terminal(1)):
         message = "Give both --provider and --model, or no flag and a terminal."
         raise AgentlsError("invalid_params", message)
     return Session(args).run(_ask)

@@ -16,6 +16,7 @@ from agentls.cli.terminal.text import counted, one_line
 from agentls.cli.terminal.transcript import Transcript, status_span
 from agentls.cli.terminal.trigger_table import HEAD, NUMBERS, trigger_rows
 from agentls.cli.waiting import review_pending
+from agentls.system import signals
 from agentls.workspace.disk.paths import uri_to_path
 from agentls_protocol import methods
 from agentls_protocol.agents import AgentChanged, AgentInfo
@@ -82,7 +83,7 @@ class Watch:
         session.err.say(f"Watching {session.client.roots[0]}. Triggers: {names}.")
         if self._pending and not self._keyboard:
             session.err.say(f"{counted(self._pending, 'approval')} waiting: agentls approvals")
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._closed.set)
+        signals.handle([signal.SIGTERM], lambda _: self._closed.set())
         work = [self._keep_fresh(), self._closed.wait(), session.until_stopped()]
         with self._screen.live():
             await first_of(*work, *([self._read_keys(self._keyboard)] if self._keyboard else []))

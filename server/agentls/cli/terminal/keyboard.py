@@ -1,11 +1,10 @@
 """Reads from the terminal, through prompt_toolkit, for the commands that are not the chat."""
 
 import asyncio
-import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 from prompt_toolkit import PromptSession
@@ -18,6 +17,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.renderer import CPR_Support
 
 from agentls.cli.terminal.text import inert
+from agentls.system.terminal import CAN_SUSPEND, is_in_foreground, suspend
 
 BACKGROUND_SECONDS = 0.25
 
@@ -32,10 +32,7 @@ class Keyboard:
     @property
     def _ours(self) -> bool:
         """A background job that touched its terminal would be stopped."""
-        if sys.platform != "win32":
-            with suppress(OSError):  # It is not our controlling terminal, or it has hung up.
-                return os.tcgetpgrp(self._terminal.fileno()) == os.getpgrp()
-        return True
+        return is_in_foreground(self._terminal.fileno())
 
     async def in_foreground(self) -> None:
         while not self._ours:  # noqa: ASYNC110  No signal says that a running job was brought up.
@@ -84,9 +81,9 @@ class Keyboard:
         # Single keys send no signals of their own.
         if "\x03" in typed:
             signal.raise_signal(signal.SIGINT)
-        if "\x1a" in typed and sys.platform != "win32":
+        if "\x1a" in typed and CAN_SUSPEND:
             self._raw.close()
-            os.kill(0, signal.SIGTSTP)
+            suspend()
             await self.in_foreground()
             self._raw.enter_context(self._input.raw_mode())
         return typed

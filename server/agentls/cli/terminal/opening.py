@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TextIO
 
 from agentls.cli.terminal.screen import Screen
+from agentls.system.terminal import DEVICE, is_terminal
 
 if TYPE_CHECKING:
     from agentls.cli.terminal.keyboard import Keyboard
@@ -21,12 +22,12 @@ def open_screen(stream: TextIO) -> Screen:
 
 def open_keyboard(*, stdin_taken: bool = False) -> "Keyboard | None":
     """None unless a person can both see a question and answer it."""
-    if not os.isatty(2) or not (os.isatty(0) or stdin_taken):
+    if not is_terminal(2) or not (is_terminal(0) or stdin_taken):
         return None
     from agentls.cli.terminal.keyboard import Keyboard
 
-    if os.isatty(0):
+    if is_terminal(0):
         return Keyboard(sys.stdin)
     with suppress(OSError):
-        return Keyboard(open("/dev/tty"))
+        return Keyboard(open(DEVICE))
     return None

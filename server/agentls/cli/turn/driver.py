@@ -17,6 +17,7 @@ from agentls.cli.turn.answering import Answering
 from agentls.cli.turn.findings import print_findings, reaches
 from agentls.cli.turn.steering import Steering
 from agentls.cli.turn.unsent import hand_back_queue
+from agentls.system import signals
 from agentls_client import Agent, Turn
 from agentls_protocol import events, methods
 from agentls_protocol.agents import AgentChanged, TurnResult
@@ -25,7 +26,6 @@ from agentls_protocol.findings import Finding
 from agentls_protocol.usage import Usage
 
 REFUSED = 3
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WARNINGS = (events.Notice, events.RequestRetried)
 
 
@@ -96,7 +96,7 @@ class Driver:
     @contextmanager
     def _cancelling_on_signals(self) -> Iterator[None]:
         """The first signal cancels the turn and waits for it to end. The second does not wait."""
-        loop, following = asyncio.get_running_loop(), asyncio.current_task()
+        following = asyncio.current_task()
         assert following is not None
 
         def interrupt(number: int) -> None:
@@ -107,16 +107,15 @@ class Driver:
             self._draw_footer()
             self._session.client.spawn(self._agent.cancel(), report=False)
 
-        for number in SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-                loop.add_signal_handler(number, interrupt, number)
+        # Under nohup, one is ignored.
+        heeded = [each for each in signals.ENDING if signal.getsignal(each) != signal.SIG_IGN]
+        signals.handle(heeded, interrupt)
         try:
             yield
         except asyncio.CancelledError:
             raise SystemExit(128 + self._signal) from None
         finally:
-            for number in SIGNALS:
-                loop.remove_signal_handler(number)
+            signals.release(heeded)
 
     def _begin(self) -> None:
         if not self.began and not self._args.json:

@@ -1,11 +1,10 @@
 """Notices a pipe on stdin without reading it: it may stay idle, or feed a `while read` loop."""
 
-import fcntl
 import os
-import select
 import stat
-import termios
 from typing import Literal
+
+from agentls.system.streams import unread
 
 
 def piped_input() -> Literal["waiting", "possible"] | None:
@@ -16,8 +15,8 @@ def piped_input() -> Literal["waiting", "possible"] | None:
             return "waiting" if status.st_size else None
         if not (stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)):
             return None
-        if not select.select([0], [], [], 0)[0]:
-            return "possible"
-        return "waiting" if any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))) else None
+        if (count := unread(0)) is None:
+            return None
+        return "waiting" if count else "possible"
     except OSError:
         return None

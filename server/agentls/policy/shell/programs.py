@@ -3,8 +3,11 @@
 import re
 
 from agentls.policy.shell.parse import Words
+from agentls.system.shell import program_name
 
-SHELLS = re.compile(r"(ba|da|z|k|mk|a|c|tc|fi|rba)?sh|pwsh|nu|eval|source|\.|trap|alias")
+SHELLS = re.compile(
+    r"(ba|da|z|k|mk|a|c|tc|fi|rba)?sh|pwsh|powershell|cmd|wsl|nu|eval|source|\.|trap|alias"
+)
 WRAPPERS = re.compile(
     r"env|sudo|doas|su|runuser|pkexec|xargs|parallel|find|fd|fdfind|nice|ionice|nohup|setsid"
     r"|timeout|time|stdbuf|unbuffer|watch|command|builtin|exec|coproc|busybox|toybox|flock|chroot"
@@ -12,7 +15,7 @@ WRAPPERS = re.compile(
     r"|script|ssh|tmux|screen|entr|hyperfine|fakeroot|xvfb-run|direnv|npx|bunx|pnpx|uvx"
 )
 INTERPRETERS = re.compile(
-    r"(python|pypy|ipython|perl|ruby|php|lua|luajit|tclsh|node|nodejs)[\d.]*"
+    r"(py|python|pypy|ipython|perl|ruby|php|lua|luajit|tclsh|node|nodejs)[\d.]*"
     r"|deno|tsx|ts-node|Rscript|R|julia|java|[gmn]?awk|sed|expect|osascript|sqlite3|n?vim?|emacs"
 )
 _WITH_SUBCOMMANDS = re.compile(
@@ -26,10 +29,6 @@ _DESTRUCTIVE = re.compile(r"rm|rmdir|mv|cp|ln|dd|shred|truncate|chmod|chown|rsyn
 _RUNNING_SUBCOMMANDS = frozenset({"run", "run-script", "exec", "x", "dlx", "tool", "shell"})
 _PACKAGE_RUNNERS = frozenset({"npx", "bunx", "pnpx", "uvx"})
 _NAME = re.compile(r"[\w.@/][\w.@/:+-]*")
-
-
-def program_name(word: str) -> str:
-    return word.rpartition("/")[2]
 
 
 def runs_arguments(words: Words) -> bool:

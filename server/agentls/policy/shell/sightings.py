@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agentls.policy.shell.parse import Words, analyse, node_text, parse
-from agentls.policy.shell.programs import program_name, runs_arguments
+from agentls.policy.shell.programs import runs_arguments
+from agentls.system.shell import program_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,10 +4,13 @@ That happens when the program exits or the lifeline closes. The daemon holds the
 other end, so the kernel closes it even after `kill -9`.
 """
 
+import sys
+
+assert sys.platform != "win32"
+
 import os
 import select
 import signal
-import sys
 
 PR_SET_CHILD_SUBREAPER = 36
 

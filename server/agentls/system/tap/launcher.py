@@ -4,9 +4,12 @@ It installs a seccomp filter, sends the filter's listener through a socket, and 
 Every command pays for its start, so it imports as little as it can.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import ctypes
 import os
-import sys
 
 SET_MODE_FILTER, PR_SET_NO_NEW_PRIVS = 1, 38
 NEW_LISTENER, SPEC_ALLOW, WAIT_KILLABLE_RECV = 8, 4, 32

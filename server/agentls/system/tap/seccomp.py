@@ -1,5 +1,9 @@
 """The Linux tap: seccomp's user notification. It needs Linux 5.8, and no privilege."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import ctypes
 import errno
 import fcntl
@@ -9,7 +13,6 @@ import select
 import socket
 import struct
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress

@@ -40,11 +40,12 @@ class Taps:
 
 
 def is_privileged(program: str) -> bool:
-    with suppress(OSError):
-        status = os.stat(program)
-        if status.st_mode & stat.S_ISUID and status.st_uid != os.getuid():
-            return True
-        return "security.capability" in os.listxattr(program)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            status = os.stat(program)
+            if status.st_mode & stat.S_ISUID and status.st_uid != os.getuid():
+                return True
+            return "security.capability" in os.listxattr(program)
     return False
 
 

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentls.sandbox.sandbox import Confinement
+from agentls.system.shell import find_git
 from agentls.tools.base import ToolContext
 from agentls.workspace.commands.command_view import CommandView
 from agentls.workspace.disk.paths import relative, root_of
-from agentls.workspace.disk.repository import borrowed_objects, find_git, git_folders, top_of
+from agentls.workspace.disk.repository import borrowed_objects, git_folders, top_of
 from agentls.workspace.git.layout import repositories
 from agentls.workspace.git.session import Session
 from agentls.workspace.git.settings import users_files

@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr
 from agentls.policy.access import Access
 from agentls.policy.environment import is_provider_key
 from agentls.policy.lending import Lent
+from agentls.system.shell import command_shell
 from agentls.tools.base import Args, ToolContext, ToolError, ToolResult, TypedTool
 from agentls.tools.masked import refuse_marks
 from agentls.tools.shell.command import Command
@@ -44,7 +45,8 @@ class RunCommandArgs(Args):
 class RunCommand(TypedTool[RunCommandArgs]):
     name = "run_command"
     description = (
-        "Run a bash command. Each call has a new shell: cd and variables do not last, and what it "
+        f"Run a {'bash' if command_shell().is_bash else 'PowerShell'} command. "
+        "Each call has a new shell: cd and variables do not last, and what it "
         "leaves running is ended. It has no input or terminal, so pass flags that avoid prompts "
         "and editors. Long output is cut and saved to a file. To read, search or edit files, "
         "prefer the file tools."

@@ -1,10 +1,11 @@
 """Where the agent is: the machine, the roots, their branches, and a glance at the tree."""
 
 import asyncio
-import platform
 from contextlib import suppress
 from pathlib import Path
 
+from agentls.system.machine import description
+from agentls.system.shell import command_shell
 from agentls.turn.step import Setup
 from agentls.workspace.disk.ignore import Ignores
 from agentls.workspace.disk.listing import entries
@@ -18,9 +19,8 @@ MAX_HEAD_BYTES = 200
 
 
 def workspace(setup: Setup) -> str:
-    system = f"{platform.system().replace('Darwin', 'macOS')} {platform.machine()}"
     roots = ", ".join(printable(str(root)) for root in setup.files.roots)
-    return f"System: {system}. Shell: bash.\nWorkspace: {roots}"
+    return f"System: {description()}. Shell: {command_shell().name}.\nWorkspace: {roots}"
 
 
 def branches(setup: Setup) -> str:

@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from agentls.config.locations import expand_home
+from agentls.system.shell import find_git
 from agentls.workspace.disk.disk import signature
-from agentls.workspace.disk.repository import find_git, git_folders
+from agentls.workspace.disk.repository import git_folders
 
 GIT_SECONDS = 5
 _KEYS = r"^(core\.(hookspath|fsmonitor)|include(if\..*)?\.path)$"

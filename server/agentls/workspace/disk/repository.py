@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from agentls.system.shell import find_git as find_git
 from agentls.workspace.disk.secrets import Secrets
 
 MAX_SCANNED_ENTRIES = 50_000

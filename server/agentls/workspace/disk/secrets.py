@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from agentls.config.restrictions.readings import from_root
+from agentls.system.files import READING
 from agentls.system.paths import RULES
 from agentls.workspace.disk.credentials import credentials, without_credentials
 from agentls.workspace.disk.globs import restricts
@@ -131,7 +132,7 @@ def _text(content: Path | bytes | None) -> str | None:
         try:
             if not content.is_file():
                 return ""
-            with open(os.open(content, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            with open(os.open(content, READING), "rb") as file:
                 content = file.read(MAX_EXAMINED_BYTES + 1)
         except OSError:
             return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from agentls.workspace.disk.repository import find_git
+from agentls.system.shell import find_git
 
 SECONDS = 120
 _INERT = {"core.hooksPath": os.devnull, "core.fsmonitor": "", "core.splitIndex": "false"}

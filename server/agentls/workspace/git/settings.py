@@ -10,10 +10,11 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from agentls.config.locations import expand_home
+from agentls.system.shell import find_git
 from agentls.workspace.disk.credentials import credentials
 from agentls.workspace.disk.disk import signature
 from agentls.workspace.disk.paths import root_of
-from agentls.workspace.disk.repository import find_git, git_folders
+from agentls.workspace.disk.repository import git_folders
 from agentls.workspace.git.program import SECONDS
 
 MAX_CACHED = 256

@@ -1,7 +1,6 @@
 """Running ripgrep, with bounds on its time and on what is read from it. Blocking."""
 
 import os
-import shutil
 import subprocess
 import sysconfig
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from agentls.system.process import find_program
 from agentls.workspace.disk.paths import FileError
 
 TIMEOUT_SECONDS = 30
@@ -19,8 +19,9 @@ CHUNK_BYTES = 2**16
 @cache
 def find_ripgrep() -> str:
     """The one installed with agentls comes first: a project's folder may be on the PATH."""
-    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", f"{os.name}_user")]
-    if program := shutil.which("rg", path=os.pathsep.join(folders)) or shutil.which("rg"):
+    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
+    folders = [sysconfig.get_path("scripts", scheme) for scheme in schemes]
+    if program := find_program("rg", os.pathsep.join(folders)) or find_program("rg", None):
         return program
     raise FileNotFoundError("ripgrep (rg) is not installed")
 

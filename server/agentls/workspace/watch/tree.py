@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentls.system.folder_events import FolderEvents
 from agentls.system.folders import Entry
 from agentls.workspace.disk import disk
 from agentls.workspace.disk.ignore import ALWAYS_IGNORED
 from agentls.workspace.disk.paths import relative
-from agentls.workspace.watch.folder_events import FolderEvents
 
 MAX_ENTRIES = 500_000
 ALWAYS_WALKED_FILES = 1000

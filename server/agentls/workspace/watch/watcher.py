@@ -8,7 +8,6 @@ import asyncio
 import logging
 import os
 import stat
-import sys
 import time
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -16,13 +15,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentls.system.folder_events import HAS_INOTIFY, FolderEvents
 from agentls.system.waking import wait_for_news
 from agentls.workspace.disk.ignore import RULES_FILE, Ignores
 from agentls.workspace.disk.paths import relative
-from agentls.workspace.watch.folder_events import FolderEvents
 from agentls.workspace.watch.tree import GENERATED_MARKS, MAX_ENTRIES, Touched, join
 
-HAS_INOTIFY = sys.platform == "linux"
 POLL_SECONDS = 2.0
 POLL_PAUSE_FACTOR = 200
 """A walk is followed by a pause this many times as long."""

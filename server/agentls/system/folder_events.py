@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from inotify_simple import INotify  # type: ignore[import-untyped]
 
 
+HAS_INOTIFY = sys.platform == "linux"
 _WATCH_ENDED = 0x8000  # IN_IGNORED
 
 
