@@ -33,6 +33,17 @@ async def test_undo_and_redo_keep_a_folders_permissions(editor, model, ws, call,
         assert tree(ws / "moved") == before and (ws / "moved").stat().st_mode & 0o777 == 0o700
 
 
+async def test_a_revert_after_review_does_too(agent, ws):
+    write(ws, {"keys/team/a": "a\n"})
+    (ws / "keys").chmod(0o700)
+    (ws / "keys/team").chmod(0o750)
+    before = tree(ws)
+    await agent.turn(run("rm -r keys"))
+    await agent.ask("agent/revert", revision=(await agent.ask("agent/diff"))["revision"])
+    assert tree(ws / "keys") == {n[5:]: e for n, e in before.items() if n.startswith("keys/")}
+    assert (ws / "keys").stat().st_mode == before["keys"][0]
+
+
 async def test_an_unmerged_drafts_copy_goes_with_its_daemon(own_user, model, ws):
     write(ws, {"only-one.txt": "old\n"})
     editor = await own_user.editor(ws)

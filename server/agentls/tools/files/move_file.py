@@ -11,9 +11,8 @@ from agentls.tools.files.file_tool import FileArgs, FileTool
 from agentls.tools.files.folders import below, contents
 from agentls.tools.files.review import accept_whole
 from agentls.workspace.disk.disk import Content, exactly
-from agentls.workspace.edits.together import Together, remove_folder
+from agentls.workspace.edits.together import Together, remove_folder, unless_taken
 from agentls.workspace.files import Files
-from agentls.workspace.views.view import Document
 from agentls_protocol.approvals import Answer
 from agentls_protocol.changes import FileChange, Hunk
 
@@ -80,10 +79,6 @@ class MoveFile(FileTool[MoveArgs]):
         return Plan(partial(_move, files, source, target, found, diff), [change], diff)
 
 
-def _unless_taken(folder: Content, now: Document) -> Content:
-    return now.content or folder
-
-
 async def _move(
     files: Files, source: Path, target: Path, found: dict[Path, Content], diff: str, answer: Answer
 ) -> ToolResult:
@@ -95,7 +90,7 @@ async def _move(
             to = target / path.relative_to(source)
             if content.is_folder:
                 folder = await asyncio.to_thread(exactly, path, content)
-                await together.change(to, partial(_unless_taken, folder))
+                await together.change(to, partial(unless_taken, folder))
             else:
                 await together.move(path, to)
                 if (seen := await files.last_seen(path)) is not None:

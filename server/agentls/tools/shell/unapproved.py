@@ -31,7 +31,9 @@ async def guarding(view: CommandView, context: ToolContext) -> AsyncIterator[Non
     # No command can write in these, so what is new there is the user's.
     repositories = await asyncio.to_thread(_git_folders, view)
     if git_writes := view.git_writes:
-        view.announce = partial(git_writes.note, [*view.protected, *repositories])
+        # A link is never read-only, so only its target is safe.
+        safe = [path for path in view.protected if not path.is_symlink()]
+        view.announce = partial(git_writes.note, [*safe, *repositories])
 
     async def check() -> None:
         live = await asyncio.to_thread(live_among, list(view.written or ()), context.files.roots)

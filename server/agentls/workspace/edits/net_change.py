@@ -33,6 +33,8 @@ class Net:
     standing: list[Record]
     """The records of files that are not undone, kept ones too."""
     new_folders: set[Path]
+    old_folders: dict[Path, Content]
+    """Those that were removed, with their permissions."""
     unclear: dict[Path, str]
     uncaptured: dict[Path, str]
     with_kept: bool
@@ -122,6 +124,11 @@ class Review:
         net = Net(
             standing=_standing(here),
             new_folders={r.change.path for r in found if is_of_folder(r) and not r.change.old[1]},
+            old_folders={
+                r.change.path: Content(b"", mode)
+                for r in reversed(found)
+                if is_of_folder(r) and (mode := r.change.old[1])
+            },
             unclear=_reasons(_standing(shown), "unclear"),
             uncaptured=_reasons(_standing(shown), "uncaptured"),
             with_kept=self.with_kept,

@@ -76,6 +76,10 @@ def remove_folder(now: Document) -> Content | None:
     return None if now.content and now.content.is_folder else now.content
 
 
+def unless_taken(new: Content, now: Document) -> Content:
+    return now.content or new
+
+
 async def change_all(writer: Writer, decisions: Mapping[Path, Decide]) -> dict[Path, Landed]:
     together, landed = Together(writer), dict[Path, Landed]()
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from agentls.workspace.edits.change_set import BadChoice, Show, with_text
 from agentls.workspace.edits.net_change import Net
 from agentls.workspace.edits.proposal import Proposal
 from agentls.workspace.edits.revert import LAST_COPY, NO_WAY_BACK
+from agentls.workspace.edits.together import remove_folder, unless_taken
 from agentls.workspace.edits.undo_report import problems
 from agentls.workspace.edits.writer import Writer
 from agentls.workspace.store.decisions import Decided, Decision, Decisions, Verdict
@@ -72,7 +74,9 @@ class Verdicts:
         for write in _in_order(writes):
             if reason := _last_copy(net, selection, write, written):
                 self._conflicts[self.show(write.path)] = reason
-            elif await self._write(write):
+                continue
+            await self._restore_folders(net, write)
+            if await self._write(write):
                 written.add(write.path)
                 self.places.append(_place(net.proposals[write.path], write.wanted))
                 await self._remove_folders(net, write)
@@ -188,12 +192,19 @@ class Verdicts:
                     with suppress(Changed):
                         await live.write_through(document)
 
+    async def _restore_folders(self, net: Net, write: _Write) -> None:
+        """Before the file, which would make them with default permissions."""
+        if write.wanted and not write.base:
+            with suppress(FileError):
+                for path in filter(net.old_folders.__contains__, reversed(write.path.parents)):
+                    await self.writer.change(path, partial(unless_taken, net.old_folders[path]))
+
     async def _remove_folders(self, net: Net, write: _Write) -> None:
         """Those that were made for a file go with it, once they are empty."""
         if write.wanted is None and isinstance(self.writer.view, LiveFiles):
             with suppress(FileError):
                 for folder in takewhile(net.new_folders.__contains__, write.path.parents):
-                    await self.writer.change(folder, _without_folder)
+                    await self.writer.change(folder, remove_folder)
 
     def _result(
         self, action: ReviewAction, decision: int | None, names: list[str], did: str
@@ -230,10 +241,6 @@ def _last_copy(net: Net, selection: Selection, write: _Write, written: set[Path]
         return f"{LAST_COPY} Revert it by itself if it is not."
     sources = net.deleted.get(digest_of(write.base.data), ())
     return NO_WAY_BACK if sources and written.isdisjoint(sources) else None
-
-
-def _without_folder(document: Document) -> Content | None:
-    return None if document.content and document.content.is_folder else document.content
 
 
 def _place(proposal: Proposal, now: Content | None) -> str:
