@@ -10,6 +10,7 @@ import { countUnreviewed, netChangeCommands, verdictCommands } from "./commands/
 import { optionCommands } from "./commands/options";
 import { recordCommands } from "./commands/records";
 import { onAgent, type Services } from "./commands/services";
+import { Talk } from "./commands/talk";
 import { teamCommands } from "./commands/team";
 import { turnCommands } from "./commands/turn";
 import { undoCommands } from "./commands/undo";
@@ -55,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const chat = new ChatView(dist, daemon, conversation, reviews);
   const afterwards = new Afterwards(connection);
   const services: Services = { ...daemon, conversation, chat, reviews, afterwards };
+  const talk = new Talk(services);
   const agentTree = new AgentTree(daemon.agents);
   const triggers = new TriggerTree(connection);
   const reconnect = batched(300, () => void connection.restart());
@@ -63,6 +65,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     reviews,
     chat,
+    talk,
     showStatus(daemon),
     offerTrust(daemon),
     offerFixes(services),
@@ -96,6 +99,7 @@ export function activate(context: vscode.ExtensionContext): void {
       }),
       ...verdictCommands(services),
       ...reviews.commands,
+      ...talk.commands,
       ...triggers.commands,
       ...modelCommands(keys, () => conversation.configure({ model: null })),
       ...projectCommands(daemon),

@@ -30,6 +30,7 @@ for name, modes in pairs({
   next = "n",
   agents = "n",
   stop = "n",
+  talk = "n",
 }) do
   local keys = "<Plug>(agentls-" .. name .. ")"
   vim.api.nvim_set_keymap("n", keys, "<Cmd>Agent " .. name .. "<CR>", { noremap = true })

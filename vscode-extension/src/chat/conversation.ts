@@ -251,7 +251,7 @@ export class Conversation {
     this.posted.fire({ type: "reset", events: [], earlierTurns: 0 });
   }
 
-  private async create(): Promise<string> {
+  async create(): Promise<string> {
     if (!this.project) await this.daemon.projects.reload(); // It may name the profile.
     const { workspace, profile, choices } = this;
     const options = { ...this.options, mode: this.mode && this.memento.get<Mode>("mode") };

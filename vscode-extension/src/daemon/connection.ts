@@ -119,6 +119,13 @@ export class Connection {
     return this.starting;
   }
 
+  /** For running another of its commands as this editor. */
+  async program(): Promise<{ command: string; env: NodeJS.ProcessEnv }> {
+    const command = await this.installation.find();
+    if (!command) throw failure("disconnected", this.installation.whyMissing());
+    return { command, env: await this.environment() };
+  }
+
   async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;

@@ -73,12 +73,12 @@ export class Installation {
     const uv = await findProgram("uv");
     if (uv) {
       await runTask(uv, "venv", "--clear", "--python", ">=3.11", this.venv);
-      await runTask(uv, "pip", "install", "--python", this.venv, this.source);
+      await runTask(uv, "pip", "install", "--python", this.venv, `${this.source}[voice]`);
     } else {
       const python = await findProgram("python3");
       if (!python) throw new Error("Installing agentls needs uv, or Python 3.11 or later.");
       await runTask(python, "-m", "venv", "--clear", this.venv);
-      await runTask(join(this.venv, "bin/pip"), "install", this.source);
+      await runTask(join(this.venv, "bin/pip"), "install", `${this.source}[voice]`);
     }
     await changeSetting("path", join(this.venv, "bin/agentls"));
   }

@@ -35,6 +35,7 @@ const COMMANDS: [name: string, command: string, detail: string, needsAgent?: tru
   ["export", "export", "Write as Markdown or JSON", true],
   ["rename", "rename", "Name this agent", true],
   ["usage", "usage", "Show tokens and cost"],
+  ["talk", "talk", "Talk by voice, or switch the microphone"],
   ["jobs", "jobs", "Open or stop a background job"],
   ["mcp", "mcp", "MCP servers, and signing in"],
   ["grants", "grants", "Manage remembered approvals"],

@@ -1,6 +1,7 @@
 """One live model at one address."""
 
 import importlib
+import re
 from contextlib import AbstractAsyncContextManager
 
 from pydantic_ai.messages import InstructionPart
@@ -26,6 +27,8 @@ from agentls_protocol.usage import Usage
 USUAL_WINDOW = 32_000
 SEED_SHARE = 0.4
 """Of the context window. The rest is for the instructions, the tools and the talk itself."""
+_REFUSED = re.compile(r"closed: 100[78]")
+"""Gemini refuses a key, a model or a setting by closing the connection."""
 
 
 class Provider:
@@ -73,6 +76,12 @@ class Provider:
         )
 
     def explained(self, error: Exception) -> AgentlsError:
+        if _REFUSED.search(said := str(error)):
+            message = f"{self.name.given}: {self.without_keys(said)}"
+            if "API key" in said:
+                advice = f"Check {self._endpoint.key_source}."
+                return ProviderError("provider_auth", f"{message} {advice}")
+            return ProviderError("provider_error", message)
         if type(error) is RealtimeError or isinstance(error, OSError):
             return self.lost(f"cannot reach {self._endpoint.url}. {error}")
         return classify(error, self.name.given, self._endpoint)

@@ -28,6 +28,7 @@ local function subcommands()
     "team",
     "findings",
     "jobs",
+    "talk",
     "mcp",
     "project",
   }) do

@@ -149,6 +149,7 @@ local function launch()
   end
   require("agentls.daemon.state")
   require("agentls.editor.diagnostics")
+  require("agentls.ui.microphone")
   set_state("starting")
   local started_at = vim.uv.now()
   local id = vim.lsp.start({

@@ -66,10 +66,10 @@ function M.install()
   local uv, python = find("uv"), find("python3")
   if uv then
     run({ uv, "venv", "--clear", "--python", ">=3.11", venv() })
-    run({ uv, "pip", "install", "--python", venv(), source })
+    run({ uv, "pip", "install", "--python", venv(), source .. "[voice]" })
   elseif python then
     run({ python, "-m", "venv", "--clear", venv() })
-    run({ venv() .. "/bin/pip", "install", source })
+    run({ venv() .. "/bin/pip", "install", source .. "[voice]" })
   else
     async.fail("Installing the server needs uv, or Python 3.11 or later.")
   end
