@@ -207,5 +207,6 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
 /** In a remote window, a dragged file has a `vscode-remote:` URI. */
 function localPath(uri: string): string {
-  return vscode.Uri.parse(uri).path;
+  const parsed = vscode.Uri.parse(uri);
+  return (parsed.scheme === "file" ? parsed : vscode.Uri.file(parsed.path)).fsPath;
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import * as vscode from "vscode";
 import { changeSetting, setting } from "../settings";
+import { programFile, PYTHON, SCRIPTS } from "../system";
 
 async function isProgram(path: string): Promise<boolean> {
   try {
@@ -18,7 +19,8 @@ async function isProgram(path: string): Promise<boolean> {
 async function findProgram(name: string, ...more: string[]): Promise<string | undefined> {
   const folders = [...(process.env.PATH ?? "").split(delimiter), join(homedir(), ".local/bin")];
   for (const folder of [...folders, ...more].filter(isAbsolute)) {
-    if (await isProgram(join(folder, name))) return join(folder, name);
+    const path = join(folder, programFile(name));
+    if (await isProgram(path)) return path;
   }
 }
 
@@ -53,9 +55,10 @@ export class Installation {
   async find(): Promise<string | undefined> {
     const chosen = setting("path")
       .trim()
-      .replace(/^~(?=\/)/, homedir());
-    if (isAbsolute(chosen)) return (await isProgram(chosen)) ? chosen : undefined;
-    return findProgram(chosen || "agentls", join(this.venv, "bin"));
+      .replace(/^~(?=[/\\])/, homedir());
+    const file = programFile(chosen);
+    if (isAbsolute(chosen)) return (await isProgram(file)) ? file : undefined;
+    return findProgram(chosen || "agentls", join(this.venv, SCRIPTS));
   }
 
   whyMissing(): string {
@@ -75,12 +78,12 @@ export class Installation {
       await runTask(uv, "venv", "--clear", "--python", ">=3.11", this.venv);
       await runTask(uv, "pip", "install", "--python", this.venv, `${this.source}[voice]`);
     } else {
-      const python = await findProgram("python3");
+      const python = await findProgram(PYTHON);
       if (!python) throw new Error("Installing agentls needs uv, or Python 3.11 or later.");
       await runTask(python, "-m", "venv", "--clear", this.venv);
-      await runTask(join(this.venv, "bin/pip"), "install", `${this.source}[voice]`);
+      await runTask(join(this.venv, SCRIPTS, programFile("pip")), "install", `${this.source}[voice]`);
     }
-    await changeSetting("path", join(this.venv, "bin/agentls"));
+    await changeSetting("path", join(this.venv, SCRIPTS, programFile("agentls")));
   }
 
   async locate(): Promise<void> {

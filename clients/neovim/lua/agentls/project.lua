@@ -1,5 +1,7 @@
 -- Which folder agents work in.
 
+local system = require("agentls.system")
+
 local M = {}
 
 --- The file that a buffer edits, if it is an ordinary one.
@@ -8,7 +10,7 @@ local M = {}
 function M.file_of(buf)
   if vim.api.nvim_buf_is_valid(buf) and vim.bo[buf].buftype == "" then
     local name = vim.api.nvim_buf_get_name(buf)
-    return vim.startswith(name, "/") and vim.fn.isdirectory(name) == 0 and name or nil
+    return system.is_absolute(name) and vim.fn.isdirectory(name) == 0 and name or nil
   end
 end
 
@@ -19,14 +21,15 @@ local function marked_root(path)
   local root = vim.fs.root(path, function(name)
     return name == ".agentls" or name == ".git"
   end)
-  return root ~= vim.uv.os_homedir() and root or nil
+  return not system.is_home(root) and root or nil
 end
 
 ---@param file string
 ---@return string
 function M.root_of(file)
   local cwd = vim.fn.getcwd()
-  local is_narrow = cwd ~= "/" and cwd ~= vim.uv.os_homedir()
+  local is_narrow = vim.fs.dirname(cwd) ~= vim.fs.normalize(cwd, { expand_env = false })
+    and not system.is_home(cwd)
   return marked_root(file)
     or is_narrow and vim.fs.relpath(cwd, file) and cwd
     or vim.fs.dirname(file)

@@ -3,6 +3,7 @@
 local async = require("agentls.async")
 local connection = require("agentls.daemon.connection")
 local project = require("agentls.project")
+local system = require("agentls.system")
 local text = require("agentls.text")
 
 ---@class agentls.Attachment
@@ -95,7 +96,7 @@ end
 function M.find(name)
   name = vim.fs.normalize(name, { expand_env = false })
   for _, base in ipairs({ vim.fn.getcwd(), unpack(connection.roots) }) do
-    local path = vim.fs.normalize(vim.startswith(name, "/") and name or base .. "/" .. name, {
+    local path = vim.fs.normalize(system.is_absolute(name) and name or base .. "/" .. name, {
       expand_env = false,
     })
     if vim.fn.filereadable(path) == 1 or vim.fn.bufloaded(path) == 1 then

@@ -2,6 +2,7 @@
 
 local async = require("agentls.async")
 local config = require("agentls.config")
+local system = require("agentls.system")
 
 local M = {}
 
@@ -15,10 +16,11 @@ end
 ---@param ... string Further folders.
 ---@return string?
 local function find(name, ...)
-  local folders = vim.split(vim.env.PATH or "", ":")
+  local folders = vim.split(vim.env.PATH or "", system.path_separator)
   for _, folder in ipairs(vim.list_extend(folders, { vim.fs.normalize("~/.local/bin"), ... })) do
-    if vim.startswith(folder, "/") and vim.fn.executable(folder .. "/" .. name) == 1 then
-      return folder .. "/" .. name
+    local path = folder .. "/" .. name .. system.program_suffix
+    if system.is_absolute(folder) and vim.fn.executable(path) == 1 then
+      return path
     end
   end
 end
@@ -28,7 +30,7 @@ end
 function M.command()
   local cmd = config.get().cmd
   if not cmd then
-    local program = find("agentls", venv() .. "/bin")
+    local program = find("agentls", vim.fs.joinpath(venv(), system.scripts))
     return program and { program, "serve" }, "The server is not installed. Run :Agent install"
   end
   cmd[1] = cmd[1]:gsub("^~/", function()
@@ -59,17 +61,21 @@ end
 ---@async
 function M.install()
   local here = assert(vim.uv.fs_realpath(debug.getinfo(1, "S").source:sub(2)))
-  local source = here:match("^(.*)/clients/neovim/")
+  local source = here:match("^(.*)[/\\]clients[/\\]neovim[/\\]")
   if not source or not vim.uv.fs_stat(source .. "/pyproject.toml") then
     async.fail("This copy of the plugin does not hold the server's source.")
   end
-  local uv, python = find("uv"), find("python3")
+  local uv, python = find("uv"), find(system.python)
   if uv then
     run({ uv, "venv", "--clear", "--python", ">=3.11", venv() })
     run({ uv, "pip", "install", "--python", venv(), source .. "[voice]" })
   elseif python then
     run({ python, "-m", "venv", "--clear", venv() })
-    run({ venv() .. "/bin/pip", "install", source .. "[voice]" })
+    run({
+      vim.fs.joinpath(venv(), system.scripts, "pip" .. system.program_suffix),
+      "install",
+      source .. "[voice]",
+    })
   else
     async.fail("Installing the server needs uv, or Python 3.11 or later.")
   end
