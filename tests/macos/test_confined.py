@@ -25,7 +25,7 @@ async def test_a_command_sees_an_edit_that_was_only_in_the_buffer(editor, model,
     await editor.open("a.txt", "old\n")
     agent = await Agent.create(editor, model)
     await agent.call("view_file", path="a.txt")
-    await agent.call("edit_file", "allow", path="a.txt", old_string="old", new_string="new")
+    await agent.call("edit_file", "allow", path="a.txt", old="old", new="new")
     assert (await agent.run("cat a.txt")).output.startswith("new")
 
 
