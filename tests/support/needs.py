@@ -35,8 +35,8 @@ def needs_of(path):
 
 
 def cannot_import(path):
-    """Windows lacks modules that such tests import, so there they are not even collected."""
-    return not MET["posix"] and bool(needs_of(path))
+    """Such tests import what other systems lack, so there they are not even collected."""
+    return any(not MET[need] for need in needs_of(path) if need != "macos")
 
 
 def mark(item):

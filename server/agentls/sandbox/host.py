@@ -89,7 +89,7 @@ class Host:
 
     def secrets(self) -> list[Path]:
         key_file = self._env.get("GOOGLE_APPLICATION_CREDENTIALS", "")
-        of_mac = [*_MAC_SECRETS, *self._in_homes(_MAC_HOME_SECRETS)] if self._mac else []
+        of_mac = existing([*_MAC_SECRETS, *self._in_homes(_MAC_HOME_SECRETS)]) if self._mac else []
         return existing([*_SYSTEM_SECRETS, key_file, *self._in_homes(_HOME_SECRETS), *of_mac])
 
     def toolchains(self) -> Iterator[Path]:

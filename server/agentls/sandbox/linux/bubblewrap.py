@@ -1,5 +1,9 @@
 """The Linux back end."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import os
 import re

@@ -5,6 +5,10 @@ user's, under a layer in memory for one command, which is copied down when that 
 overlays must not share a writable layer, and unmounting one on a disk would flush the whole disk.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import fcntl
 import logging
 import os

@@ -4,10 +4,13 @@ bubblewrap cannot join a network namespace, so `nsenter` does that before it sta
 in the namespace where it was made, so a short-lived helper makes some there and hands them out.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import os
 import socket
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path

@@ -1,5 +1,9 @@
 """The file system of a sandboxed command, as a list of mounts."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path

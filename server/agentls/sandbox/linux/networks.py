@@ -4,6 +4,10 @@ Programs use no proxy for `localhost`. So each port on which the machine's loopb
 doorway inside: a listener that hands its connections to the command's proxy, which asks.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import resource
 import secrets

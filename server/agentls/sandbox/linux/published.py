@@ -1,5 +1,9 @@
 """The ports that a job listens on, opened on the machine's loopback for the user's browser."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import socket
 from collections.abc import Callable, Mapping

@@ -1,5 +1,9 @@
 """The machine's Unix sockets, which a sandboxed command must not reach."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import os
 import stat
 from pathlib import Path

@@ -1,5 +1,9 @@
 """What a command finds in place of hidden paths. The kernel tells which of them it opens."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import os
 import shutil

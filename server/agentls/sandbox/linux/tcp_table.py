@@ -3,6 +3,10 @@
 The kernel's sock_diag lists the listeners in microseconds; /proc/net/tcp takes milliseconds.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import os
 import socket
 import struct

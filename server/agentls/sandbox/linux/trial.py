@@ -1,5 +1,9 @@
 """What bubblewrap really enforces on this machine, found by running a command in it."""
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import os
 import socket

@@ -4,6 +4,10 @@ Without root there is seldom a control group, and the kernel's other limits bind
 alone and break programs that reserve more than they use. So the command is measured as it runs.
 """
 
+import sys
+
+assert sys.platform == "linux"
+
 import asyncio
 import os
 import re

@@ -3,11 +3,14 @@
 It touches only the trial's files and listeners, and asks only about the process that started it.
 """
 
+import sys
+
+assert sys.platform != "win32"
+
 import ctypes
 import os
 import socket
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path

@@ -1,5 +1,9 @@
 """The macOS back end."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import asyncio
 import platform
 import secrets

@@ -1,9 +1,12 @@
 """Whether Seatbelt keeps each guarantee on this machine, found by trying to break them."""
 
+import sys
+
+assert sys.platform != "win32"
+
 import asyncio
 import os
 import socket
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path

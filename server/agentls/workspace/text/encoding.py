@@ -1,6 +1,7 @@
 """Between a file's bytes and its characters, in whatever encoding it has."""
 
 import codecs
+import sys
 from functools import lru_cache
 
 MAX_SAMPLE_BYTES = 200_000
@@ -71,12 +72,19 @@ def _with_strays(like: bytes, text: str) -> bytes:
 
 @lru_cache(32)
 def _guess(sample: bytes) -> str:
-    from chardetng_py import detect  # type: ignore[import-untyped]
-
     # Every detector rules UTF-8 out at the first stray byte, however much of it is well-formed.
     text = sample.decode(errors="replace")
     strays = text.count(_STRAY)
     if len(text) - len(text.encode("ascii", "ignore")) - strays >= strays:
         return "utf-8"
-    name = detect(sample)
+    # chardetng is the better one on a few Western words, but has no wheels for newer Pythons.
+    if sys.version_info < (3, 14):
+        from chardetng_py import detect  # type: ignore[import-untyped]
+
+        name = detect(sample)
+    else:
+        from chardet import EncodingEra, detect
+
+        guess = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
+        name = guess["encoding"] or "cp1252"
     return codecs.lookup(_AS_BROWSERS_READ.get(name, name)).name
