@@ -43,7 +43,7 @@ class Attempt:
 
 def attempt(name: str, task: Task, model: Model, limits: Limits, folder: Path) -> Attempt:
     """`folder` keeps the agent's files and events, and what the tests printed."""
-    agent, meter = AGENTS[name], Meter(model.endpoint, limits.requests)
+    agent, meter = AGENTS[name], Meter(model, limits.requests)
     box, launch = _Box(task, folder / "agent"), agent.launch(model, meter.url)
     for path, text in launch.files.items():
         (box.home / path).parent.mkdir(parents=True, exist_ok=True)

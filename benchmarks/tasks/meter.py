@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from agentls.models.endpoint import Endpoint
+from benchmarks.tasks.model import Model
 
 _NOT_PASSED_ON = {
     *("host", "connection", "content-length", "transfer-encoding", "accept-encoding"),
@@ -39,12 +39,12 @@ class Spent:
 class Meter(ThreadingHTTPServer):
     """For one attempt at one task."""
 
-    def __init__(self, endpoint: Endpoint, max_requests: int) -> None:
+    def __init__(self, model: Model, max_requests: int) -> None:
         super().__init__(("127.0.0.1", 0), _Relay)
-        self.endpoint, self.spent = endpoint, Spent()
+        self.model, self.spent = model, Spent()
         self.secret = f"/{secrets.token_hex(8)}"
         self.url = f"http://127.0.0.1:{self.server_port}{self.secret}"
-        is_local = urlsplit(endpoint.url).hostname in ("127.0.0.1", "::1", "localhost")
+        is_local = urlsplit(model.endpoint.url).hostname in ("127.0.0.1", "::1", "localhost")
         self.client = httpx2.Client(timeout=None, trust_env=not is_local)
         self._max_requests = max_requests
         self._lock = threading.Lock()
@@ -97,9 +97,11 @@ class _Relay(BaseHTTPRequestHandler):
 
     def _pass_on(self, body: bytes) -> None:
         meter, usage = self.server, dict[str, int]()
-        url = meter.endpoint.url + self.path.removeprefix(meter.secret)
+        url = meter.model.endpoint.url + self.path.removeprefix(meter.secret)
         headers = {k.lower(): v for k, v in self.headers.items() if k.lower() not in _NOT_PASSED_ON}
-        headers |= dict(meter.endpoint.headers)
+        headers |= dict(meter.model.endpoint.headers)
+        if meter.model.sampling:
+            body = json.dumps(json.loads(body) | meter.model.sampling).encode()
         with meter.client.stream("POST", url, content=body, headers=headers) as reply:
             self.send_response_only(reply.status_code)
             for name, value in reply.headers.items():

@@ -5,13 +5,16 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agentls.config.locations import locate
 from agentls.config.settings import Settings
 from agentls.models.endpoint import Endpoint, find_endpoint
 from agentls.models.local.servers import LocalServers, context_size
 from agentls.models.names import parse_name
+
+# As agentls runs its embedded model, which can otherwise repeat itself until its context is full.
+_EMBEDDED_SAMPLING = {"temperature": 0, "n_predict": 1024}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Model:
     dialect: str
     endpoint: Endpoint
     context_window: int | None = None
+    sampling: dict[str, int] = field(default_factory=dict)
+    """Set in every agent's requests."""
 
 
 @contextlib.contextmanager
@@ -37,7 +42,8 @@ def opened(given: str, context_window: int | None) -> Iterator[Model]:
     with asyncio.Runner() as runner:
         try:
             endpoint = runner.run(servers.endpoint(name, os.environ, _show))
-            yield Model("openai-chat", "local", "chat", endpoint, context_size(name))
+            sampling = _EMBEDDED_SAMPLING if name.embedded else {}
+            yield Model("openai-chat", "local", "chat", endpoint, context_size(name), sampling)
         finally:
             runner.run(servers.aclose())
 
