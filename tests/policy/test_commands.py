@@ -102,9 +102,7 @@ async def test_no_child_outlives_a_killed_daemon(user, ws, model):
     await user.kill_server(editor)
     for folder in (ws, ws / "a", ws / "b"):
         assert await tree_is_gone(folder)
-    assert (ws / ".agentls").exists()
-    await user.editor(ws)
-    assert not (ws / ".agentls").exists(), "the next client clears a stale mount point"
+    assert not (ws / ".agentls").exists()
 
 
 @pytest.mark.parametrize(
@@ -148,11 +146,13 @@ async def test_a_job_ends_with_its_whole_tree(agent, editor, ws, preset, ending)
 
 
 async def test_only_its_own_agent_reaches_a_jobs_port(agent, editor, model):
-    it, other = await agent(), await agent()
+    it, other = await agent(mode="auto"), await agent(mode="auto")
     await it.run(SERVER, background=True)
     assert (await it.run(f"until [ -e up ]; do sleep 0.05; done; {CLIENT}")).output == "served"
-    assert "refused" in (await other.run(CLIENT)).output
-    assert "refused" in (await it.run(f": < /dev/tcp/127.0.0.1/{model.server_port}")).output
+    # To another agent it is a service on the host, as the model is to this one.
+    for stranger, line in ((other, CLIENT), (it, f"cat < /dev/tcp/127.0.0.1/{model.server_port}")):
+        call = await stranger.call("run_command", "deny", command=line)
+        assert call.approval["host"].startswith("localhost:") and "served" not in call.output
     assert (await it.run("grep CapEff /proc/self/status")).output.endswith("0" * 16)
     await editor.call("agent/delete", agentId=it.id)
 
