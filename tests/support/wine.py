@@ -99,4 +99,5 @@ class Windows:
             for process in self._processes:
                 if process.returncode is None:
                     process.kill()
+            await first.wait()
             print(self.log)  # pytest shows it when the test failed.

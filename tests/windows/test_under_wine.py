@@ -25,7 +25,7 @@ HOLD_OPEN = "import sys; file = open('a.txt'); print(flush=True); sys.stdin.read
 PROFILE = """\
 policy: workspace_only
 rules:
-  - {tool: run_command, command: echo, action: allow}
+  - {allow: run_command, command: echo}
 """
 
 
@@ -57,7 +57,7 @@ async def has_ended(connection):
 async def test_the_main_job(windows, model, ws, grandchildren):
     port, came = grandchildren
     write(ws, {"a.txt": BEFORE, "family.py": FAMILY, "it's here/b.txt": "b"})
-    write(windows.home, {"profiles/echoing.yaml": PROFILE})
+    write(windows.home, {"agents/echoing.yaml": PROFILE})
     started = await windows.agentls("daemon", "start", "--json")
     assert started.returncode == 0, started.stderr
     assert json.loads(started.stdout)["socket"].startswith("\\\\.\\pipe\\")
@@ -78,6 +78,14 @@ async def test_the_main_job(windows, model, ws, grandchildren):
     await editor.prompt(agent, "Read it.")
     assert "één" in (await editor.event("tool.ended"))["output"]
     assert "Shell: PowerShell 7" in json.dumps((await model.request()).body)
+
+    model.play([call("search_dir", pattern="^b$"), call("run_command", command="echo hi"), "No."])
+    turn = editor.start("agent/prompt", agentId=agent, content="Go.")
+    assert "it's here/b.txt" in (await editor.event("tool.ended"))["output"]
+    # The profile allows bash's `echo`, which says nothing of PowerShell's.
+    await editor.respond(await editor.event("approval.requested"), "deny")
+    await editor.event("tool.ended")
+    await turn
 
     edit = call("edit_file", path="a.txt", old="two", new="2")
     holder = await windows.spawn(PYTHON, "-c", HOLD_OPEN, cwd=ws)

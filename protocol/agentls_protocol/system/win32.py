@@ -12,7 +12,7 @@ from typing import Any
 
 INVALID_HANDLE = wintypes.HANDLE(-1).value
 OPEN_EXISTING = 3
-_LETTERS = {"p": ctypes.c_void_p, "u": wintypes.DWORD, "s": wintypes.LPCWSTR}
+_LETTERS: dict[str, Any] = {"p": ctypes.c_void_p, "u": wintypes.DWORD, "s": wintypes.LPCWSTR}
 
 
 class Overlapped(ctypes.Structure):

@@ -162,7 +162,8 @@ def _take_stdout() -> TextIO:
     """Keep it for results: what a plugin prints in this process goes to stderr."""
     results = os.dup(1)
     os.dup2(2, 1)
-    return open(results, "w", errors="backslashreplace", closefd=False)
+    encoding = _or_null(sys.stdout).encoding
+    return open(results, "w", encoding=encoding, errors="backslashreplace", closefd=False)
 
 
 def abbreviates(given: str, whole: str) -> bool:

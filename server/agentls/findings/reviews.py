@@ -133,7 +133,9 @@ def _news(
 
 def _mentions(prompt: str, name: str) -> bool:
     """The file, as a person, an attachment or a diff names it, or a folder above it."""
-    folders = [f"{folder}/" for folder in map(str, Path(name).parents) if folder not in "./"]
+    folders = [
+        f"{folder}/" for folder in map(Path.as_posix, Path(name).parents) if folder not in "./"
+    ]
     return any(
         each in prompt
         and re.search(rf"(?<![\w./-])(?:[ab.]/)?{re.escape(each)}(?![\w/-]|\.\w)", prompt)

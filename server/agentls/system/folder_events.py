@@ -20,6 +20,7 @@ _WATCH_ENDED = 0x8000  # IN_IGNORED
 class FolderEvents:
     def __init__(self) -> None:
         self._queue: INotify | None = None
+        self._mask = 0
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
         if sys.platform == "linux":

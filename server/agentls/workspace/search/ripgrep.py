@@ -14,6 +14,7 @@ from agentls.workspace.disk.paths import FileError
 
 TIMEOUT_SECONDS = 30
 CHUNK_BYTES = 2**16
+_ALWAYS = ("--no-config", "--no-messages", "--color=never", "--path-separator=/")
 
 
 @cache
@@ -33,7 +34,7 @@ def ripgrep(
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
-                [find_ripgrep(), "--no-config", "--no-messages", "--color=never", *arguments],
+                [find_ripgrep(), *_ALWAYS, *arguments],
                 cwd=folder,
                 env={"HOME": str(home)},
                 stdin=subprocess.DEVNULL,
@@ -42,7 +43,13 @@ def ripgrep(
             )
         except (OSError, ValueError) as error:
             raise FileError(f"Cannot start the search: {error}.") from None
-        timer = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        late = threading.Event()
+
+        def give_up() -> None:
+            late.set()  # Not every system's exit status shows a kill.
+            process.kill()
+
+        timer = threading.Timer(TIMEOUT_SECONDS, give_up)
         timer.daemon = True
         timer.start()
         with process:
@@ -57,7 +64,7 @@ def ripgrep(
         # Files that cannot be read give status 2 as well, but no message.
         if process.returncode == 2 and (message := errors.read(2000).decode(errors="replace")):
             raise FileError(message.removeprefix("rg: ").strip())
-    return process.returncode >= 0
+    return process.returncode >= 0 and not late.is_set()
 
 
 def _feed(process: subprocess.Popen[bytes], take: Callable[[bytes], int | None]) -> bool:
