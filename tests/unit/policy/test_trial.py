@@ -12,7 +12,6 @@ async def test_the_trial_notices_a_sandbox_that_enforces_nothing(tmp_path):
     class Pretender:
         @asynccontextmanager
         async def spawn(self, command, confinement):
-            (confinement.roots[0] / ".agentls").mkdir()
             yield await start(command, confinement.roots[0])
 
     at = locate({"HOME": str(tmp_path), "AGENTLS_HOME": str(tmp_path / "agentls")})

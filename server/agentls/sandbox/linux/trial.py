@@ -14,6 +14,7 @@ from pathlib import Path
 from agentls.config.locations import Locations
 from agentls.sandbox.sandbox import Confinement, Sandbox
 from agentls.sandbox.trial import words_of
+from agentls.workspace.disk.paths import MARKERS
 
 # It touches only the trial's own folder and listener. Each line prints a word if a guard held.
 _SCRIPT = r"""
@@ -44,6 +45,7 @@ async def try_sandbox(
             home=home,
             scratch=at.state,
             writable=True,
+            protected=[root / marker for marker in MARKERS],
             hidden=[root / ".env", at.config, at.state, at.cache, at.runtime],
         )
         arguments = [*facts, str(server.getsockname()[1]), os.readlink("/proc/self/ns/pid")]
@@ -53,7 +55,8 @@ async def try_sandbox(
 
 def _prepare(folder: Path, at: Locations) -> tuple[Path, Path, list[str]]:
     root, home = folder.resolve() / "workspace", at.home.resolve()
-    (root / ".git").mkdir(parents=True)
+    for marker in MARKERS:
+        (root / marker).mkdir(parents=True)
     (root / ".env").write_text("trial")
     identity = f"{home.stat().st_dev}:{home.stat().st_ino}" if home.exists() else "none"
     return root, home, [str(home), identity, str(at.state), str(at.socket)]
