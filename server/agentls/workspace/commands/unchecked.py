@@ -71,7 +71,7 @@ class GitWrites:
             for source, target in pairs[: 1 + (call.kind == "swap")]:
                 carried = self._noted if source and os.path.isdir(source) else ()
                 below = [p.relative_to(source) for p in carried if p.is_relative_to(source)]
-                for name in below or ([""] if ".git" in target else []):
+                for name in below or ([Path()] if ".git" in target else []):
                     if _can_run(path := Path(target, name)) and not root_of(path, protected):
                         self._add(path)
 

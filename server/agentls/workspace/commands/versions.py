@@ -27,7 +27,7 @@ def status_of(path: str) -> os.stat_result | None:
 def version_of(path: str, status: os.stat_result | None, why_not: str = "") -> Version:
     """Pipes, sockets and devices count as no file."""
     kind = stat.S_IFMT(status.st_mode) if status else 0
-    if kind == stat.S_IFDIR:
+    if status and kind == stat.S_IFDIR:
         return disk.folder_like(status)
     if not status or kind not in (stat.S_IFREG, stat.S_IFLNK):
         return None
