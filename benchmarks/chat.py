@@ -13,6 +13,7 @@ import termios
 import time
 from pathlib import Path
 
+from agentls_client import Client, daemon
 from tests.support.model_server import ModelServer, Text
 from tests.support.user import AGENTLS, User, stop_daemon
 
@@ -92,16 +93,7 @@ def long_answer() -> list[str]:
 
 
 async def streaming(user: User, ws: Path, model: ModelServer) -> None:
-    finished: list[float] = []
-
-    def paced():
-        for line in long_answer():
-            time.sleep(LINE_SECONDS)
-            yield line
-        finished.append(time.perf_counter())
-        yield "FINISHED\n"
-
-    model.play(["WARM\n", Text(paced())])
+    model.play(["WARM\n", Text([*long_answer(), "FINISHED\n"], delay=LINE_SECONDS)])
     chat = Chat(user, ws)
     await chat.shows("/help")
     chat.type("Hello\r")
@@ -110,11 +102,19 @@ async def streaming(user: User, ws: Path, model: ModelServer) -> None:
     report("a key's echo when idle", [await chat.echo_time(n) for n in range(IDLE_KEYS)])
     chat.type("\x15Go\r")
     await chat.shows("n0n")
-    start, ended, busy = len(chat.output), asyncio.create_task(chat.shows("FINISHED")), []
-    while not ended.done():
-        busy.append(await chat.echo_time(len(busy)))
+    async with Client(daemon(env=user.env), roots=ws) as client:
+
+        async def turn_ends() -> float:
+            await client.agent((await client.agents())[0].agent_id).wait()
+            return time.perf_counter()
+
+        start, busy = len(chat.output), []
+        ends = asyncio.gather(turn_ends(), chat.shows("FINISHED"))
+        while not ends.done():
+            busy.append(await chat.echo_time(len(busy)))
     report(f"a key's echo while {LINES:,} lines stream", busy)
-    report("from the model's last line to the screen", [ended.result() - finished[0]])
+    ended, shown = ends.result()
+    print(f"from the turn's end to its last line on the screen: {(shown - ended) * 1e3:.0f} ms")
     frames = chat.output[start:].split(BEGIN_FRAME)[1:]
     bare = sum(ERASE in frame.partition(END_FRAME)[2] for frame in frames)
     repeated = sum(chat.output.count(f"n{n}n".encode()) > 1 for n in range(LINES))

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.model_server import ToolCalls
 from tests.support.neovim import BOTH_VERSIONS, REPOSITORY
 from tests.support.user import AGENTLS
 
@@ -23,7 +24,7 @@ async def test_first_run_leads_to_the_server_and_a_model(own_nvim, own_user, mod
     (nvim.home / "bin/uv").chmod(0o755)
     config = own_user.write_config("config.yaml", "# Mine.\n")
     del nvim.env["AGENTLS_MODEL"], nvim.env["OPENAI_API_KEY"]
-    model.play(["Hello."])
+    model.play([ToolCalls.one("ping", word="hello"), "Hello."])
     await nvim.launch(init=f"vim.env.PATH = '{nvim.home}/bin:/usr/bin:/bin'")
     nvim.command("Agent")
     await nvim.shows("not installed. :Agent install")
@@ -33,15 +34,15 @@ async def test_first_run_leads_to_the_server_and_a_model(own_nvim, own_user, mod
     nvim.command("Agent chat")
     nvim.keys("<C-s>")
     await nvim.choose("OpenAI")
-    await nvim.answer("Model name", "scripted")
-    await nvim.answer("OPENAI_API_KEY", "typed-key")
+    await nvim.answer("Key", "typed-key")
+    await nvim.choose("scripted")
     await nvim.shows("code · scripted")
     nvim.command("Agent chat")
     nvim.keys("<C-s>")
     await nvim.shows("Hello")
-    assert model.requests[0].prompts == ["Hi"]
-    assert model.requests[0].headers["Authorization"] == "Bearer typed-key"
-    assert config.read_text() == '# Mine.\nmodel: "openai:scripted"\n'
+    assert model.requests[1].prompts == ["Hi"]
+    assert model.requests[1].headers["Authorization"] == "Bearer typed-key"
+    assert config.read_text() == "# Mine.\nmodel: openai:scripted\n"
 
 
 async def test_it_installs_from_a_git_url_with_vim_pack(nvim, user, model, tmp_path):

@@ -72,7 +72,9 @@ def check(folded):
 
 
 def folded_by(*command, **options):
-    return json.loads(subprocess.check_output(command, input=json.dumps(STREAMS).encode(), **options))
+    return json.loads(
+        subprocess.check_output(command, input=json.dumps(STREAMS).encode(), **options)
+    )
 
 
 def test_the_python_fold():

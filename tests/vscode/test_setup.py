@@ -9,8 +9,12 @@ from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
 
+ANOTHER = "Another endpoint that speaks Chat Completions"
+PING = ToolCalls.one("ping", word="hello")
+
 
 async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window):
+    config = window.user.config_dir / "config.yaml"
     try:
         window.configure(path="/no/such/agentls", model="")
         await expect(window.chat.locator(".step")).to_contain_text("/no/such/agentls")
@@ -25,28 +29,31 @@ async def test_a_first_run_leads_from_no_server_and_no_model_to_an_answer(window
         await expect(window.message).to_have_value("Hello?")
 
         await problem.get_by_role("button", name="Set Up a Model").click()
-        await window.pick("Another endpoint")
+        window.model.play([PING])
+        await window.pick(ANOTHER)
         await window.answer("Base URL", f"{window.model.url}/v1")
-        await window.answer("Model name", " scripted ")
-        await window.answer("OPENAI_API_KEY", "typed-secret ")
+        await window.answer("Key", "typed-secret ")
+        await window.pick("scripted")
         await window.is_connected()
         await window.ask("Hello?", "Hello.")
         await window.ends()
-        assert window.model.requests[0].headers["Authorization"] == "Bearer typed-secret"
-        for settings in window.data.glob("*/settings.json"):
+        assert window.model.requests[-1].headers["Authorization"] == "Bearer typed-secret"
+        for settings in [*window.data.glob("*/settings.json"), config]:
             assert "typed-secret" not in settings.read_text()
 
-        with ModelServer(["Hello again."]) as second:
+        with ModelServer([PING, "Hello again."]) as second:
             await window.command("Set Up a Model…")
-            await window.pick("Another endpoint")
+            await window.pick(ANOTHER)
             await window.answer("Base URL", f"{second.url}/v1")
-            await window.answer("Model name", "second")
-            await window.answer("OPENAI_API_KEY", "")
+            await window.answer("Key", "")
+            await window.pick("Another model…")
+            await window.answer("Model name", " second ")
             await expect(window.button("Model: second")).to_be_visible()
             await window.ask("And you?")
             await window.ends()
-            assert second.requests[0].headers["Authorization"] == "Bearer none"
+            assert [each.headers["Authorization"] for each in second.requests] == [None, None]
     finally:
+        config.unlink(missing_ok=True)
         window.configure()
     await window.command("Reconnect")
     await window.is_connected()

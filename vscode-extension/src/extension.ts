@@ -101,7 +101,7 @@ export function activate(context: vscode.ExtensionContext): void {
       ...reviews.commands,
       ...talk.commands,
       ...triggers.commands,
-      ...modelCommands(keys, () => conversation.configure({ model: null })),
+      ...modelCommands(connection, keys, () => conversation.configure({ model: null })),
       ...projectCommands(daemon),
       import: () => importAgent(services),
       inlineEdit: () => inlineEdit(services),

@@ -4,6 +4,7 @@ import asyncio
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from signal import SIGINT
 
 from prompt_toolkit.completion import ThreadedCompleter
 from prompt_toolkit.filters import Always
@@ -15,7 +16,8 @@ from agentls.cli.chat.mentions import Mentions
 from agentls.cli.chat.screen import ChatScreen
 from agentls.cli.chat.surface import Surface
 from agentls.cli.session import Session, first_of
-from agentls_protocol import __version__, methods
+from agentls.system import signals
+from agentls_protocol import methods
 from agentls_protocol.agents import Options
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import explain
@@ -36,7 +38,8 @@ class Chat:
         surface.live, surface.stop = desk.live, self._stop
         surface.input.completer = ThreadedCompleter(self._mentions)
         surface.input.complete_while_typing = Always()
-        self._screen.say((f"agentls {__version__}", "bold"), (f"  {client.roots[0]}", "dim"))
+        # Ctrl-C is a key here. On the others, the terminal must be left as it was found.
+        signals.handle(set(signals.ENDING) - {SIGINT}, lambda _: surface.closed.set())
         async with client:
             surface.next_mode = lambda: client.spawn(self._next_mode())
             client.on(methods.PROFILE_CHANGED, lambda _: self._refresh_soon())

@@ -15,7 +15,7 @@ from agentls.cli.terminal.text import inert, one_line, price
 from agentls_client import Agent
 from agentls_protocol import methods
 from agentls_protocol.agents import Options
-from agentls_protocol.content import Block, Content, TextBlock
+from agentls_protocol.content import Block, Content, FileBlock, TextBlock
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.wire import Mode
 
@@ -82,7 +82,9 @@ class Desk:
         self.surface.redraw()
 
     async def send(self, text: str, *, later: bool = False) -> None:
-        blocks = [*self.attached, *mentioned(text, self.session.client.roots[0])]
+        named = mentioned(text, self.session.client.roots[0])
+        uris = {block.uri for block in named if isinstance(block, FileBlock)}
+        blocks = [*(b for b in self.attached if getattr(b, "uri", None) not in uris), *named]
         content: Content = [TextBlock(text=text), *blocks] if blocks else text
         if self.conversation and self.conversation.deleted:
             self.screen.warn("That conversation was deleted, so this one is new.")

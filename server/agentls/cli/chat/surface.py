@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from prompt_toolkit.application import Application
+from prompt_toolkit.application.current import set_app
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition, has_completions
 from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
@@ -36,6 +37,7 @@ ESCAPE_SECONDS = 0.05
 MAX_INPUT_ROWS = 12
 MENU_ROWS = 8
 _BEGIN_FRAME, _END_FRAME = "\x1b[?2026h", "\x1b[?2026l"
+_AGAIN = "Press Ctrl-C again to quit."
 _STYLE = {
     "mark": "ansicyan bold",
     "quiet": "ansibrightblack",
@@ -89,7 +91,8 @@ class Surface:
         drawn = asyncio.Event()
         self._app.after_render += lambda _: drawn.set()
         running = asyncio.create_task(self._app.run_async(set_exception_handler=False))
-        running.add_done_callback(lambda _: (drawn.set(), self.closed.set()))
+        running.add_done_callback(lambda _: drawn.set())
+        running.add_done_callback(lambda _: self.closed.set())
         await drawn.wait()
         try:
             yield
@@ -146,8 +149,6 @@ class Surface:
         return buffer.text
 
     async def _in_editor(self, buffer: Buffer) -> None:
-        from prompt_toolkit.application.current import set_app
-
         self._flush()
         self._away = True
         try:
@@ -236,9 +237,8 @@ class Surface:
 
     def _keys(self) -> KeyBindings:
         keys = KeyBindings()
-        layout = lambda: self._app.layout  # noqa: E731
-        writing = Condition(lambda: layout().has_focus(self.input))
-        asking = Condition(lambda: layout().has_focus(self._reply))
+        writing = Condition(lambda: self._app.layout.has_focus(self.input))
+        asking = Condition(lambda: self._app.layout.has_focus(self._reply))
         empty = Condition(lambda: not self._app.current_buffer.text)
 
         @keys.add("enter", filter=writing)
@@ -309,6 +309,3 @@ class Surface:
             self._question.answer.set_exception(EOFError())
             return True
         return False
-
-
-_AGAIN = "Press Ctrl-C again to quit."

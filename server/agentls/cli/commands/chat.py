@@ -7,6 +7,7 @@ from importlib import import_module
 
 from agentls.cli.flags import add_connection_flags
 from agentls.system.terminal import is_terminal
+from agentls_protocol import __version__
 from agentls_protocol.errors import AgentlsError
 
 
@@ -30,6 +31,8 @@ def run(args: Namespace) -> int:
         raise AgentlsError("invalid_params", "The chat needs a terminal. Use `agentls run`.")
     if args.resume is not None and (args.profile or args.policy):
         raise AgentlsError("invalid_params", "An agent keeps its profile and policy on --resume.")
+    # With the input in the first row, tmux would copy each redrawing into the scrollback.
+    print(f"agentls {__version__}", flush=True)
     asyncio.run(_chat(args))
     return 0
 

@@ -46,6 +46,7 @@ def run(args: Namespace) -> int:
 
 
 async def _ask(session: Session) -> int:
+    session.err.say("Choose a model for the chat, your editors and your scripts.")
     surface = Surface()
     session.err = ChatScreen(surface)
     async with surface.shown():

@@ -3,13 +3,13 @@
 import asyncio
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TextIO
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session
-from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings
@@ -63,11 +63,19 @@ class Keyboard:
 
     async def edit(self, text: str) -> str:
         """In the user's editor. If that fails, the text stays as it was."""
-        buffer = Buffer(tempfile_suffix=".md")
-        buffer.text = text
-        with create_app_session(self._input, self._output):
-            await buffer.open_in_editor()
-        return buffer.text
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "plan.md")
+            await asyncio.to_thread(path.write_text, text, "utf-8")
+            # Our own stdin and stdout may be pipes.
+            command = f'{editor} "{path}"'
+            child = await asyncio.create_subprocess_shell(command, stdin=self._terminal, stdout=2)
+            try:
+                failed = await child.wait()
+            finally:
+                if child.returncode is None:
+                    child.terminate()
+            return text if failed else await asyncio.to_thread(path.read_text, "utf-8", "replace")
 
     async def read(self) -> str:
         """A line, or in `single_keys` what was typed. Raises `EOFError` on a hang-up."""

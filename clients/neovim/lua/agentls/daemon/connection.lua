@@ -16,8 +16,6 @@ M.state = "off"
 M.problem = nil
 ---@type string[]
 M.roots = {}
----@type table<string, string> Keys that the user typed. They stay out of Neovim's environment.
-M.secrets = {}
 
 ---@type vim.lsp.Client?
 local client
@@ -155,7 +153,7 @@ local function launch()
   local id = vim.lsp.start({
     name = "agentls",
     cmd = cmd,
-    cmd_env = vim.tbl_extend("force", settings.env, M.secrets),
+    cmd_env = next(settings.env) and settings.env or nil,
     root_dir = M.roots[1],
     workspace_folders = vim.tbl_map(folder, M.roots),
     capabilities = {

@@ -1,74 +1,72 @@
--- Names the default model in the user's config.yaml, where every client finds it.
+-- Asks for a provider, a key and a model. The daemon tries them, and saves them for every client.
 
 local async = require("agentls.async")
-local config = require("agentls.config")
 local connection = require("agentls.daemon.connection")
 local ui = require("agentls.ui")
 
 local M = {}
 
-local PROVIDERS = {
-  { "Anthropic", prefix = "anthropic:", key = "ANTHROPIC_API_KEY" },
-  { "OpenAI", prefix = "openai:", key = "OPENAI_API_KEY" },
-  { "Google", prefix = "google:", key = "GOOGLE_API_KEY" },
-  { "OpenRouter", prefix = "openrouter:", key = "OPENROUTER_API_KEY" },
-  { "DeepSeek", prefix = "deepseek:", key = "DEEPSEEK_API_KEY" },
-  { "Ollama, on this machine", prefix = "ollama:" },
-  { "Another, by its full name", prefix = "" },
-}
+local ANOTHER = "Another, by its name"
+local WELL_KNOWN = 8
 
----@param name string
----@return string?
-local function variable(name)
-  local value = connection.secrets[name] or config.get().env[name] or vim.env[name]
-  return value ~= "" and value or nil
-end
-
----@return string
-local function config_file()
-  local folder = variable("AGENTLS_HOME")
-    or (variable("XDG_CONFIG_HOME") or "~/.config") .. "/agentls"
-  return vim.fs.normalize(folder .. "/config.yaml", { expand_env = false })
-end
-
---- Keeps the rest of the file as it is.
----@param model string
-local function write_default(model)
-  local path = config_file()
-  local lines = vim.fn.filereadable(path) == 1 and vim.fn.readfile(path) or {}
-  local at = #lines + 1
-  for index, line in ipairs(lines) do
-    at = line:find("^model%s*:") and index or at
+---@async
+---@return agentls.ProviderChoice
+local function pick_provider()
+  local all = connection.call("setup/providers").providers
+  local function label(each)
+    return each.label
   end
-  lines[at] = "model: " .. vim.json.encode(model)
-  vim.fn.mkdir(vim.fs.dirname(path), "p", "0o700")
-  vim.fn.writefile(lines, path)
+  local first = vim.list_slice(all, 1, WELL_KNOWN)
+  table.insert(first, { label = "More providers" })
+  local picked = ui.select("Model provider", first, label)
+  return picked.provider and picked
+    or ui.select("Model provider", vim.list_slice(all, WELL_KNOWN + 1), label)
+end
+
+---@async
+---@param provider agentls.ProviderChoice
+---@return string
+local function ask_key(provider)
+  local optional = provider.key == "optional"
+  local prompt = optional and "Key (empty for none, or yours as set): " or "Key: "
+  local ok, key = pcall(vim.fn.inputsecret, prompt)
+  vim.cmd.redraw()
+  return ok and (optional or vim.trim(key) ~= "") and key or async.abort()
+end
+
+---@async
+---@param login table
+---@return string
+local function pick_model(login)
+  local offered = connection.call("setup/models", login)
+  if offered.problem then
+    ui.confirm(offered.problem, "Go on, and type the model's name")
+  end
+  local picked = #offered.models > 0 and ui.select("Model", { ANOTHER, unpack(offered.models) })
+  return picked ~= ANOTHER and picked or ui.input("Model name")
 end
 
 ---@async
 function M.choose()
-  local provider = ui.select("Model provider", PROVIDERS, function(each)
-    return each[1]
-  end)
-  local model = provider.prefix .. ui.input("Model name"):gsub("^" .. provider.prefix, "")
-  if provider.key and not variable(provider.key) then
-    local prompt = ("%s (kept until Neovim exits; export it to keep it): "):format(provider.key)
-    local ok, key = pcall(vim.fn.inputsecret, prompt)
-    if not ok then
-      async.abort()
+  local provider = pick_provider()
+  local wish = { provider = provider.provider }
+  wish.url = provider.needsUrl and ui.input("Base URL") or nil
+  wish.key = provider.key ~= "none" and ask_key(provider) or nil
+  wish.model = pick_model(wish)
+  vim.cmd.redraw()
+  ui.info("Trying it with one small request")
+  local ok, saved = pcall(connection.call, "setup/save", wish)
+  if not ok then
+    if saved.kind ~= "provider_error" then
+      error(saved)
     end
-    connection.secrets[provider.key] = vim.trim(key) ~= "" and vim.trim(key) or nil
+    ui.confirm(saved.message, "Save it all the same")
+    saved = connection.call("setup/save", vim.tbl_extend("force", wish, { check = false }))
   end
-  write_default(model)
   -- A model that was chosen in the chat would outrank the new default.
   pcall(require("agentls.chat.conversation").configure, { model = vim.NIL })
-  connection.restart()
-  vim.cmd.redraw()
-  if variable("AGENTLS_MODEL") then
-    ui.warn("AGENTLS_MODEL is set, and outranks the model in config.yaml.")
-  else
-    ui.info("The default model is now " .. model)
-  end
+  ui.info(saved.summary)
+  vim.iter(saved.warnings):each(ui.warn)
 end
 
 return M
