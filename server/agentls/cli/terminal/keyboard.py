@@ -1,6 +1,7 @@
 """Reads from the terminal, through prompt_toolkit, for the commands that are not the chat."""
 
 import asyncio
+import os
 import signal
 import sys
 import tempfile
