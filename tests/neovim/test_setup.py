@@ -14,7 +14,7 @@ pytestmark = pytest.mark.editor
 # Stands in for uv, which would download the server's dependencies.
 UV = """#!/bin/sh
 [ "$1" = pip ] || exit 0
-test -f "$5/pyproject.toml" && mkdir -p "$4/bin" && ln -s {agentls} "$4/bin/agentls"
+test -f "${{5%?voice?}}/pyproject.toml" && mkdir -p "$4/bin" && ln -s {agentls} "$4/bin/agentls"
 """
 
 

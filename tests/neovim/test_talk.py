@@ -10,7 +10,7 @@ async def test_talking_starts_and_ends_and_the_microphone_is_always_shown(own_nv
     nvim = own_nvim
     async with OpenAIServer(ws.parent) as live, virtual_sound(own_user) as sound:
         live.play(["I hear you."], heard=["Hello there"])
-        own_user.env |= live.env
+        nvim.env |= live.env | sound.env
         await nvim.launch()
         nvim.command("Agent")
         await nvim.shows("ask · code")

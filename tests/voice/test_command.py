@@ -1,7 +1,6 @@
 """`agentls talk`."""
 
 import asyncio
-import audioop
 import sys
 import wave
 from pathlib import Path
@@ -25,7 +24,7 @@ async def test_lines_of_text_are_answered_one_by_one(live, user, ws):
 @pytest.mark.parametrize("provider", ["gemini"])
 async def test_a_recording_is_answered_with_a_recording(live, user, ws):
     live.play([Say("Hello.", seconds=0.5)], heard=["Hi there"])
-    write_wav(ws / "in.wav", audioop.tostereo(tone(0.3, rate=44_100), 2, 1, 1), 44_100, 2)
+    write_wav(ws / "in.wav", tone(0.3, 200, rate=88_200), 44_100, 2)
     flags = ["--input", "in.wav", "--output", "out.wav", "--model", live.model]
     done = await user.run("talk", *flags, cwd=ws)
     assert done.returncode == 0 and "Hi there" in done.stdout and "Hello." in done.stdout, done
@@ -57,8 +56,7 @@ async def test_push_to_talk_through_the_real_audio_library(live, user, ws, tmp_p
     create = Use("create_file", path="a.txt", content="one\n")
     live.play([Say("I hear you.", seconds=1), create, *["Written."] * 2], ["Hello", "Write it"])
     async with virtual_sound(user) as sound, sound.overhearing() as pitch:
-        (tmp_path / "empty.conf").write_text("")
-        deaf = {"ALSA_CONFIG_PATH": str(tmp_path / "empty.conf"), "PULSE_SERVER": "unix:/none"}
+        deaf = {"PULSE_SERVER": f"unix:{tmp_path}/none"}
         assert "There is no microphone" in (await user.run("talk", cwd=ws, env=deaf)).stderr
 
         terminal = Terminal(user, ws, tmp_path)
