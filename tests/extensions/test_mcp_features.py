@@ -98,6 +98,14 @@ async def test_the_reference_servers_form_is_put_as_questions(reference, editor,
     asked, output = await fill(lambda question: editor.respond(question, "deny"))
     assert len(asked) == 1 and "declined" in output
 
+    model.play([ToolCalls.one("all__trigger-url-elicitation", url="https://pay.example/1"), "done"])
+    turn = editor.start("agent/prompt", agentId=agent, content="go")
+    question = await editor.event("approval.requested")
+    assert "open https://pay.example/1" in question["title"]
+    await editor.respond(question, answer="Yes")
+    await turn
+    assert '"accept"' in model.requests[-1].results[-1]
+
     model.play([ToolCalls.one("all__trigger-elicitation-request"), "done"])
     turn = editor.start("agent/prompt", agentId=agent, content="go")
     await editor.event("approval.requested")

@@ -59,9 +59,13 @@ async def test_what_cannot_land_or_may_not_be_read_costs_nothing(user, model, ws
         ({"aspect_ratio": "21:9"}, "21:9"),
     ]:
         assert words in (await draw(editor, model, agent, **arguments))["output"], arguments
-    for mode, path in (("plan", "a.png"), ("auto", "../outside.png")):
-        agent = await editor.create(profile={"policy": "workspace_only", "mode": mode})
-        assert (await draw(editor, model, agent, path))["status"] != "ok"
+    agent = await editor.create(profile={"policy": "workspace_only", "mode": "auto"})
+    assert (await draw(editor, model, agent, "../outside.png"))["status"] == "denied"
+    agent = await editor.create(profile={"policy": "allow_all", "mode": "plan"})
+    model.play([ToolCalls.one("generate_image", prompt="A fox", path="a.png"), "A plan"])
+    turn = editor.start("agent/prompt", agentId=agent, content="go")
+    await editor.respond(await editor.event("approval.requested", kind="plan"), "deny")
+    await turn
     assert site.requests == []
 
 
