@@ -12,7 +12,9 @@ async def test_servers_are_shown_and_a_resource_is_completed(nvim, user):
     await nvim.launch()
     nvim.command("Agent mcp")
     await nvim.shows("4 prompts")
+    await nvim.choose("all")
+    found = nvim.lua("require('agentls.chat.prompt').complete(0, 'architec')")
+    assert found == ["all:demo://resource/static/document/architecture.md"]
+    nvim.command("Agent mcp")
     await nvim.choose("gone")
     await nvim.shows("absent-program")
-    found = nvim.lua("return require('agentls.chat.prompt').complete(0, 'architec')")
-    assert found == ["all:demo://resource/static/document/architecture.md"]

@@ -106,7 +106,7 @@ async def _put(server: str, request: Json, ask: Ask) -> Json:
             if not _TRUTH.get((await ask(opening + link, ["Yes", "No"])).strip().lower()):
                 return {"action": "decline"}
             return {"action": "accept"} if link else {"action": "accept", "content": {}}
-        content = {}
+        content: Json = {}
         for name, one in fields.items():
             value = await _fill(opening, _Field(name, one, name in required), ask)
             content |= {} if value is None else {name: value}

@@ -76,7 +76,7 @@ def resource_result(result: Json) -> ToolResult:
 
 def prompt_result(result: Json) -> ToolResult:
     """All its messages become one of the user's, so an example of a reply is marked as such."""
-    blocks = []
+    blocks: list[Json] = []
     for message in result["messages"]:
         blocks += [{"text": "[The assistant:]"}] * (message["role"] == "assistant")
         content = message["content"]

@@ -92,7 +92,7 @@ class Models:
 
     async def images(self, name: str, env: Mapping[str, str], settings: Settings) -> "ImageModel":
         parsed = parse_name(name, settings)
-        endpoint = find_endpoint(parsed, env)
+        endpoint = find_endpoint(parsed, await self.with_saved_keys(env))
 
         def build() -> "ImageModel":
             from agentls.models.images import ImageModel
