@@ -1,0 +1,14 @@
+"""Slash commands in the prompt."""
+
+from tests.support.project import write
+
+
+async def test_a_command_is_completed_and_expanded(nvim, model, ws):
+    write(ws, ".claude/commands/triage.md", "Triage issue $1.")
+    model.play(["done"])
+    nvim.command("Agent chat")
+    nvim.keys("/tri<C-x><C-o>")
+    await nvim.has_lines("agentls://prompt", ["/triage"])
+    nvim.keys(" 42<C-s>")
+    assert "Triage issue 42." in (await model.request()).text
+    await nvim.shows("/triage 42")
