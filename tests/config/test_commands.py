@@ -48,7 +48,7 @@ async def test_commands_of_every_tool_are_listed_and_expanded(editor, model, ws)
         model.play(["done"])
         await editor.prompt(agent, typed)
         assert last_prompt(model) == sent
-    assert '/fix 42 \\"it is slow\\"' in str(events(editor)).replace('"', '\\"')
+    assert '/fix 42 "it is slow"' in str(events(editor, "turn.started"))
     for typed, part in {
         "/ship v2": "Ship v2.",
         "/init": "AGENTS.md",

@@ -146,7 +146,7 @@ async def test_their_servers_need_trust_and_a_new_one_lapses_nothing(editor, ws)
     write_all(
         ws,
         {
-            ".vscode/mcp.json": '{"servers": {"one": {"command": "same-name"},}} // VS Code',
+            ".vscode/mcp.json": '{"servers": {"one": {"command": "first"},}} // VS Code',
             ".claude/agents/a.md": "---\ndescription: A\n---\nA",
             ".claude/commands/a.md": "A",
             ".claude/settings.json": {"permissions": {"deny": ["Bash(rm:*)"], "allow": ["Bash"]}},

@@ -6,7 +6,7 @@ from playwright.async_api import expect
 async def test_a_command_is_suggested_and_expanded(window):
     window.write(".claude/commands/triage.md", "---\ndescription: Sort it\n---\nTriage issue $1.")
     window.model.play(["done"])
-    box = window.chat.locator("#message")
+    box = window.message
     await box.fill("/tri")
     await expect(window.chat.get_by_role("option")).to_contain_text("Sort it")
     await box.press("Tab")
