@@ -1,6 +1,8 @@
 """Slash commands in the input box."""
 
-from playwright.async_api import expect
+from tests.vscode.window import IN_THE_WINDOW, expect
+
+pytestmark = IN_THE_WINDOW
 
 
 async def test_a_command_is_suggested_and_expanded(window):

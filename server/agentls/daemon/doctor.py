@@ -95,7 +95,7 @@ def _trust(config: Configuration) -> Check:
     if state == "trusted":
         return _ok("trust", f"{config.workspace} is trusted")
     why = "now ask for more than you trusted" if state == "changed" else "are not trusted"
-    detail = f"The files of {config.workspace} {why}, so they have no effect."
+    detail = f"The files of {config.workspace} {why}, so their settings, profiles and servers wait."
     return _flaw("trust", detail, "Read them, then run `agentls trust` there.", "warning")
 
 

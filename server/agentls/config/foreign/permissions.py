@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from agentls.config.foreign.files import File
-from agentls.config.foreign.table import CLAUDE, EDITS, our_tools
+from agentls.config.foreign.table import CLAUDE, CURSOR, EDITS, our_tools
 from agentls.config.formats.document import Document
 from agentls.config.profile import Action, Rule
 from agentls.config.restrictions.dead import report_dead
@@ -39,10 +39,10 @@ def translate(action: Action, entries: Iterable[str], file: File) -> Translation
         if _is_dead(found):
             found, is_whole = [], False
         if is_whole or action != "allow":
-            rules += [rule for rule in found if rule not in rules]
+            rules += found
         if not is_whole:
             lost.append(entry)
-    return Translation(rules, lost)
+    return Translation(list(dict.fromkeys(rules)), lost)
 
 
 def _is_dead(rules: list[Rule]) -> bool:
@@ -58,18 +58,20 @@ def _meaning(
         return [], False
     name, detail = match[1], (match[2] or "").strip()
     if name == "Mcp":
-        return [(detail.replace(":", "/"), {})], ":" in detail
+        return [(re.sub(r" *[:,] *", "/", detail), {})], True
     tools = ("*",) if name == "*" else our_tools(name)
     if not tools:
         return [], tools is not None
     if action == "allow" and tools == EDITS:
         tools = ("edit_file", "create_file")
-    if detail in ("", "*"):
+    if detail in ("", "*") or (detail == "**" and tools == ("run_command",)):
         if action != "allow" and "view_file" in tools:
             tools = ("view_file", "search_dir")
         return [(tool, {}) for tool in tools], True
     if tools == ("run_command",):
         prefix = re.sub(r"[ :]?\*$", "", detail).strip()
+        if file.place.tool == CURSOR:
+            prefix = re.sub(r"^([^\s:]+):", r"\1 ", prefix)  # It writes `git:push`.
         if re.search(r"[*|;&<>]", prefix):
             return [], False
         # A rule names whole words that a command starts with. Claude Code also has exact commands.

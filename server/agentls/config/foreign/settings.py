@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -42,8 +42,8 @@ class ToolSettings(NamedTuple):
 
 
 def read_settings(file: File, text: str) -> ToolSettings:
-    parse = {".toml": parse_toml, ".rules": _parse_rules}.get(file.path.suffix, parse_json)
-    if not isinstance(data := parse(text), dict):
+    parsers: dict[str, Callable[[str], Any]] = {".toml": parse_toml, ".rules": _parse_rules}
+    if not isinstance(data := parsers.get(file.path.suffix, parse_json)(text), dict):
         raise BadFile("Expected an object.")
     permissions = {
         action: [entry for key in keys for entry in as_list(_at(data, key))]
@@ -57,7 +57,7 @@ def read_settings(file: File, text: str) -> ToolSettings:
 
 
 def _servers(data: Fields, file: File) -> dict[str, McpServer]:
-    table = next((data[key] for key in _SERVERS if isinstance(data.get(key), dict)), {})
+    table: Fields = next((data[key] for key in _SERVERS if isinstance(data.get(key), dict)), {})
     excluded = as_list(_at(data, "mcp.excluded"))
     servers: dict[str, McpServer] = {}
     for name, entry in table.items():
@@ -78,6 +78,7 @@ def _servers(data: Fields, file: File) -> dict[str, McpServer]:
 
 def _tidy(given: Fields, file: File) -> Fields:
     entry = {_RENAMED.get(key, key): value for key, value in given.items()}
+    entry.pop("startup_timeout_sec", None)  # `timeout` covers the start too.
     headers = {name: f"${{{one}}}" for name, one in _table(entry.pop("env_http_headers", 0))}
     if variable := entry.pop("bearer_token_env_var", None):
         headers["Authorization"] = f"Bearer ${{{variable}}}"

@@ -7,7 +7,7 @@ from agentls.config.disk import BadFile
 from agentls.config.fields import profile_name
 from agentls.config.foreign.files import File
 from agentls.config.foreign.permissions import translate
-from agentls.config.foreign.table import our_tools
+from agentls.config.foreign.table import CODEX, our_tools
 from agentls.config.formats.front_matter import Fields, as_flag, as_line, as_list
 from agentls.config.profile import Profile
 
@@ -20,7 +20,9 @@ class Subagent(NamedTuple):
 
 
 def read_subagent(file: File, fields: Fields, body: str) -> Subagent:
-    if not (description := as_line(fields.get("description"))):
+    # Codex may keep the description in its config.toml.
+    stand_in = body.partition("\n")[0] if file.place.tool == CODEX else ""
+    if not (description := as_line(fields.get("description")) or stand_in):
         raise BadFile("A sub-agent needs a `description`, which says when to use it.")
     given = as_line(fields.get("name")) or file.name.rpartition(":")[2].removesuffix(".agent")
     if not (name := re.sub(r"[^\w.]+", "-", profile_name(given)).strip("-")[:60]):

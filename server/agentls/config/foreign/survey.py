@@ -128,6 +128,8 @@ class Surveyor:
         self._found.denies += denied.rules
         if denied.rules:
             file.use = f"{len(denied.rules)} deny rule{'s' * (len(denied.rules) > 1)}"
+        if any(rule.path for rule in denied.rules):
+            file.notes.append("Its paths are denied to sandboxed commands too.")
         if denied.lost:
             self._caveat(file, f"No rule here can deny all of: {', '.join(denied.lost)}.")
         if settings.unheeded:

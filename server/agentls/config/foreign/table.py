@@ -86,6 +86,8 @@ _TOOLS = {
     ("read_url",): "web web_fetch fetch",
     ("start_subagent", "explore"): "task agent run_subagent",
     ("update_plan",): "todo todos todo_write write_todos",
+    ("get_diagnostics",): "problems",
+    ("find_references", "find_definition"): "usages",
     ("load_skill",): "skill activate_skill",
     ("ask_question",): "ask_user_question ask_user",
     (): "web_search google_web_search notebook_edit bash_output kill_shell todo_read",
@@ -95,8 +97,8 @@ _BY_NAME = {name: ours for ours, names in _TOOLS.items() for name in names.split
 
 def our_tools(name: str) -> tuple[str, ...] | None:
     """For another tool's name of a tool. None if it is not known; empty if there is no like."""
-    if name.startswith("mcp__"):
-        server, _, tool = name.removeprefix("mcp__").partition("__")
+    if prefix := next((one for one in ("mcp__", "mcp_") if name.startswith(one)), None):
+        server, _, tool = name.removeprefix(prefix).partition(prefix.removeprefix("mcp"))
         return (f"{server}/{tool or '*'}",)
     group, slash, member = name.partition("/")
     if slash and snake(group) not in _BY_NAME:

@@ -148,7 +148,7 @@ class Gathering:
             earlier = self._seen.get(real)
             self._seen[real] = earlier if earlier and earlier.use else file
             file.use = f"instructions, imported by {self._shown(by)}"
-            guide = await asyncio.to_thread(read_guide, real, earlier and earlier.place)
+            guide = await asyncio.to_thread(read_guide, real, earlier.place if earlier else None)
             if guide.problem:
                 self._warn(file, guide.problem)
             if guide.text:
