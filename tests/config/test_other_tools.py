@@ -40,7 +40,16 @@ async def test_each_text_is_sent_once_and_a_rule_when_it_applies(editor, model, 
             "src/api/a.ts": "a\n",
         },
     )
-    standing = ["SHARED", "CLAUDE-TOP", "IMPORTED", "DEEPER", "LOCAL", "COPILOT-TOP", "EVERYWHERE", "CURSOR-ON"]
+    standing = [
+        "SHARED",
+        "CLAUDE-TOP",
+        "IMPORTED",
+        "DEEPER",
+        "LOCAL",
+        "COPILOT-TOP",
+        "EVERYWHERE",
+        "CURSOR-ON",
+    ]
     later = ["API-RULE", "TS-RULE", "SRC-RULE", "NESTED"]
     agent = await editor.create(policy="read_only")
     await call_tool(editor, model, agent, "view_file", path="src/api/a.ts")
