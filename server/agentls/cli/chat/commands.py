@@ -176,6 +176,17 @@ async def mcp(desk: Desk, given: str) -> None:
     desk.screen.show(lines or [["There is none. `agentls mcp add` adds one."]])
 
 
+@command("jobs", "List the background commands, and stop one", asks=True)
+async def jobs(desk: Desk, given: str) -> None:
+    agent = desk.current.agent
+    labels = {
+        f"{j.job}. {one_line(j.command, 70)} {' '.join(j.urls)}": j.job for j in await agent.jobs()
+    }
+    if not labels:
+        return desk.screen.say("No job runs.")
+    return await agent.stop_job(labels[await desk.questions.pick("Stop (Esc: none): ", [*labels])])
+
+
 @command("writable", "Let a read-only conversation make changes")
 async def writable(desk: Desk, given: str) -> None:
     await desk.current.agent.allow_changes()

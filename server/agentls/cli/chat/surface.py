@@ -17,6 +17,7 @@ from prompt_toolkit.formatted_text import AnyFormattedText, StyleAndTextTuples
 from prompt_toolkit.history import History
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import (
+    AnyContainer,
     BufferControl,
     ConditionalContainer,
     Dimension,
@@ -223,7 +224,7 @@ class Surface:
         reply = BufferControl(
             self._reply, [ConditionalProcessor(PasswordProcessor(), secret), label]
         )
-        parts = [
+        parts: list[AnyContainer] = [
             text(lambda: self.live()),
             Window(height=1, char="─", style="class:quiet"),
             ConditionalContainer(message, ~asking),
