@@ -27,7 +27,8 @@ async def test_a_prompt_with_a_turn_id_runs_once(client, model):
 
 async def test_a_clients_command_keeps_to_the_agents_policy(client, sandbox, ws, out, site):
     rules = [{"deny": "run_command", "command": "rm"}, {"ask": "run_command", "command": "mv"}]
-    agent = await client.create(profile={"extends": "code", "rules": rules})
+    agent = await client.create(profile="code")
+    ruled = await client.create(profile={"extends": "code", "rules": rules})
 
     assert (await agent.exec("echo hi > made")).succeeded
     failed = await agent.exec(f"touch {out}/escaped; echo key=$OPENAI_API_KEY.; exit 7")
@@ -37,7 +38,7 @@ async def test_a_clients_command_keeps_to_the_agents_policy(client, sandbox, ws,
     assert "Timed out" in (await agent.exec("sleep 99", timeout=0.2)).output
     for command in ("rm made", "mv made moved"):
         with pytest.raises(AgentlsError) as refusal:
-            await agent.exec(command)
+            await ruled.exec(command)
         assert refusal.value.kind == "denied"
     assert (ws / "made").read_text() == "hi\n"
 

@@ -5,6 +5,7 @@ import json
 import secrets
 import socket
 import subprocess
+import time
 
 from tests.support.model_server import ToolCalls
 from tests.support.user import clean_env
@@ -26,14 +27,21 @@ class Temporal:
                 [self._program, "server", "start-dev", *flags],
                 cwd=self._folder,
                 env=clean_env(self._folder),
-                stdout=subprocess.PIPE,
+                stdout=log,
                 stderr=log,
             )
-        assert any(self.address.encode() in line for line in self._process.stdout)
+        deadline = time.monotonic() + PATIENCE
+        while not self._listens():
+            assert self._process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
 
     def kill(self):
         self._process.kill()
-        self._process.communicate()
+        self._process.wait()
 
     def history(self, job_id):
         command = [self._program, "workflow", "show", "--address", self.address, "-w", job_id]
@@ -85,16 +93,14 @@ def in_steps(*replies):
 class Fleet:
     """On a task queue of its own."""
 
-    def __init__(self, user, temporal, folder):
-        self.user, self.folder, self._queue = user, folder, secrets.token_hex(4)
+    def __init__(self, user, temporal, folder, queue=None):
+        self.user, self.folder, self._queue = user, folder, queue or secrets.token_hex(4)
         user.env["TEMPORAL_ADDRESS"] = temporal.address
-        self._workers = []
 
     async def worker(self, *flags):
         process = await self.user.spawn(
             "fleet", "worker", "--json", "--queue", self._queue, *flags, stderr=None
         )
-        self._workers.append(process)
         await self.note(process, "ready")
         return process
 
