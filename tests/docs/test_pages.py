@@ -22,7 +22,7 @@ EXAMPLES = [
     pytest.param(text, id=f"{page.name}-{number}")
     for page in PAGES
     for number, (language, text) in enumerate(BLOCK.findall(page.read_text()))
-    if language == "yaml"
+    if language == "yaml" and not text.startswith("# job.yaml")  # tests/fleet checks jobs.
 ]
 
 
