@@ -11,7 +11,7 @@ MAX_DESCRIPTION_CHARS = 200
 MAX_FILLED_CHARS = 4_000_000
 
 _WORD = re.compile(r"""(?:(\w+)=)?(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))""")
-_SHELL = re.compile(r"(?<![\w`])!`([^`\n]+)`|!\{((?:[^{}]|\{\{args\}\}|\{[^{}]*\})++)\}")
+_SHELL = re.compile(r"(?<![\w`])!(?:`([^`\n]+)`|\{((?:[^{}]|\{\{args\}\}|\{[^{}]*\})++)\})")
 _PLACEHOLDER = re.compile(
     r"\\(?P<escaped>\$(?=\d|ARGUMENTS))"
     r"|\$ARGUMENTS\[(?P<index>\d{1,3})\]"
