@@ -93,7 +93,10 @@ class _Relay(BaseHTTPRequestHandler):
         else:
             # An agent that gets no whole reply tries again, as it would without the relay.
             with contextlib.suppress(httpx2.HTTPError, OSError):
-                self._pass_on(body)
+                try:
+                    self._pass_on(body)
+                except httpx2.ConnectError as error:
+                    self.send_error(502, "The model cannot be reached", str(error))
 
     def _pass_on(self, body: bytes) -> None:
         meter, usage = self.server, dict[str, int]()

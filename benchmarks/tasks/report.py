@@ -10,8 +10,10 @@ def line(attempt: Attempt) -> str:
     ending = {0: "", None: ", out of time"}.get(
         attempt.exit_status, f", exit status {attempt.exit_status}"
     )
+    answered = attempt.spent.requests > attempt.spent.unanswered
+    verdict = "solved it" if attempt.solved else "failed" if answered else "got no whole reply"
     return (
-        f"{attempt.task}: {attempt.agent} {'solved it' if attempt.solved else 'failed'} "
+        f"{attempt.task}: {attempt.agent} {verdict} "
         f"(requests: {attempt.spent.requests}, {attempt.seconds:.0f} s{ending})"
     )
 
@@ -35,5 +37,6 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, str]:
         "Of those, refused or cut off": number(sum(s.unanswered for s in spent)),
         "Failed tool calls": number(sum(attempt.failed_calls for attempt in attempts)),
         "Tasks out of time": number(sum(attempt.exit_status is None for attempt in attempts)),
+        "Tasks with no whole reply": number(sum(s.requests == s.unanswered for s in spent)),
         "Time, s": number(round(sum(attempt.seconds for attempt in attempts))),
     }

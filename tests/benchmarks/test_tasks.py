@@ -6,13 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from benchmarks.tasks.attempt import judge
+from benchmarks.tasks.meter import Meter, Spent
+from benchmarks.tasks.model import opened
 from benchmarks.tasks.task_set import find_tasks
-from tests.support.model_server import ModelServer, Tokens, ToolCalls
+from tests.support.model_server import HttpError, ModelServer, Tokens, ToolCalls
 from tests.support.programs import require_sandbox
-from tests.support.providers import ANTHROPIC, KEY, provider_env
+from tests.support.providers import ANTHROPIC, COMPATIBLE, KEY, provider_env
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the tasks run in bubblewrap")
 RIGHT = "def double(n):\n    return 2 * n\n"
@@ -84,7 +87,23 @@ def test_a_solver_is_credited_and_a_saboteur_is_not(task_set, tmp_path):
         "Of those, refused or cut off": "0",
         "Failed tool calls": "1",
         "Tasks out of time": "0",
+        "Tasks with no whole reply": "0",
     }
+
+
+@pytest.mark.parametrize(
+    "path", ["chat/completions", "responses", "messages", "models/m:streamGenerateContent"]
+)
+def test_every_dialect_is_counted_alike_up_to_the_limit(path, monkeypatch):
+    with ModelServer(["One.", HttpError(429, "Busy."), "Two.", "Too many."]) as model:
+        model.strict, model.usage = False, Tokens(1000, 10, cache_read=750)
+        monkeypatch.setattr(os, "environ", provider_env(model.url))
+        with opened(COMPATIBLE, None) as found, (meter := Meter(found, max_requests=3)).serving():
+            body = {"stream": True, "stream_options": {"include_usage": True}}
+            replies = [httpx2.post(f"{meter.url}/{path}", json=body) for _ in range(4)]
+        monkeypatch.undo()
+    assert [reply.status_code for reply in replies] == [200, 429, 200, 400]
+    assert meter.spent == Spent(3, 1, input_tokens=2000, cached_tokens=1500, output_tokens=20)
 
 
 @pytest.mark.parametrize(
