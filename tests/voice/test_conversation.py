@@ -14,7 +14,7 @@ from agentls_protocol.extensions import HookReply
 from agentls_protocol.usage import Caps, Limits
 from tests.support.cast import write_profiles
 from tests.support.live_server import SERVERS, OpenAIServer, Say, Use, tone
-from tests.support.model_server import Held
+from tests.support.model_server import Held, ToolCalls
 from tests.support.rpc import PATIENCE
 
 both = pytest.mark.parametrize("provider", SERVERS)
@@ -189,6 +189,19 @@ async def test_a_long_job_runs_on_the_text_model_while_the_talk_goes_on(live, cl
         job.release()
         assert await caller.answer() == "It found 42."
     assert "There are 42." in live.sessions[0].texts("user")[-1] and len(live.sessions) == 1
+
+
+async def test_a_running_turn_moves_from_text_to_voice_and_back(live, client, model):
+    model.play([ToolCalls.one("create_file", path="a.txt", content="a"), "Finished in text."])
+    live.play([Say("", seconds=0, ends=False)])
+    agent = await client.create(profile="code")
+    turn = agent.prompt("Write it")
+    asked = await anext(event async for event in turn if event.type == "approval.requested")
+    async with calling(agent, live.model):
+        await client.respond(asked.approval_id, True)
+        await live.until(lambda: live.sessions[0].responding)
+    assert (await turn).text == "Finished in text."
+    assert "Your call of create_file has ended" in live.sessions[0].texts("user")[-1]
 
 
 async def test_hooks_decide_before_anything_is_heard(live, client):

@@ -100,6 +100,8 @@ async def ask_model(turn: Turn, steps: Steps) -> None:
             reply = await _Stream(turn, model.name, withheld=withheld).ask(model, request)
             break
         except AgentlsError as error:
+            if step.live and step.live is not (await steps.setup()).live:
+                continue  # The live conversation has ended, and the text model takes over.
             if error.kind == "context_overflow":
                 overflows += 1
                 await _shrink(turn, model, preamble, error, overflows)

@@ -20,6 +20,7 @@ from agentls.models.types import Message, Reply, Request, Sink
 from agentls.turn.step import Setup
 from agentls.voice.floor import Floor
 from agentls.voice.speaker import Playback
+from agentls_protocol.errors import AgentlsError
 from agentls_protocol.extensions import HookEvent
 from agentls_protocol.usage import Usage
 
@@ -85,7 +86,11 @@ class Driver:
                 raise
             finally:
                 floor.changed()
-            return self._reply(playbacks)
+            reply = self._reply(playbacks)
+            if self.over and not reply.message.parts:
+                sink.broke_off(reply.usage)
+                raise AgentlsError("disconnected", "The live conversation has ended.")
+            return reply
 
     def reply_stored(self) -> None:
         """What an `after_request` hook has left as it was may now be heard."""
@@ -210,7 +215,7 @@ class Driver:
             [one.speech.text if one in self._withheld else one.heard() for one in playbacks]
         )
         # The model withdraws the calls that the user talks it out of.
-        wanted = floor.line.open_calls if floor.line and not self.over else ()
+        wanted = floor.line.open_calls if floor.line else ()
         calls = [call for one in playbacks for call in one.speech.calls if call.id in wanted]
         usage = floor.take_usage() + Usage(requests=len(playbacks))
         return Reply(Message("assistant", text, calls=calls), usage)

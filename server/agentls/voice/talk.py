@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from agentls.conversation.entry import Entry
 from agentls.conversation.records import TurnRecord, new_id
 from agentls.models.endpoint import Endpoint, find_endpoint
 from agentls.models.errors import ProviderError
@@ -22,6 +23,7 @@ from agentls.supervisor.steps import TurnSteps
 from agentls.supervisor.supervisor import Supervisor
 from agentls.turn.client import Client
 from agentls.turn.ending import explained
+from agentls.turn.hooking import has_hook
 from agentls.turn.limits import check_limits
 from agentls.turn.prompt.content import plain_prompt
 from agentls.turn.prompt.preamble import new_preamble
@@ -80,6 +82,7 @@ class Talk:
         self.listening = False
         self.started: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Gives the model's name once it is connected."""
+        self.started.add_done_callback(asyncio.Future.exception)  # Its waiter may have left.
         self._agent = agent
         self._conversation = agent.conversation
         self._outlet = outlet
@@ -289,11 +292,20 @@ class Talk:
         await check_limits(turn)
         kit = await steps.kit(provider.name.given)
         preamble = await new_preamble(kit, await current_sections(turn, kit))
-        entries = list(conversation.history.entries)
+        entries = self._screened(turn)
         messages = [entry.message for entry in entries]
         request = await setup.mask.request(Request(preamble.instructions, messages, preamble.tools))
         self._dialled_at = time.monotonic()
         await self._driver.dial(setup, provider, request, entries)
+
+    def _screened(self, turn: Turn) -> list[Entry]:
+        """The history, without a last prompt that a hook may yet refuse."""
+        entries, running = list(self._conversation.history.entries), self._agent.turn
+        if running and running.record.opened:
+            return entries
+        while entries and entries[-1].kind == "prompt" and has_hook(turn, "before_turn"):
+            entries.pop()
+        return entries
 
     async def _provider(self, setup: Setup) -> Provider:
         name = self.name(setup)
