@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentls.workspace.disk.paths import root_of
+from agentls.workspace.disk.paths import real, root_of
 from agentls_protocol.errors import AgentlsError
 
 MAX_ROOTS = 64
@@ -18,7 +18,7 @@ class Roots:
         for folder in folders:
             if not self.accepts(folder):
                 raise AgentlsError("invalid_params", f"{folder!r} is not a folder's absolute path.")
-            self._given.setdefault(Path(os.path.realpath(folder)), Path(folder))
+            self._given.setdefault(real(folder), Path(folder))
         self.real = list(self._given)
 
     @staticmethod

@@ -75,11 +75,11 @@ export class Installation {
   private async fillVenv(): Promise<void> {
     const uv = await findProgram("uv");
     if (uv) {
-      await runTask(uv, "venv", "--clear", "--python", ">=3.11", this.venv);
+      await runTask(uv, "venv", "--clear", "--python", ">=3.11,<3.15", this.venv);
       await runTask(uv, "pip", "install", "--python", this.venv, `${this.source}[voice]`);
     } else {
       const python = await findProgram(PYTHON);
-      if (!python) throw new Error("Installing agentls needs uv, or Python 3.11 or later.");
+      if (!python) throw new Error("Installing agentls needs uv, or Python 3.11 to 3.14.");
       await runTask(python, "-m", "venv", "--clear", this.venv);
       await runTask(join(this.venv, SCRIPTS, programFile("pip")), "install", `${this.source}[voice]`);
     }

@@ -67,7 +67,7 @@ function M.install()
   end
   local uv, python = find("uv"), find(system.python)
   if uv then
-    run({ uv, "venv", "--clear", "--python", ">=3.11", venv() })
+    run({ uv, "venv", "--clear", "--python", ">=3.11,<3.15", venv() })
     run({ uv, "pip", "install", "--python", venv(), source .. "[voice]" })
   elseif python then
     run({ python, "-m", "venv", "--clear", venv() })
@@ -77,7 +77,7 @@ function M.install()
       source .. "[voice]",
     })
   else
-    async.fail("Installing the server needs uv, or Python 3.11 or later.")
+    async.fail("Installing the server needs uv, or Python 3.11 to 3.14.")
   end
 end
 
