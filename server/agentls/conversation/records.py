@@ -9,6 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from pydantic import Field
 
+from agentls.system.paths import RULES
 from agentls_protocol.agents import Options, TurnResult
 from agentls_protocol.extensions import ClientHook, ClientTool
 from agentls_protocol.usage import Caps, Context, Usage
@@ -24,7 +25,8 @@ def new_id(prefix: str) -> str:
 @lru_cache(maxsize=256)
 def stored_path(uri: str) -> Path:
     """Links are not followed: a root that has become one must not move the agent."""
-    return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
+    host, slash, rest = os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))).partition("/")
+    return Path(RULES.from_uri(host, slash + rest) or host + slash + rest)
 
 
 class Identity(NamedTuple):

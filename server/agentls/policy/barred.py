@@ -35,7 +35,7 @@ class Barred:
         """A link in place of a folder above a barred path would fill that, now or later."""
         names = [name for root in self._places.roots if (name := relative(path, root))]
         return bool(names) and (
-            any(prefix.startswith(f"{path}/") for prefix in self._prefixes)
+            any(prefix.startswith(RULES.fold(prefix_of(path))) for prefix in self._prefixes)
             or any(map(leads_to_one, names))
             or any(self._places.leads_to(ruling, path) for ruling in self._rulings)
         )
