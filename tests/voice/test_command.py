@@ -1,6 +1,7 @@
 """`agentls talk`."""
 
 import asyncio
+import re
 import sys
 import wave
 from pathlib import Path
@@ -83,7 +84,7 @@ async def test_push_to_talk_through_the_real_audio_library(live, user, ws, tmp_p
             await terminal.shows(r"\[y\]|y/")
             terminal.enter("y")
             await terminal.shows(r"Written\.[\s\S]*Microphone off")
-            print(terminal.screen)
+            assert not re.search("Exception|unpriced", terminal.screen)
             terminal.press("q")
             await terminal.shows("ended 0")
         finally:

@@ -82,7 +82,7 @@ class Driver:
             except BaseException:
                 floor.speaker.silence(floor.playbacks)
                 self.outdate()
-                sink.broke_off(floor.take_usage() + Usage(requests=1))
+                sink.broke_off(floor.take_usage(1))
                 raise
             finally:
                 floor.changed()
@@ -217,7 +217,7 @@ class Driver:
         # The model withdraws the calls that the user talks it out of.
         wanted = floor.line.open_calls if floor.line else ()
         calls = [call for one in playbacks for call in one.speech.calls if call.id in wanted]
-        usage = floor.take_usage() + Usage(requests=len(playbacks))
+        usage = floor.take_usage(len(playbacks))
         return Reply(Message("assistant", text, calls=calls), usage)
 
 

@@ -57,9 +57,9 @@ class Floor:
             self.speaker.silence(self.playbacks)
         self.line, self.playbacks, self.overheard = None, [], []
 
-    def take_usage(self) -> Usage:
+    def take_usage(self, requests: int = 0) -> Usage:
         usage, self.unbilled = self.unbilled, Usage()
-        return usage
+        return usage.model_copy(update={"requests": requests})
 
     def user_began(self) -> None:
         for playback in self.speaker.silence(self.playbacks):

@@ -99,6 +99,10 @@ class Talk:
         self._failure: AgentlsError | None = None
         self._redials, self._dialled_at, self._heard_at = 0, 0.0, 0.0
 
+    @property
+    def over(self) -> bool:
+        return self._driver.over
+
     # For turns
 
     def name(self, setup: Setup) -> ModelName:
@@ -139,7 +143,7 @@ class Talk:
             noticed = time.monotonic() > self._heard_at + NOTICE_SECONDS
             return noticed and not (busy or waiting or floor.speaker.playing)
 
-        while not (self._driver.over or answered()):
+        while not (self.over or answered()):
             await self._tick(answered)
 
     # For the supervisor

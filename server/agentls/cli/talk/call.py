@@ -151,8 +151,10 @@ class Call:
             await asyncio.wait([recording])
 
     def _show(self, event: events.Event) -> None:
-        self._transcript.add(event)
         if isinstance(event, events.ApprovalRequested):
+            self._transcript.flush()
             self._answering.begin(event)
-        elif isinstance(event, events.ApprovalResolved):
+        else:
+            self._transcript.add(event)
+        if isinstance(event, events.ApprovalResolved):
             self._answering.end(event.approval_id)

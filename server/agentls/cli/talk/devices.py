@@ -38,12 +38,15 @@ class Devices:
             with suppress(asyncio.QueueFull):
                 blocks.put_nowait(block)
 
+        def hand_over(data: bytes = b"", *_: object) -> None:
+            loop.call_soon_threadsafe(keep, bytes(data))
+
         with self._explained("microphone"):
             stream = self._sound.RawInputStream(
                 **_FORMAT,
                 blocksize=BLOCK_FRAMES,
-                callback=lambda data, *_: loop.call_soon_threadsafe(keep, bytes(data)),
-                finished_callback=lambda: loop.call_soon_threadsafe(keep, b""),
+                callback=hand_over,
+                finished_callback=hand_over,
             )
             with stream:
                 while block := await blocks.get():

@@ -104,7 +104,7 @@ class TalkHandlers(SupervisorExtension):
 
     async def _end(self, agent_id: str) -> None:
         if task := self._running.get(agent_id):
-            if not task.cancelling():
+            if not self._talks[agent_id].over:  # A second cancel would cut its clean-up short.
                 task.cancel()
             await asyncio.wait([task])
 
