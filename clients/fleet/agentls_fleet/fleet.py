@@ -70,6 +70,9 @@ class Fleet:
             first = await anext(handle.fetch_history_events())
             given = first.workflow_execution_started_event_attributes.input.payloads
             state: JobState = (await self.client.data_converter.decode(given, [JobState]))[0]
+            for run in state.runs:
+                if run.status == "queued":
+                    run.detail = f"No worker is on the queue {described.task_queue} yet."
             return state
         try:
             state = await handle.query(JobWorkflow.state, rpc_timeout=PATIENCE)
@@ -109,7 +112,8 @@ class Fleet:
         with suppress(_Closed):
             await self._signal(job_id, "cancel", runs)
 
-    async def retry(self, state: JobState, runs: list[str], cost: float | None) -> None:
+    async def retry(self, state: JobState, runs: list[str], cost: float | None) -> list[str]:
+        """Gives the runs that go on."""
         chosen = [state.run(name) for name in runs] or state.runs
         wish = Retry(runs=[run.name for run in chosen if run.status in UNSUCCESSFUL], cost=cost)
         if not wish.runs:
@@ -122,6 +126,7 @@ class Fleet:
         except _Closed:
             (state := await self.state(state.job_id)).retry(wish)
             await self.start(state, (await self._describe(state.job_id)).task_queue)
+        return wish.runs
 
     async def answer(self, job_id: str, run: Run, *, allow: bool, text: str) -> None:
         if not (asked := run.question):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 from temporalio.client import WorkflowHandle
@@ -80,8 +80,9 @@ class Shift:
         return await self._push()
 
     async def _until_stopped(self, *tasks: asyncio.Task[None]) -> None:
+        awaited: list[asyncio.Future[Any]] = [self._end, *tasks]
         try:
-            await asyncio.wait([self._end, *tasks], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
         finally:
             async with self._saving:  # A push that is cut short may or may not have landed.
                 for task in tasks:

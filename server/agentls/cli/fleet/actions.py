@@ -60,16 +60,18 @@ class _Actions:
         await fleet.start(state, args.queue if self._server else state.job_id)
         if not self._server:
             local.ensure_worker(state.job_id, settings)
-        return await self._see_through(fleet, state)
+        return await self._see_through(fleet, state, [])
 
-    async def status(self) -> int | None:
+    async def status(self) -> int:
         fleet = await self._connect()
-        if not (self._args.job or self._args.follow):
-            jobs = await fleet.jobs()
-            return self._report({"jobs": [job.to_json() for job in jobs]}, views.job_list(jobs))
         if self._args.follow:
             return await self._follow(fleet, await self._job_id(fleet))
-        return self._report_job(await fleet.state(await self._job_id(fleet)))
+        if self._args.job:
+            self._report_job(await fleet.state(await self._job_id(fleet)))
+        else:
+            jobs = await fleet.jobs()
+            self._report({"jobs": [job.to_json() for job in jobs]}, views.job_list(jobs))
+        return 0
 
     async def logs(self) -> None:
         state = await self._state()
@@ -96,10 +98,10 @@ class _Actions:
     async def retry(self) -> int:
         fleet = await self._connect()
         state = await fleet.state(await self._job_id(fleet))
-        await fleet.retry(state, self._args.runs, self._args.cost)
+        names = await fleet.retry(state, self._args.runs, self._args.cost)
         if not self._server:
             local.ensure_worker(state.job_id)
-        return await self._see_through(fleet, state)
+        return await self._see_through(fleet, state, names)
 
     async def approvals(self) -> None:
         args, fleet = self._args, await self._connect()
@@ -168,14 +170,14 @@ class _Actions:
             await fleet.answer(state.job_id, run, allow=args.deny is None, text=text)
         self._report({"jobId": state.job_id, "runs": args.runs}, [["Answered."]])
 
-    async def _see_through(self, fleet: Fleet, state: JobState) -> int:
+    async def _see_through(self, fleet: Fleet, state: JobState, started: list[str]) -> int:
         if self._args.detach:
             self._report(views.job_json(state), [[state.job_id]])
             return 0
         try:
             return await self._follow(fleet, state.job_id)
         except asyncio.CancelledError:  # Ctrl-C.
-            await fleet.cancel(state.job_id, [])
+            await fleet.cancel(state.job_id, started)
             self._err.say(f"Cancelled. Go on with: agentls fleet retry {state.job_id}")
             return INTERRUPTED
 
