@@ -136,7 +136,7 @@ async def test_a_waiting_run_holds_no_worker_and_no_yes_leaves_the_sandbox(fleet
     (outside := tmp_path / "private").write_text("the worker's own")
     risky = shell("touch risky")
     escapes = [shell("true", unsandboxed=True), ToolCalls.one("view_file", path=str(outside))]
-    model.play([*escapes, risky, COMMIT, "Done", risky, "Done"])
+    model.play([*escapes, risky, shell("cp name done"), "Done", risky, "Done"])
     flags = configured(fleet, "rules: [{ask: run_command, command: touch}]")
     worker = await fleet.worker("--slots", "1", *flags)
     job = await fleet.start([asks, plain], parallel=1)
