@@ -19,7 +19,7 @@ from tests.support.model_server import Held, ModelServer
 from tests.support.programs import TOOLS
 from tests.support.user import User, stop_daemon
 
-WORKERS, REQUESTS = 4, 2
+WORKERS, REQUESTS, TARGET = 4, 2, 3.5
 WORK = in_steps(shell("cp name done && git add -A && git commit -qm Done"), "Done")
 
 
@@ -65,7 +65,7 @@ async def measure(folder: Path, runs: int, delay: float) -> tuple[float, float]:
         return await timed(fleet, "one", runs), four
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4)
     parser.add_argument("--delay", type=float, default=12, help="seconds for each model request")
@@ -80,7 +80,8 @@ def main() -> None:
         ["Overhead of a run", f"{one / args.runs - REQUESTS * args.delay:.1f} s"],
     ]
     print(markdown(rows), machine(load), sep="\n\n")
+    return int(one / four < TARGET)
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())
