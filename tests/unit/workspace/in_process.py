@@ -52,7 +52,9 @@ class InProcess:
         policy = SimpleNamespace(hidden=lambda _: None, preset="workspace_only")
         context = SimpleNamespace(files=self.files, policy=policy, mask=None)  # No secrets here.
         args = tool.parse(arguments)
-        await tool.access(args, context)
+        access = await tool.access(args, context)
+        if not all(path.is_relative_to(self.ws) for path in access.reads):
+            raise ToolError("The policy would judge this read, since it is outside the roots.")
         return await tool.plan(args, context)
 
     async def call(self, name, /, **arguments):
