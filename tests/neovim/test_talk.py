@@ -25,7 +25,6 @@ async def test_talking_starts_and_ends_and_the_microphone_is_always_shown(own_nv
         await sound.speak(tone(0.5))
         await nvim.shows("Hello there")
         await nvim.shows("I hear you")
-        print(nvim.screen)
         nvim.keys(":tabnew<CR>:only<CR>")
         await nvim.hides("I hear you")
         await nvim.shows("Microphone on")

@@ -26,7 +26,6 @@ async def test_talking_starts_and_ends_and_the_microphone_is_always_shown(window
             await sound.speak(tone(0.5))
             await expect(window.turn).to_contain_text("Hello there")
             await expect(window.turn).to_contain_text("I hear you.")
-            await window.page.screenshot(path="/tmp/voice_vscode.png")
             await window.status.get_by_text("Microphone on").click()
             await expect(window.status).to_contain_text("Microphone off")
             await sound.until_there_are(0, "source-outputs")

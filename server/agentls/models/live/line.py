@@ -4,6 +4,7 @@ import asyncio
 import audioop
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic_ai import messages as ai
 from pydantic_ai.realtime import codec
@@ -38,7 +39,7 @@ class Line:
         self._owed = self._asked = self._user_speaks = False
         self._untranscribed = 0
         self._words = ""
-        self._resampling: audioop.RatecvState | None = None
+        self._resampling: Any = None
         self._settled = asyncio.Event()
         self._task = asyncio.create_task(self._run(request))
 
@@ -114,11 +115,12 @@ class Line:
         """A failure is left in `failure`."""
         if self.failure or not (connection := self._connection):
             return
+        losses: tuple[type[Exception], ...] = (TimeoutError, *connection.transport_errors)
         try:
             async with asyncio.timeout(SEND_SECONDS):
                 for one in inputs:
                     await connection.send(one)
-        except (TimeoutError, *connection.transport_errors) as error:
+        except losses as error:
             self.fail(self.provider.lost(f"the connection was lost. {error}"))
 
     async def _run(self, request: Request) -> None:
