@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agentls_fleet.checkpoint import Checkpoint
-from agentls_fleet.git import Git, Moved
+from agentls_fleet.git import Git, Moved, Refused
 from agentls_fleet.state import Run
 
 MAX_EXCLUDED_FILES = 1000
@@ -80,6 +80,12 @@ class Clone:
         tip = await self.git.tip(self._run.url, self._branch)
         if tip and not await self.git.contains(base, tip):
             raise Moved(f"{self._branch} has commits that are not this run's.")
+
+    async def require_no_new_pointer(self, base: str, head: str) -> None:
+        """The content behind a Git LFS pointer would stay on this worker."""
+        flags = ("-r", "-M", "--name-only", "--diff-filter=AM", "-G^oid sha256:[0-9a-f]{64}$")
+        if paths := await self.git("diff-tree", *flags, base, head):
+            raise Refused(f"The fleet cannot push files of Git LFS: {paths}")
 
     async def push(self, commit: str) -> None:
         try:

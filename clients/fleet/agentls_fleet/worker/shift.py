@@ -206,6 +206,7 @@ class Shift:
         self.progress.step = "Pushing"
         if saved.head == saved.base:
             return Outcome(status="succeeded", detail="Nothing changed, so nothing was pushed.")
+        await self._clone.require_no_new_pointer(saved.base, saved.head)
         if self._assignment.has_rivals:
             holder = await self._workflow.execute_update(JobWorkflow.claim_branch, run.name)
             if holder != run.name:
