@@ -39,7 +39,8 @@ COMMANDS = {
     "daemon": "Start, inspect or stop the shared daemon",
     "completion": "Print a shell's completion script",
 }
-_MODULES = {"import": "agentls.cli.importing"}
+_PREPARING = ("setup", "trust", "models", "mcp", "doctor", "completion")
+_MODULES = {name: f"preparing.{name}" for name in _PREPARING} | {"import": "preparing.importing"}
 EXAMPLES = """\
 examples:
   agentls            # the chat
@@ -104,7 +105,7 @@ def build_parser(configured: Collection[str]) -> ArgumentParser:
             name, help=summary, description=summary, formatter_class=RawDescriptionHelpFormatter
         )
         if name in configured:
-            module = import_module(_MODULES.get(name, f"agentls.cli.commands.{name}"))
+            module = import_module(f"agentls.cli.commands.{_MODULES.get(name, name)}")
             module.configure(command)
             command.set_defaults(run_command=module.run)
     return parser

@@ -87,8 +87,8 @@ class Policy:
         if self.mode == "plan" and (access.kind == "edit" or access.writes or access.unsandboxed):
             return Verdict("deny", PLANNING)
         if access.command is not None and access.host:
-            verdicts = judge_host(self._layers, access.host, access.command, grants)
-            return replace(strictest(verdicts, grants), sandboxed=True)
+            of_host = judge_host(self._layers, access.host, access.command, grants)
+            return replace(strictest(of_host, grants), sandboxed=True)
         if access.command is not None:
             return await asyncio.to_thread(self._judge_command, access, access.command, grants)
         try:

@@ -1,0 +1,1 @@
+"""The commands that set agentls up, and check that."""
