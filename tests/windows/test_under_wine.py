@@ -77,7 +77,7 @@ async def test_the_main_job(windows, model, ws, grandchildren):
     model.play([call("view_file", path=str(on_windows(ws / "a.txt"))), "Read."])
     await editor.prompt(agent, "Read it.")
     assert "één" in (await editor.event("tool.ended"))["output"]
-    assert "Shell: PowerShell 7" in json.dumps((await model.request()).body)
+    assert b"Shell: PowerShell 7" in (await model.request()).body
 
     model.play([call("search_dir", pattern="^b$"), call("run_command", command="echo hi"), "No."])
     turn = editor.start("agent/prompt", agentId=agent, content="Go.")
@@ -96,7 +96,7 @@ async def test_the_main_job(windows, model, ws, grandchildren):
     await holder.communicate(b"")
     await result_of(edit)
     assert (ws / "a.txt").read_bytes() == AFTER
-    undone = await windows.agentls("undo", agent, "--yes", cwd=ws)
+    undone = await windows.agentls("undo", agent, cwd=ws)
     assert undone.returncode == 0, undone.stderr
     assert (ws / "a.txt").read_bytes() == BEFORE
 
@@ -118,10 +118,10 @@ async def test_the_main_job(windows, model, ws, grandchildren):
     turn = await approved(lasting)
     grandchild = await asyncio.wait_for(came.get(), 60)
     pid = (await editor.call("daemon/status"))["pid"]
+    model.play(["Back again."])
     await windows.run("taskkill", "/f", "/pid", pid)
     assert await has_ended(grandchild)
     await asyncio.gather(turn, return_exceptions=True)
-    model.play(["Back again."])
     resumed = await windows.agentls("agents", "resume", agent, cwd=ws)
     assert "Back again." in resumed.stdout, resumed.stderr
     assert (await editor.call("daemon/status"))["pid"] != pid
