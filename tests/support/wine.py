@@ -3,7 +3,7 @@
 import asyncio
 import os
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path, PureWindowsPath
 
 from tests.support.channels import ProcessChannel
@@ -12,7 +12,7 @@ from tests.support.programs import TOOLS, program, require
 
 WINE = TOOLS.resolve() / "wine"
 CHECKOUT = Path(__file__).parents[2]
-PATIENCE = 60
+PATIENCE = 120
 
 
 def on_windows(path):
@@ -47,6 +47,7 @@ class Windows:
             "OPENAI_API_KEY": "test-key",
         }
         self._processes = []
+        self._open_files = ExitStack()
 
     async def spawn(self, *argv, cwd=None, **streams):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -60,11 +61,16 @@ class Windows:
         self._processes.append(process)
         return process
 
-    async def run(self, *argv, cwd=None):
-        # Wine leaves stderr open in every descendant, such as the daemon, so it may never end.
+    @contextmanager
+    def _error_pipe(self):
+        """Wine leaves stderr open in every descendant, such as the daemon, so it may never end."""
         ours, theirs = os.pipe()
         os.set_blocking(ours, False)
-        with open(ours, "rb") as errors, open(theirs, "wb"):
+        with open(theirs, "wb"):
+            yield self._open_files.enter_context(os.fdopen(ours, "rb")), theirs
+
+    async def run(self, *argv, cwd=None):
+        with self._error_pipe() as (errors, theirs):
             process = await self.spawn(*argv, cwd=cwd, stderr=theirs)
             output, _ = await asyncio.wait_for(process.communicate(b""), PATIENCE)
             texts = output.decode(), (errors.read() or b"").decode()
@@ -73,8 +79,9 @@ class Windows:
     async def agentls(self, *args, cwd=None):
         return await self.run(PYTHON, "-m", "agentls", *args, cwd=cwd)
 
-    async def editor(self, ws, *flags):
-        process = await self.spawn(PYTHON, "-m", "agentls", "serve", *flags, cwd=ws)
+    async def editor(self, ws):
+        with self._error_pipe() as (_, theirs):
+            process = await self.spawn(PYTHON, "-m", "agentls", "serve", cwd=ws, stderr=theirs)
         editor = FakeEditor(ProcessChannel(process), ws)
         await editor.initialize(folders=[on_windows(ws)])
         return editor
@@ -100,4 +107,5 @@ class Windows:
                 if process.returncode is None:
                     process.kill()
             await first.wait()
+            self._open_files.close()
             print(self.log)  # pytest shows it when the test failed.

@@ -105,7 +105,10 @@ async def test_the_main_job(windows, model, ws, grandchildren):
     assert 'é "x"' in output
     assert "Exit status 3" in output
     assert (ws / "it's here/made.txt").exists()
-    await editor.call("agent/undo", agentId=agent)
+    # A comparison cannot tell who made the file, so undo asks for it by name.
+    preview = await editor.call("agent/undo", agentId=agent, preview=True)
+    assert [problem["path"] for problem in preview["unclear"]] == ["it's here/made.txt"], preview
+    await editor.call("agent/undo", agentId=agent, include=["it's here/made.txt"])
     assert not (ws / "it's here/made.txt").exists()
 
     lasting = call("run_command", command=f"& '{PYTHON}' family.py {port}")

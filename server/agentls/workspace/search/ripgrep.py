@@ -64,6 +64,8 @@ def ripgrep(
         # Files that cannot be read give status 2 as well, but no message.
         if process.returncode == 2 and (message := errors.read(2000).decode(errors="replace")):
             raise FileError(message.removeprefix("rg: ").strip())
+        if process.returncode > 2:
+            raise FileError(f"The search failed: ripgrep ended with status {process.returncode}.")
     return process.returncode >= 0 and not late.is_set()
 
 
