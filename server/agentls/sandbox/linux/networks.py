@@ -10,7 +10,6 @@ assert sys.platform == "linux"
 
 import asyncio
 import resource
-import secrets
 import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -65,6 +64,15 @@ class _Network:
         else:
             _hand_over(self.guests, connection, target)
 
+    async def comes_from(self, guest: Guest, connection: socket.socket) -> bool:
+        """Beside a job, one command could otherwise use what another may reach."""
+        if len(self.guests) < 2 or not guest.pid:
+            return True
+        port = connection.getpeername()[1]
+        rows = tcp_table.rows(self.loopback.diagnostics, tcp_table.CONNECTED)
+        held = await asyncio.to_thread(tcp_table.sockets_of, guest.pid)
+        return any(row.port == port and row.inode in held for row in rows)
+
     async def _trace(self, target: Target, connection: socket.socket) -> None:
         """The question must name the command that connects. If that has gone, it is the latest."""
         guests, port = list(self.guests), connection.getpeername()[1]
@@ -113,10 +121,8 @@ class Networks:
                 if proxy := confinement.proxy:
                     bound = held.enter_context(await network.loopback.new_socket())
                     bound.bind(("127.0.0.1", 0))
-                    # Beside a job, a command could otherwise use what the other one may reach.
-                    shared = confinement.background or len(network.guests) > 1
-                    token = secrets.token_hex(16) if shared else None
-                    guest.env = held.enter_context(proxy.serving(bound, env, token))
+                    proxy.is_own = partial(network.comes_from, guest)
+                    guest.env = held.enter_context(proxy.serving(bound, env))
                 held.callback(asyncio.create_task(self._follow_machine(network)).cancel)
                 yield guest
         finally:

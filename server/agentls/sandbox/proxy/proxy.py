@@ -38,6 +38,8 @@ class Proxy:
     ) -> None:
         """`env` is the client's, which may name a further proxy and certificates."""
         self.connections = Connections()
+        self.is_own: Callable[[socket.socket], Awaitable[bool]] | None = None
+        """Set by a back end that can tell whether a connection is this command's."""
         self._keeper = keeper
         self._env = env
         self._resolve = resolve
@@ -84,7 +86,8 @@ class Proxy:
         except ValueError as error:
             await answer(client, HTTPStatus.BAD_REQUEST, str(error))
             return
-        if login and not hmac.compare_digest(request.credentials, dial.basic(login)):
+        foreign = self.is_own and not await self.is_own(client)
+        if foreign or (login and not hmac.compare_digest(request.credentials, dial.basic(login))):
             status = HTTPStatus.PROXY_AUTHENTICATION_REQUIRED
             await answer(client, status, "this proxy belongs to another command")
         else:
