@@ -81,7 +81,11 @@ export class Installation {
       const python = await findProgram(PYTHON);
       if (!python) throw new Error("Installing agentls needs uv, or Python 3.11 to 3.14.");
       await runTask(python, "-m", "venv", "--clear", this.venv);
-      await runTask(join(this.venv, SCRIPTS, programFile("pip")), "install", `${this.source}[voice]`);
+      await runTask(
+        join(this.venv, SCRIPTS, programFile("pip")),
+        "install",
+        `${this.source}[voice]`,
+      );
     }
     await changeSetting("path", join(this.venv, SCRIPTS, programFile("agentls")));
   }
