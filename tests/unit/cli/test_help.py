@@ -20,7 +20,7 @@ def parsers(parser):
 
 
 def commands_in(text):
-    for line in re.findall(r"^(?:  |.*\| )?agentls ([^|>#\n]+)", text, re.MULTILINE):
+    for line in re.findall(r"^(?:  |.*\| )?agentls ([^|<>#\n]+)", text, re.MULTILINE):
         if line.strip() and "--help" not in line:
             yield shlex.split(line)
 
