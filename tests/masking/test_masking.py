@@ -210,6 +210,16 @@ async def test_a_persons_yes_discloses_that_one_view(editor, model, ws, policy, 
     assert (secret in asked, secret in other) == (shown, False)
 
 
+async def test_plan_mode_discloses_nothing_that_allow_all_reads_unasked(editor, model, ws):
+    secret = "kP3vX9qLm2Tz8RwB5nYc7HdJ"
+    write(ws, {".env": f"KEY={secret}\n"})
+    agent = await Driver.create(editor, model, policy="allow_all", options={"mode": "plan"})
+    agent.start(view(".env"))
+    await editor.respond(await agent.approval(), "deny")
+    await agent.finish()
+    assert MASK.search(model.requests[-1].results[-1]) and secret not in sent(model)
+
+
 async def test_masks_are_stable_and_outlast_the_file_and_the_daemon(own_user, model, ws):
     early, late = noise(24), noise(24)
     write(ws, {".env": f"KEY={early}\n", "a": f"{early}\n", "b": f"{late}\n"})

@@ -29,10 +29,17 @@ async def test_ask_spares_only_commands_that_plainly_read(agent):
         "./cat a": "ask",
         "PATH=. ls": "ask",
         "source .venv/bin/activate && ls": "ask",
+        "source .venv/bin/activate; git 'status -s'": "ask",
     }
     assert {command: await asking.judge(command) for command in expected} == expected
     assert await asking.judge("ls", unsandboxed=True) == "person"
     assert await (await agent(rules=[{"ask": "run_command"}])).judge("ls") == "ask"
+
+
+async def test_ask_spares_no_git_command_that_could_show_what_a_rule_hides(agent):
+    asking = await agent(rules=[{"deny": "view_file", "path": "private/**"}])
+    expected = {"git show HEAD:private/a": "ask", "git log -p": "ask", "git status -s; ls": "run"}
+    assert {command: await asking.judge(command) for command in expected} == expected
 
 
 async def test_an_always_says_what_it_covers_and_holds_for_the_usual_spellings(agent):
@@ -46,6 +53,8 @@ async def test_an_always_says_what_it_covers_and_holds_for_the_usual_spellings(a
         "cd sub && timeout 9 python -m mypy --version": "run",
         "wc -l *.py": "run",
         "sort *.py": "ask",
+        "git -C s* show": "ask",
+        "git -C . diff a*": "run",
         "mypy; touch a": "ask",
         "source other.sh && mypy": "ask",
         "LD_PRELOAD=a.so mypy": "ask",

@@ -88,6 +88,20 @@ async def test_review_is_by_hunk_and_half_a_move_deletes_nothing(agent, editor, 
     assert (ws / "old.txt").exists() and (ws / "bin/tool").exists()
 
 
+@pytest.mark.parametrize("moves", [("a b", "b c"), ("d c", "a d"), ("a b", "d a", "b d")])
+async def test_a_chain_of_moves_deletes_nothing_if_its_end_is_refused(agent, editor, ws, moves):
+    write(ws, {"a": "first\n", "d": "second\n"})
+    await agent.turn(view("a"), view("d"))
+    before, end = tree(ws), "d" if len(moves) == 3 else "c"
+    sections = ("*** Update File: {}\n*** Move to: {}".format(*move.split()) for move in moves)
+    agent.start(patch(*sections))
+    approval = await agent.approval()
+    others = [change for change in approval["changes"] if change["path"] != end]
+    await editor.respond(approval, hunks=[h["id"] for change in others for h in change["hunks"]])
+    [told] = await agent.finish()
+    assert "accepted none" in told and tree(ws) == before
+
+
 async def test_rules_and_hooks_for_the_other_edit_tools_hold(editor, model, ws):
     write(ws, FILES | {"docs/x": "x\n"})
     rules = [

@@ -75,8 +75,10 @@ class Layer:
                 ruling = winner(
                     named, partial(_matches_command, () if analysis.loose else words, seen)
                 )
+                # What a rule hides in the work tree, git can still show from its commits.
+                held = enforced and not (words[0] == "git" and self.hiding(tool))
                 free = (
-                    (enforced and only_reads(words, globs=analysis.globs))
+                    (held and only_reads(words, globs=analysis.globs))
                     or (confined and shows_no_file(words))
                     or (is_activation(words) and not idle)
                 )

@@ -37,7 +37,7 @@ _MAY_BECOME_AN_OPTION = re.compile(r"(-[^=]*)?[*?\[]")
 
 def shows_no_file(words: Words) -> bool:
     """For a sandbox that is not ours, and so hides no secret file."""
-    return " " not in words[0] and bool(_NO_FILE.fullmatch(" ".join(words)))
+    return only_reads(words, globs=False) and bool(_NO_FILE.fullmatch(" ".join(words)))
 
 
 def only_reads(words: Words, *, globs: bool) -> bool:
@@ -51,7 +51,7 @@ def only_reads(words: Words, *, globs: bool) -> bool:
         return not _has_option(arguments, *_UNLESS[program])
     match program:
         case "git":
-            return _git_only_reads(arguments)
+            return _git_only_reads(arguments, globs)
         case "find":
             return not any(map(_FIND_ACTIONS.fullmatch, arguments))
         case "uniq":  # A second operand is a file to write.
@@ -66,10 +66,12 @@ def only_reads(words: Words, *, globs: bool) -> bool:
     return False
 
 
-def _git_only_reads(arguments: Words) -> bool:
+def _git_only_reads(arguments: Words, globs: bool) -> bool:
     match arguments:
+        case ("-C", folder, *_) if globs and re.search(r"[*?]", folder):
+            return False  # Its second match would be the subcommand.
         case ("--no-pager", *rest) | ("-C", _, *rest):
-            return _git_only_reads(tuple(rest))
+            return _git_only_reads(tuple(rest), globs)
         case ("stash" | "worktree", "list"):
             return True
         case (name, *rest) if name in _GIT_LISTS:

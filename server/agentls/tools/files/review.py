@@ -90,13 +90,20 @@ class Review:
         offered = {proposal.path for proposal in proposed.proposals}
         refused = offered - {one.proposal.path for one in found}
         # Half of a move would be a deletion.
-        found = [one for one in found if self._wanted[one.proposal.path].moved_to not in refused]
+        found = [one for one in found if refused.isdisjoint(self._moves(one.proposal.path))]
         if offered and not found:
             names = ", ".join(proposal.name for proposal in proposed.proposals)
             verb = "are" if len(offered) > 1 else "is"
             raise ToolError(f"The user accepted none of the change. {names} {verb} untouched.")
         # Deletions come last, so that a crash in between loses nothing.
         return {one.proposal.path: one for one in sorted(found, key=lambda a: a.content is None)}
+
+    def _moves(self, path: Path) -> set[Path]:
+        """Where this file goes, and where that one goes in turn."""
+        targets = set[Path]()
+        while (target := self._wanted[path].moved_to) and target not in targets:
+            targets.add(path := target)
+        return targets
 
     async def _remember(self, wanted: Wanted) -> None:
         """The model knows only its own version, so others' lines are safe from its next write."""

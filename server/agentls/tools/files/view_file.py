@@ -80,7 +80,7 @@ class ViewFile(FileTool[ViewArgs]):
 
 def _told(text: str, path: Path, context: ToolContext) -> ToolResult:
     # Only a person's yes, or a rule of theirs for secret files, lets such a call run.
-    if context.policy.preset != "allow_all" and context.files.is_secret(path):
+    if context.policy.standing_preset != "allow_all" and context.files.is_secret(path):
         context.mask.disclose(text)
     return ToolResult(text)
 
