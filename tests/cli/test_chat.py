@@ -140,10 +140,14 @@ async def test_plans_questions_modes_and_stopping_without_colour(chats, user, mo
         chat._run("capture-pane", "-pe").replace("[39m", "").replace("[49m", ""),
     )
 
+    chat.enter("/attach a.txt")
+    await chat.shows("1 attached")
     chat.enter("Too late")
     await chat.shows("queued: Too late")
+    await chat.until(lambda: "1 attached" not in chat.screen, "the file to go with it")
     chat.press("Escape")
     await chat.shows(r"^cancelled(.*\n)+─+\n› Too late")
+    await chat.shows("1 attached")
     chat.press("C-c")
     chat.enter("/mode sideways")
     await chat.shows("✗ mode")
@@ -181,3 +185,10 @@ async def test_the_same_agent_is_open_in_another_client(chats, user, client, mod
 async def test_the_chat_needs_a_terminal(cli):
     assert "agentls run" in (await cli("chat", status=2)).stderr
     assert json.loads((await cli("agents", "--json")).stdout)["agents"] == []
+
+
+async def test_run_shows_the_end_of_a_command_and_the_files_changed(cli, model, sandbox):
+    model.play([ToolCalls.one("run_command", command="seq 20 | tee n.txt"), "Done."])
+    done = await cli("run", "--mode", "auto", "go")
+    assert done.stdout == "Done.\n" and "\n  15\n" not in done.stderr
+    assert "\n  20\n" in done.stderr and "1 file changed\n  n.txt new +20 -0\n" in done.stderr

@@ -1,5 +1,7 @@
 """`agentls setup`: what is saved, and who gets to see the key."""
 
+import json
+
 from tests.support.model_server import HttpError, ModelServer, ToolCalls
 
 KEY = "made-up-7f3a9c1e5b2d"
@@ -53,6 +55,10 @@ async def test_a_saved_key_reaches_its_provider_and_nobody_else(own_user, model,
     with ModelServer(["Elsewhere."]) as other:
         await user.run("run", "hi", cwd=ws, env={"OPENAI_BASE_URL": f"{other.url}/v1"})
         assert KEY not in str(other.requests[0].headers)
+
+    anew = ("setup", "--provider", "openai", "--model", "new", "--key-stdin", "--no-check")
+    assert (await user.run(*anew, cwd=ws, input=KEY)).returncode == 0
+    assert json.loads(next(user.home.rglob("keys.json")).read_text())["OPENAI_API_KEY"]["url"] == ""
 
     assert (await user.run("setup", "--forget", cwd=ws)).stdout == "OPENAI_API_KEY\n"
     await user.run("setup", "--forget", "OPENAI_API_KEY", cwd=ws)

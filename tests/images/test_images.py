@@ -69,6 +69,23 @@ async def test_what_cannot_land_or_may_not_be_read_costs_nothing(user, model, ws
     assert site.requests == []
 
 
+async def test_the_hooks_for_files_see_the_picture_and_its_references(user, model, ws, site):
+    use_painter(user, site, RED)
+    write(ws, "kept.png", BLUE)
+    hook = {"event": "before_tool", "command": "! grep -q kept.png || exit 2"}
+    editor = await user.editor(ws)
+    for tool, arguments in (
+        ("create_file", {"path": "kept.png"}),
+        ("view_file", {"references": ["kept.png"]}),
+    ):
+        profile = {"policy": "allow_all", "hooks": [hook | {"tool": tool}]}
+        agent = await editor.create(profile=profile)
+        assert (await draw(editor, model, agent, **arguments))["status"] == "denied"
+    assert site.requests == []
+    await draw(editor, model, agent)
+    assert (ws / "a.png").read_bytes() == RED
+
+
 async def test_an_edit_sends_its_reference_and_a_masked_prompt(user, model, ws, site):
     noise, file = random.Random(1).randbytes(3 * 1024**2), io.BytesIO()
     Image.frombytes("RGB", (1024, 1024), noise).save(file, "PNG")

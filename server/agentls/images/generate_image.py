@@ -13,6 +13,7 @@ from agentls.tools.files.review import Review, Wanted
 from agentls.workspace.disk.disk import MAX_FILE_BYTES, Content
 from agentls.workspace.files import Files
 from agentls_protocol.approvals import Answer
+from agentls_protocol.wire import Json
 
 MAX_REFERENCES = 8
 MAX_PROMPT_CHARS = 32_000
@@ -56,6 +57,14 @@ class GenerateImage(TypedTool[ImageArgs]):
 
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
+
+    def equivalents(self, arguments: Json) -> list[tuple[str, Json]]:
+        try:
+            args = self.parse(arguments)
+        except ToolError:
+            return []  # Such a call does nothing.
+        reads = [("view_file", {"path": path}) for path in args.references]
+        return [*reads, ("create_file", {"path": args.path, "content": ""})]
 
     async def access(self, args: ImageArgs, context: ToolContext) -> Access:
         files = context.files

@@ -1,7 +1,7 @@
 """One agent as the chat shows it. All is drawn from its events, whichever client caused them."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from agentls.cli.chat.markdown import MarkdownProse
@@ -47,7 +47,8 @@ class Conversation:
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._others: dict[str, str] = {}
         self._queue: list[Queued] = []
-        self._steers: set[str] = set()
+        self._steers: dict[str, Callable[[], None]] = {}
+        """By item, what to do if it comes back unread."""
         self._own_turns = 0
         self._started = asyncio.Event()
         self._stopping = self._may_write = False
@@ -78,12 +79,14 @@ class Conversation:
         self._transcript.flush()
         self._screen.set_footer([])
 
-    async def send(self, content: Content, *, later: bool = False) -> None:
+    async def send(
+        self, content: Content, *, later: bool = False, if_unread: Callable[[], None] = lambda: None
+    ) -> None:
         """A prompt; during a turn a steer, or with `later` a follow-up."""
         if not self.busy:
             return await self.start(self.agent.prompt(content))
         item = await (self.agent.follow_up if later else self.agent.steer)(content)
-        self._steers.add(item.item_id)
+        self._steers[item.item_id] = if_unread
         return None if self.busy else await self._hand_back()
 
     async def start(self, turn: Awaitable[TurnResult]) -> None:
@@ -169,10 +172,11 @@ class Conversation:
         """What the turn did not read must not slip into the next one."""
         if not self._steers or (await self.agent.info()).status != "idle":
             return
-        steers, self._steers = self._steers, set()
+        steers, self._steers = self._steers, {}
         for item in reversed(await self.agent.queue()):
             if item.item_id in steers:
                 await self.agent.remove_queued(item.item_id)
+                steers[item.item_id]()
                 self._surface.hand_back(item.text)
 
     def _begin_asking(self, approval: Approval) -> None:

@@ -89,11 +89,19 @@ class Desk:
         if self.conversation and self.conversation.deleted:
             self.screen.warn("That conversation was deleted, so this one is new.")
             await self.open(None)
-        if self.conversation:
-            await self.conversation.send(content, later=later)
-        else:
-            await self._begin(content)
-        self.attached = []
+        sent, self.attached = self.attached, []
+
+        def attach_again() -> None:
+            self.attached = [*sent, *self.attached]
+
+        try:
+            if self.conversation:
+                await self.conversation.send(content, later=later, if_unread=attach_again)
+            else:
+                await self._begin(content)
+        except Exception:
+            attach_again()
+            raise
 
     async def _begin(self, content: Content) -> None:
         agent = await self.session.client.create(

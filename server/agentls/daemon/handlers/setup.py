@@ -75,7 +75,9 @@ class SetupHandlers:
 
     async def _choice(self, session: Session, login: setup.Login, model: str) -> Choice:
         config = await self._workspaces.reloaded(session, session.workspace(login.workspace))
-        env = await asyncio.to_thread(self._keys.under, session.hello.env)
+        env = session.hello.env
+        if not (login.key or "").strip():  # A new key must not go to the last one's address.
+            env = await asyncio.to_thread(self._keys.under, env)
         return choose(login, model, env, config.settings)
 
     def _store(self, choice: Choice) -> str:
@@ -84,7 +86,9 @@ class SetupHandlers:
         path = write_default(self._config_folder, choice.name, choice.entry)
         summary = f"{choice.name} is now the default model, in {path}."
         if choice.variable:
-            in_keyring = self._keys.save(choice.variable, choice.key, choice.url)
+            in_keyring = self._keys.save(
+                choice.variable, choice.key, choice.url, choice.url_variable
+            )
             where = "the system's keyring" if in_keyring else f"{self._keys.path}, for you alone"
             summary += f" The key is in {where}." if choice.key else ""
         return summary

@@ -27,6 +27,8 @@ class _Saved(BaseModel, defer_build=True):
     """None if the keyring has it."""
     url: str = ""
     """The address that it is for, if not the provider's usual one."""
+    url_variable: str = ""
+    """Tells apart the providers that name their keys alike."""
 
 
 class SavedKeys:
@@ -51,7 +53,8 @@ class SavedKeys:
         """`env` with the saved keys, save where it has a key of its own or another address."""
         merged = dict(env)
         for variable, saved in self._load().items():
-            provider = next((p for p in PROVIDERS.values() if variable in p.key_variables), None)
+            takers = (p for p in PROVIDERS.values() if variable in p.key_variables)
+            provider = next((p for p in takers if saved.url_variable in ("", p.url_variable)), None)
             rivals = provider.key_variables if provider else (variable,)
             url = env.get(provider.url_variable, "").strip() if provider else ""
             if url in ("", saved.url) and not any(env.get(name, "").strip() for name in rivals):
@@ -60,11 +63,12 @@ class SavedKeys:
                     merged[provider.url_variable] = saved.url
         return merged
 
-    def save(self, variable: str, key: str, url: str) -> bool:
+    def save(self, variable: str, key: str, url: str, url_variable: str) -> bool:
         """Whether the keyring took it."""
         with self._lock:
             in_keyring = bool(key) and self._to_keyring(variable, key)
-            self._write(self._load() | {variable: _Saved(key=None if in_keyring else key, url=url)})
+            saved = _Saved(key=None if in_keyring else key, url=url, url_variable=url_variable)
+            self._write(self._load() | {variable: saved})
             return in_keyring
 
     def forget(self, variable: str) -> None:
