@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from agentls_fleet.job import Job
+from agentls_fleet.worker.wording import check_failed
 from tests.support.model_server import ToolCalls
 from tests.support.programs import program
 from tests.support.project import call_tool
@@ -45,6 +47,10 @@ async def test_the_reference_servers_prompts_resources_and_instructions(referenc
     assert [one["mention"] for one in found] == [f"all:{DOCUMENT}"]
     request = await sent(editor, model, agent, f"Read @all:{DOCUMENT}. Ask @bob:re:this")
     assert "<resource server='all'>" in request.prompts[-1] and "Architecture" in request.text
+    await editor.call("agent/steer", agentId=agent, content=f"See @all:{DOCUMENT}")
+    assert "<resource server='all'>" in (await sent(editor, model, agent, "go")).prompts[-1]
+    output = check_failed(Job(prompt="Mend it", repos=["a"], check="make"), f"@all:{DOCUMENT}")
+    assert (await sent(editor, model, agent, output)).prompts[-1] == output
     listed = await call_tool(editor, model, agent, "all__list_resources")
     assert DOCUMENT in listed["output"] and "dynamic/blob/{resourceId}" in listed["output"]
     uri = "demo://resource/dynamic/blob/3"
