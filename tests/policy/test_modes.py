@@ -42,6 +42,19 @@ async def test_ask_spares_no_git_command_that_could_show_what_a_rule_hides(agent
     assert {command: await asking.judge(command) for command in expected} == expected
 
 
+async def test_ask_spares_git_only_at_a_root(agent, ws):
+    (ws / "sub").mkdir()
+    asking = await agent()
+    expected = {
+        f"cd {ws} && git status": "run",
+        "cd sub && ls": "run",
+        "cd sub; git status": "ask",
+        "git --no-pager -C . -C sub diff": "ask",
+    }
+    assert {command: await asking.judge(command) for command in expected} == expected
+    assert await asking.judge("git status", cwd="sub") == "ask"
+
+
 async def test_an_always_says_what_it_covers_and_holds_for_the_usual_spellings(agent):
     asking = await agent()
     first = "source .venv/bin/activate && python3 -m mypy a.py"

@@ -18,6 +18,8 @@ class Access:
     """Real paths, as `Files.resolve` gives them."""
     writes: tuple[Path, ...] = ()
     command: str | None = None
+    cwd: Path | None = None
+    """Where the command starts. None for the first root."""
     unsandboxed: bool = False
     secret_files: tuple[Path, ...] = ()
     """Hidden files that the command asks to read."""

@@ -12,7 +12,7 @@ from agentls.policy.access import Access, Remembered, Verdict
 from agentls.policy.places import Places
 from agentls.policy.rules import Ruling, rulings_of, winner
 from agentls.policy.shell.parse import Analysis, Words, is_activation
-from agentls.policy.shell.reading import only_reads, shows_no_file
+from agentls.policy.shell.reading import only_reads, shows_no_file, stays_at_a_root
 from agentls.policy.shell.sightings import resembles, sightings
 from agentls_protocol.events import ToolKind
 from agentls_protocol.wire import Mode
@@ -57,9 +57,10 @@ class Layer:
             yield _verdict(ruling, default, access.host or access.tool, again)
 
     def judge_command(
-        self, tool: str, command: str, analysis: Analysis, *, enforced: bool, confined: bool
+        self, access: Access, command: str, analysis: Analysis, *, enforced: bool, confined: bool
     ) -> Iterator[Verdict]:
         """`enforced`: our own sandbox will hold the command. `confined`: that, or the user's."""
+        tool = access.tool
         named = [r for r in self.rulings if r.names(tool) and r.path is None and r.host is None]
         restrictive = any(r.command is not None and r.action != "allow" for r in named)
         default: Action = "allow" if self._runs_unasked(tool, enforced, confined) else "ask"
@@ -67,6 +68,7 @@ class Layer:
         if analysis.obstacle is None and not (restrictive and analysis.globs):
             # To activate an environment runs its script, so that needs a yes to something.
             idle = all(is_activation(w) or only_reads(w, globs=False) for w in analysis.parts)
+            at_a_root = stays_at_a_root(analysis.parts, access.cwd, self._places.roots)
             for words in analysis.parts:
                 again, text = grants.for_part(tool, words), grants.spell(words)
                 if analysis.globs and not grants.is_prefix(again):
@@ -77,7 +79,7 @@ class Layer:
                 )
                 # What a rule hides in the work tree, git can still show from its commits.
                 held = enforced and not (words[0] == "git" and self.hiding(tool))
-                free = (
+                free = (words[0] != "git" or at_a_root) and (
                     (held and only_reads(words, globs=analysis.globs))
                     or (confined and shows_no_file(words))
                     or (is_activation(words) and not idle)

@@ -200,7 +200,7 @@ class Policy:
             verdict
             for layer in self._standing
             for verdict in layer.judge_command(
-                access.tool, command, analysis, enforced=mounts, confined=confined
+                access, command, analysis, enforced=mounts, confined=confined
             )
         ]
         if for_line(access.tool, command) in grants:  # Whatever its parts would be granted as.

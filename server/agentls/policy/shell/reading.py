@@ -1,6 +1,8 @@
 """Commands that plainly only read. In doubt, a command does not."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 from agentls.policy.shell.parse import Words
 
@@ -51,7 +53,7 @@ def only_reads(words: Words, *, globs: bool) -> bool:
         return not _has_option(arguments, *_UNLESS[program])
     match program:
         case "git":
-            return _git_only_reads(arguments, globs)
+            return _git_only_reads(arguments)
         case "find":
             return not any(map(_FIND_ACTIONS.fullmatch, arguments))
         case "uniq":  # A second operand is a file to write.
@@ -66,12 +68,22 @@ def only_reads(words: Words, *, globs: bool) -> bool:
     return False
 
 
-def _git_only_reads(arguments: Words, globs: bool) -> bool:
+def stays_at_a_root(parts: Sequence[Words], cwd: Path | None, roots: Sequence[Path]) -> bool:
+    """Any other folder may pose as a git folder, whose settings name programs for git to run."""
+    folders = [cwd] if cwd else []
+    for program, *arguments in parts:
+        if program == "cd":
+            folders += map(Path, arguments or ["~"])
+        while program == "git" and arguments[1:] and arguments[0] in ("-C", "--no-pager"):
+            if arguments.pop(0) == "-C":
+                folders.append(Path(arguments.pop(0)))
+    return all(folder in (Path(), *roots) for folder in folders)
+
+
+def _git_only_reads(arguments: Words) -> bool:
     match arguments:
-        case ("-C", folder, *_) if globs and re.search(r"[*?]", folder):
-            return False  # Its second match would be the subcommand.
         case ("--no-pager", *rest) | ("-C", _, *rest):
-            return _git_only_reads(tuple(rest), globs)
+            return _git_only_reads(tuple(rest))
         case ("stash" | "worktree", "list"):
             return True
         case (name, *rest) if name in _GIT_LISTS:

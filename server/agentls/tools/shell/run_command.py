@@ -76,6 +76,7 @@ class RunCommand(TypedTool[RunCommandArgs]):
             self.kind,
             title,
             command=args.command,
+            cwd=folder,
             unsandboxed=args.unsandboxed and not context.policy.external,
             secret_files=tuple(path for path in wanted if isinstance(path, Path)),
             variables=tuple(name for name in wanted if isinstance(name, str)),
