@@ -5,7 +5,7 @@ import re
 
 from tests.support.model_server import Held, HttpError, ToolCalls
 from tests.vscode.test_undo import edit, toast, work_freely
-from tests.vscode.window import IN_THE_WINDOW, expect
+from tests.vscode.window import IN_THE_WINDOW, MODEL, expect
 
 pytestmark = IN_THE_WINDOW
 PIXEL = base64.b64decode(
@@ -52,10 +52,7 @@ async def test_typed_commands_mentions_and_links_do_what_they_say(window):
     await window.send("A first message that fails")
     await expect(window.chat.get_by_role("alert")).to_contain_text("nonsense")
     assert len((await agents.call("agent/list"))["agents"]) == before
-    await window.command("Set Up a Model…")
-    await window.pick("Embedded")
-    await expect(window.button("Model: local")).to_be_visible()
-    window.configure()
+    await window.send(f"/model {MODEL}")
     await window.is_connected()
 
     (window.ws / "pic.png").write_bytes(PIXEL)
