@@ -1,5 +1,6 @@
 """What a prompt is made of."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -70,3 +71,11 @@ Block = Annotated[
     Field(discriminator="type"),
 ]
 Content = str | Annotated[list[Block], Field(max_length=100)]
+
+RESOURCE_MENTION = re.compile(r"(?<!\S)@([^\s:]{1,100}):([A-Za-z][\w+.-]{0,50}:\S{1,2000})")
+"""`@server:uri`, which in a message is the user's yes to reading that MCP resource."""
+
+
+def inert(text: str) -> str:
+    """Text of others, such as a log or a diff, with a backslash before each resource it names."""
+    return RESOURCE_MENTION.sub(r"\\\g<0>", text)

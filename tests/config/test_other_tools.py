@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.model_server import ToolCalls
 from tests.support.project import call_tool, first_request, notices, trust, write
 
@@ -213,3 +215,14 @@ async def test_the_users_files_apply_and_import_shows_before_it_copies(own_user,
     assert servers["notes"] == server
     assert servers["web"]["headers"] == {"Authorization": "Bearer ${KEY}"}
     assert "nothing new" in (await own_user.run("import", "--yes")).stderr
+
+
+@pytest.mark.parametrize("action", ["deny", "ask"])
+async def test_an_allow_is_not_imported_without_what_narrows_it(own_user, action):
+    allowed = ["Bash(git:*)", "WebFetch(domain:example.com)"]
+    settings = own_user.home / ".claude/settings.json"
+    settings.parent.mkdir()
+    settings.write_text(json.dumps({"permissions": {"allow": allowed, action: ["Bash(git * -f)"]}}))
+    assert "No allow for run_command" in (await own_user.run("import", "--yes")).stdout
+    text = (own_user.config_dir / "config.yaml").read_text()
+    assert "example.com" in text and "git" not in text

@@ -4,6 +4,7 @@ import pytest
 
 from agentls_fleet.job import Job
 from agentls_fleet.worker.wording import check_failed
+from tests.support.git import git
 from tests.support.model_server import ToolCalls
 from tests.support.programs import program
 from tests.support.project import call_tool
@@ -140,3 +141,19 @@ async def test_servers_are_added_listed_and_removed_on_the_command_line(user, ws
     (ws / ".mcp.json").write_text("// Ours\n{}")
     assert "comments" in (await mcp("add", "--project", "a", "b")).stderr
     assert (ws / ".mcp.json").read_text() == "// Ours\n{}"
+
+
+async def test_what_run_adds_to_a_prompt_attaches_no_resource(reference, user, model, ws):
+    mention = f"@all:{DOCUMENT}"
+    git(ws, "init")
+    git(ws, "commit", "--allow-empty", "-m", "Start")
+    (ws / "notes.txt").write_text(f"See {mention}\n")
+    for arguments, attaches in (
+        (["-"], True),
+        (["--stdin", "Explain"], False),
+        (["--changes"], False),
+    ):
+        model.play(["done"])
+        await user.run("run", *arguments, cwd=ws, input=f"See {mention}")
+        prompt = model.requests[-1].prompts[-1]
+        assert mention in prompt and ("<resource server='all'>" in prompt) == attaches

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 
+from tests.support.git import git
 from tests.support.model_server import ToolCalls
 from tests.support.user import clean_env
 
@@ -48,18 +49,6 @@ class Temporal:
         return subprocess.run(
             [*command, "-o", "json"], env=clean_env(self._folder), capture_output=True, text=True
         ).stdout
-
-
-def git(folder, *args, input=None):
-    return subprocess.run(
-        ["git", *map(str, args)],
-        cwd=folder,
-        env=clean_env(folder),
-        input=input,
-        check=True,
-        capture_output=True,
-        text=True,
-    ).stdout.strip()
 
 
 def remote(folder, name, files=None):

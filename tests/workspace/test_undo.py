@@ -3,18 +3,13 @@
 import os
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
+from tests.support.git import git
 from tests.support.steps import write
-from tests.support.user import clean_env
 from tests.workspace.driver import PAUSE, Driver, create, edit, paths, run, tree, view
-
-
-def git(folder, *args):
-    subprocess.run(["git", *args], cwd=folder, env=clean_env(folder), check=True)
 
 
 @pytest.mark.parametrize("root", [".", "sub"])

@@ -17,13 +17,12 @@ from agentls.policy.access import Access
 from agentls.tools.base import ToolError, ToolResult
 from agentls.turn.step import Setup
 from agentls_protocol.commands import CommandInfo
-from agentls_protocol.content import Block, DocumentBlock, ImageBlock, TextBlock
+from agentls_protocol.content import RESOURCE_MENTION, Block, DocumentBlock, ImageBlock, TextBlock
 from agentls_protocol.errors import AgentlsError
 
 LIST_SECONDS = 10
 """A server that starts more slowly adds its commands to a later list."""
 MAX_MENTIONS = 20
-_MENTION = re.compile(r"(?<!\S)@([^\s:]{1,100}):([A-Za-z][\w+.-]{0,50}:\S{1,2000})")
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))""")
 
 
@@ -54,7 +53,7 @@ class McpContent:
             **setup.profile.mcp_servers,
             **setup.hello.mcp_servers,
         }
-        named = ((name, uri.rstrip(".,;:!?)")) for name, uri in _MENTION.findall(text))
+        named = ((name, uri.rstrip(".,;:!?)")) for name, uri in RESOURCE_MENTION.findall(text))
         mentions = list(dict.fromkeys(one for one in named if one[0] in servers))
         if len(mentions) > MAX_MENTIONS:
             raise AgentlsError("too_large", f"A message names at most {MAX_MENTIONS} resources.")

@@ -1,10 +1,10 @@
 """What the fleet tells the model."""
 
-import re
 from collections.abc import Sequence
 
 from agentls_fleet.job import Job
 from agentls_fleet.state import Decision
+from agentls_protocol.content import inert
 
 _UNATTENDED = (
     "You work unattended, in a fresh clone. Commit your work on the current branch. Do not push: "
@@ -15,7 +15,6 @@ _RESUMED = (
     "are as last saved. Ignored files, /tmp and background jobs are gone. The step that was under "
     "way may be lost, or may have had effects elsewhere. Check where you are, and go on."
 )
-_MENTION = re.compile(r"(?<!\S)(?=@[^\s:]+:[A-Za-z][\w+.-]*:\S)")
 
 
 def instructions(job: Job) -> str:
@@ -28,7 +27,7 @@ def resumed(decisions: Sequence[Decision]) -> str:
 
 
 def check_failed(job: Job, output: str) -> str:
-    return f"The check failed. Fix the cause.\n\n$ {job.check}\n{_inert(output)}"
+    return f"The check failed. Fix the cause.\n\n$ {job.check}\n{inert(output)}"
 
 
 def commit_message(job: Job) -> str:
@@ -40,9 +39,4 @@ def _decided(decision: Decision) -> str:
     if decision.allow and decision.text:
         verdict = "They have answered."
     words = f"\nThey said: {decision.text}" if decision.text else ""
-    return f"A person was asked: {_inert(decision.title)}\n{verdict}{words}"
-
-
-def _inert(text: str) -> str:
-    """In a message, `@server:uri` is the user's yes to reading it. A repository has no such say."""
-    return _MENTION.sub(r"\\", text)
+    return f"A person was asked: {inert(decision.title)}\n{verdict}{words}"

@@ -12,7 +12,7 @@ from agentls.cli.turn.findings import print_findings
 from agentls.cli.turn.piped import piped_input
 from agentls_client import Agent
 from agentls_protocol.agents import Options
-from agentls_protocol.content import Content, TextBlock
+from agentls_protocol.content import Content, TextBlock, inert
 from agentls_protocol.errors import AgentlsError
 from agentls_protocol.usage import Limits
 from agentls_protocol.wire import Json
@@ -100,7 +100,8 @@ def _content(session: Session) -> Content | None:
     args = session.args
     parts = [] if args.prompt == ["-"] else [" ".join(args.prompt)]
     if args.stdin or args.prompt == ["-"]:
-        parts.append(read_text("-"))
+        piped = read_text("-")
+        parts.append(inert(piped) if any(parts) else piped)
     parts = [part for part in parts if part.strip()]
     bare_review = flags.choice(args.profile or "") == "review" and not (parts or args.attach)
     if args.changes or args.base or (bare_review and not args.resume):
@@ -108,7 +109,7 @@ def _content(session: Session) -> Content | None:
 
         if not (changes := describe_changes(args.base, args.config, args.profile, session.err)):
             return None
-        parts = [*(parts or ["Review these changes."]), changes]
+        parts = [*(parts or ["Review these changes."]), inert(changes)]
     text = "\n\n".join(parts)
     if not args.attach:
         return text

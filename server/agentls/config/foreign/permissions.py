@@ -45,6 +45,12 @@ def translate(action: Action, entries: Iterable[str], file: File) -> Translation
     return Translation(list(dict.fromkeys(rules)), lost)
 
 
+def tools_of(entry: str) -> tuple[str, ...]:
+    """The tools that an entry is about, even if no rule can say the rest of it."""
+    match = _ENTRY.fullmatch(entry)
+    return tuple(our_tools(match[1]) or ()) if match else ()
+
+
 def _is_dead(rules: list[Rule]) -> bool:
     report_dead(document := Document(None), Settings.model_construct(rules=rules))
     return bool(document.errors)

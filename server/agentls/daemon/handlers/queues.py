@@ -1,6 +1,5 @@
 """Steers and follow-ups."""
 
-import re
 from dataclasses import dataclass
 
 from agentls.commands.catalog import Catalog
@@ -15,10 +14,8 @@ from agentls.system.waking import Signal
 from agentls.turn.prompt.content import plain_prompt
 from agentls_protocol import control, methods
 from agentls_protocol.approvals import Answer
-from agentls_protocol.content import Content
+from agentls_protocol.content import RESOURCE_MENTION, Content
 from agentls_protocol.wire import AgentRef, Empty
-
-_COMMAND_OR_RESOURCE = re.compile(r"\A\s*/|(?<!\S)@[^\s:]+:")
 
 
 @dataclass
@@ -92,7 +89,9 @@ class QueueHandlers:
             return queued
 
     async def _read(self, session: Session, agent: Agent, content: Content) -> Prompt:
-        if isinstance(content, str) and not _COMMAND_OR_RESOURCE.search(content):
+        if isinstance(content, str) and not (
+            content.lstrip().startswith("/") or RESOURCE_MENTION.search(content)
+        ):
             return plain_prompt(content)
         setup = await self._setups.make(agent, session.hello, new_id("turn"))
         return await self._commands.read(content, setup)

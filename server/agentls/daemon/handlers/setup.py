@@ -86,9 +86,7 @@ class SetupHandlers:
         path = write_default(self._config_folder, choice.name, choice.entry)
         summary = f"{choice.name} is now the default model, in {path}."
         if choice.variable:
-            in_keyring = self._keys.save(
-                choice.variable, choice.key, choice.url, choice.url_variable
-            )
+            in_keyring = self._keys.save(choice.variable, choice.key, choice.url)
             where = "the system's keyring" if in_keyring else f"{self._keys.path}, for you alone"
             summary += f" The key is in {where}." if choice.key else ""
         return summary

@@ -62,7 +62,6 @@ class Choice:
     """Under which `key` and `url` are saved. Empty if there is nothing to save."""
     key: str = field(default="", repr=False)
     url: str = ""
-    url_variable: str = ""
 
 
 def choose(login: Login, model: str, env: Mapping[str, str], settings: Settings) -> Choice:
@@ -85,7 +84,7 @@ def choose(login: Login, model: str, env: Mapping[str, str], settings: Settings)
         return Choice(name, settings, dict(env))
     variable, url = api.key_variables[0], url or before
     trial = {**env, **dict.fromkeys(api.key_variables, ""), variable: key, api.url_variable: url}
-    return Choice(name, settings, trial, None, variable, key, url, api.url_variable)
+    return Choice(name, settings, trial, None, variable, key, url)
 
 
 def _custom(url: str, key: str, model: str, env: Mapping[str, str], settings: Settings) -> Choice:

@@ -27,8 +27,6 @@ class _Saved(BaseModel, defer_build=True):
     """None if the keyring has it."""
     url: str = ""
     """The address that it is for, if not the provider's usual one."""
-    url_variable: str = ""
-    """Tells apart the providers that name their keys alike."""
 
 
 class SavedKeys:
@@ -53,21 +51,21 @@ class SavedKeys:
         """`env` with the saved keys, save where it has a key of its own or another address."""
         merged = dict(env)
         for variable, saved in self._load().items():
-            takers = (p for p in PROVIDERS.values() if variable in p.key_variables)
-            provider = next((p for p in takers if saved.url_variable in ("", p.url_variable)), None)
-            rivals = provider.key_variables if provider else (variable,)
-            url = env.get(provider.url_variable, "").strip() if provider else ""
-            if url in ("", saved.url) and not any(env.get(name, "").strip() for name in rivals):
+            # Some providers name their keys alike, and none may take it to another address.
+            takers = [p for p in PROVIDERS.values() if variable in p.key_variables]
+            rivals = {variable, *(name for p in takers for name in p.key_variables)}
+            urls = {env.get(p.url_variable, "").strip() for p in takers}
+            if urls <= {"", saved.url} and not any(env.get(name, "").strip() for name in rivals):
                 merged[variable] = self._key(variable, saved)
-                if provider and saved.url:
-                    merged[provider.url_variable] = saved.url
+                if saved.url:
+                    merged |= {p.url_variable: saved.url for p in takers}
         return merged
 
-    def save(self, variable: str, key: str, url: str, url_variable: str) -> bool:
+    def save(self, variable: str, key: str, url: str) -> bool:
         """Whether the keyring took it."""
         with self._lock:
             in_keyring = bool(key) and self._to_keyring(variable, key)
-            saved = _Saved(key=None if in_keyring else key, url=url, url_variable=url_variable)
+            saved = _Saved(key=None if in_keyring else key, url=url)
             self._write(self._load() | {variable: saved})
             return in_keyring
 
