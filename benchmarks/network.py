@@ -17,10 +17,10 @@ from benchmarks.table import machine
 from benchmarks.workspace import call_ms, make_workspace
 from tests.support.channels import ProcessChannel
 from tests.support.editor import FakeEditor
+from tests.support.file_calls import Driver
 from tests.support.model_server import ModelServer
 from tests.support.servers import Site
 from tests.support.user import User
-from tests.workspace.driver import Driver
 
 MEBIBYTES = 1024
 DOWNLOADS = 5

@@ -16,9 +16,9 @@ import time
 from pathlib import Path
 
 from agentls.workspace.search.ripgrep import find_ripgrep
+from tests.support.file_calls import Driver
 from tests.support.model_server import ModelServer
 from tests.support.user import User, clean_env, stop_daemon
-from tests.workspace.driver import Driver
 
 ROUNDS = 9
 MAX_CAPTURE_MS = 100

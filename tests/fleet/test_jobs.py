@@ -8,7 +8,8 @@ import signal
 
 import pytest
 
-from tests.support.fleet import branches, by_name, commit, git, in_steps, remote, shell
+from tests.support.fleet import branches, by_name, commit, in_steps, remote, shell
+from tests.support.git import git
 from tests.support.model_server import Held, Tokens, ToolCalls
 
 pytestmark = [pytest.mark.editor, pytest.mark.xdist_group("fleet")]

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from agentls_fleet.job import Job, schema
-from tests.support.fleet import PATIENCE, git, in_steps, remote, shell
+from tests.support.fleet import PATIENCE, in_steps, remote, shell
+from tests.support.git import git
 from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]

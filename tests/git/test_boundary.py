@@ -3,7 +3,7 @@
 import pytest
 
 from tests.git.test_work import DIVERGE, agent_in, ok
-from tests.policy.driver import Agent
+from tests.support.judged_calls import Agent
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.git.conftest import Git
-from tests.policy.driver import MARKER, Agent
+from tests.support.judged_calls import MARKER, Agent
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -1,6 +1,6 @@
 """Commands under the real Seatbelt, through the daemon."""
 
-from tests.policy.driver import MARKER, Agent
+from tests.support.judged_calls import MARKER, Agent
 from tests.support.steps import write
 
 

@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, run, view
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, run, view
 
 MASK = re.compile(r"\[masked:[0-9a-f]{8}\]")
 _random = random.Random(12)

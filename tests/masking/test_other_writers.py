@@ -2,8 +2,8 @@
 
 import re
 
+from tests.support.file_calls import Driver, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, view
 
 SECRET = "q7Lw2Zr9Xk4Vb8Nd3Hs6Ty1M"
 

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.policy.driver import Agent
+from tests.support.judged_calls import Agent
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.policy.driver import python
+from tests.support.judged_calls import python
 from tests.support.rpc import RpcError
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.policy.driver import TREE, Agent, python, tree_is_gone
+from tests.support.judged_calls import TREE, Agent, python, tree_is_gone
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

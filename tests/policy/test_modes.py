@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.policy.driver import Agent
 from tests.support.cast import write
+from tests.support.judged_calls import Agent
 from tests.support.model_server import Held, ToolCalls
 from tests.support.steps import restart
 from tests.support.user import BIN

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.policy.driver import Agent, python
+from tests.support.judged_calls import Agent, python
 from tests.support.model_server import ToolCalls
 from tests.support.programs import program
 from tests.support.registry import CompanyProxy, certify, publish

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent, python
+from tests.support.judged_calls import MARKER, Agent, python
 from tests.support.model_server import ModelServer
 from tests.support.steps import write
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent
+from tests.support.judged_calls import MARKER, Agent
 from tests.support.project import first_request, notices, problems, trust
 from tests.support.rpc import RpcError
 from tests.support.servers import notes

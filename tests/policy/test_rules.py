@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent
+from tests.support.judged_calls import MARKER, Agent
 from tests.support.model_server import ToolCalls
 from tests.support.rpc import RpcError
 from tests.support.steps import write

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent, python
+from tests.support.judged_calls import MARKER, Agent, python
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
 from tests.support.user import BIN

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.policy.driver import MARKER, Agent
+from tests.support.judged_calls import MARKER, Agent
 from tests.support.project import notices
 from tests.support.steps import write
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.policy.driver import Agent
+from tests.support.judged_calls import Agent
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

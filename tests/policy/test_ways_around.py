@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.policy.driver import Agent
+from tests.support.judged_calls import Agent
 from tests.support.steps import write
 
 pytestmark = pytest.mark.usefixtures("sandbox")

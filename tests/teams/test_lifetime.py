@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 
-from tests.policy.driver import TREE, tree_is_gone
 from tests.support.cast import (
     LEAD,
     PARENT,
@@ -18,6 +17,7 @@ from tests.support.cast import (
     write,
     write_profiles,
 )
+from tests.support.judged_calls import TREE, tree_is_gone
 from tests.support.model_server import Answer, Held, Text
 from tests.support.steps import events
 

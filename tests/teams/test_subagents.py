@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.policy.driver import TREE, tree_is_gone
 from tests.support.cast import PARENT, Team, call, delegate, together, write
+from tests.support.judged_calls import TREE, tree_is_gone
 from tests.support.model_server import Held, HttpError
 from tests.support.steps import events, restart
 

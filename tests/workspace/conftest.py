@@ -1,6 +1,6 @@
 import pytest
 
-from tests.workspace.driver import Driver
+from tests.support.file_calls import Driver
 
 
 @pytest.fixture

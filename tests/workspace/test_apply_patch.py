@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.support.file_calls import Driver, tree, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, tree, view
 
 GPT = "openai-chat:gpt-5"
 FILES = {"a.py": "one\ntwo\n", "old.txt": "old\n", "bin/tool": "run\n"}

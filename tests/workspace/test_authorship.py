@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from tests.support.file_calls import PAUSE, Driver, paths, run, tree
 from tests.support.steps import write
-from tests.workspace.driver import PAUSE, Driver, paths, run, tree
 
 LARGE = b"x" * (9 * 2**20)
 

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, run, view
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, run, view
 
 
 def sent_edits(editor):

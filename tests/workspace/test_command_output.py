@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.support.file_calls import Driver, create, run
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, run
 
 PROGRESS = r"""echo Start
 for n in $(seq 3000); do

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.file_calls import PAUSE, Driver, edit, run, view
 from tests.support.steps import write
-from tests.workspace.driver import PAUSE, Driver, edit, run, view
 
 IN_PLACE = """python -c "p='f'; t=open(p).read(); open(p,'w').write(t.replace('x=1','x = 1'))" """
 BY_RENAME = "sed -i 's/x=1/x = 1/' f"

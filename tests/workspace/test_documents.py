@@ -7,9 +7,9 @@ import re
 
 from PIL import Image
 
+from tests.support.file_calls import edit, view
 from tests.support.media import pdf, picture
 from tests.support.steps import write
-from tests.workspace.driver import edit, view
 
 
 def notebook(source):

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, paths, run, tree, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, paths, run, tree, view
 
 
 @pytest.fixture

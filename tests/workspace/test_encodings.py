@@ -5,8 +5,8 @@ import codecs
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, tree, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, tree, view
 
 WESTERN = "# Grüße aus Köln, café crème"
 JAPANESE = "# 日本語のコメントを表示します"

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from tests.support.file_calls import create, edit, tree
 from tests.support.steps import write
-from tests.workspace.driver import create, edit, tree
 
 BOM = b"\xef\xbb\xbf"
 

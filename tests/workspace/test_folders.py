@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.file_calls import Driver, tree
 from tests.support.steps import write
-from tests.workspace.driver import Driver, tree
 
 DELETE = "delete_file", {"path": "pkg"}
 MOVE = "move_file", {"path": "pkg", "to": "lib/core"}

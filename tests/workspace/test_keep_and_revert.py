@@ -3,9 +3,9 @@
 import os
 import random
 
+from tests.support.file_calls import Driver, create, edit, paths, run, tree
 from tests.support.model_server import ToolCalls
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, paths, run, tree
 
 THREE = "a\n\nb\n\nc\n"
 PARENT = {"policy": "workspace_only", "subagents": ["code"]}

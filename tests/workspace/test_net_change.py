@@ -1,7 +1,7 @@
 """What an agent changed, all told, without the user's changes."""
 
+from tests.support.file_calls import create, edit, run
 from tests.support.steps import write
-from tests.workspace.driver import create, edit, run
 
 
 def hunks(net):

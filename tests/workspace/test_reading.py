@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
+from tests.support.file_calls import Driver, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, view
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="

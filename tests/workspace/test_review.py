@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.file_calls import create, view
 from tests.support.steps import write
-from tests.workspace.driver import create, view
 
 OLD = b"a\r\nb\r\nc\r\nd\r\n"
 

@@ -7,8 +7,8 @@ import re
 
 import pytest
 
+from tests.support.file_calls import PAUSE, Driver, create, edit
 from tests.support.steps import SEEDS, write
-from tests.workspace.driver import PAUSE, Driver, create, edit
 
 NAMES = ["a", "b", "c", "ignored.log", "d/e"]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, run, view
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, run, view
 
 WAYS = {
     "cat": run("cat f"),

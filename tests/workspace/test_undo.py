@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.file_calls import PAUSE, Driver, create, edit, paths, run, tree, view
 from tests.support.git import git
 from tests.support.steps import write
-from tests.workspace.driver import PAUSE, Driver, create, edit, paths, run, tree, view
 
 
 @pytest.mark.parametrize("root", [".", "sub"])

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from tests.support.file_calls import Driver, create, edit, paths, run
 from tests.support.steps import write
-from tests.workspace.driver import Driver, create, edit, paths, run
 
 TOO_BIG_TO_COPY = 2**28
 

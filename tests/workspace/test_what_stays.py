@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.file_calls import Driver, run, tree
 from tests.support.steps import write
-from tests.workspace.driver import Driver, run, tree
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from agentls.config.profile import SandboxGrants
 from agentls.policy.network import grants_host, more_hosts
 from agentls.sandbox.proxy.addresses import Target, reach_of
 from agentls.sandbox.proxy.proxy import Proxy, Refused
-from tests.policy.driver import Agent
+from tests.support.judged_calls import Agent
 from tests.support.registry import CompanyProxy, certify
 
 REACHES = {

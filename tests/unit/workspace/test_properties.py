@@ -16,9 +16,9 @@ from agentls.workspace.text.merge import Merged, merge
 from agentls.workspace.text.replace import replace
 from agentls.workspace.views.buffer_edits import minimal_edits
 from agentls_protocol.approvals import Answer
+from tests.support.file_calls import tree
 from tests.support.steps import SEEDS, write
 from tests.unit.workspace.in_process import REFUSED, MemoryEditor
-from tests.workspace.driver import tree
 
 PIECES = ["a", "b", "é", "😀", " ", "\t", "\n", "\n", "\n", "\r\n", "\r", "\f", "\u2028", "\ufeff"]
 

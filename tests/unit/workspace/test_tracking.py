@@ -18,10 +18,10 @@ from agentls.workspace.search.git_changes import git_changes
 from agentls.workspace.store import retention
 from agentls.workspace.store.undo_store import UndoStore
 from agentls_protocol.changes import Choice
+from tests.support.file_calls import tree
 from tests.support.steps import SEEDS, write
 from tests.support.user import clean_env
 from tests.unit.workspace.in_process import MemoryEditor
-from tests.workspace.driver import tree
 
 
 def shake(rng, root):
