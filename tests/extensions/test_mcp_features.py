@@ -154,6 +154,7 @@ async def test_what_run_adds_to_a_prompt_attaches_no_resource(reference, user, m
         (["--changes"], False),
     ):
         model.play(["done"])
-        await user.run("run", *arguments, cwd=ws, input=f"See {mention}")
+        done = await user.run("run", "--mode", "ask", *arguments, cwd=ws, input=f"See {mention}")
+        assert done.returncode == 0, done.stderr
         prompt = model.requests[-1].prompts[-1]
         assert mention in prompt and ("<resource server='all'>" in prompt) == attaches
