@@ -4,8 +4,9 @@ import base64
 import re
 
 from tests.support.model_server import Held, HttpError, ToolCalls
+from tests.vscode.test_setup import ANOTHER, PING
 from tests.vscode.test_undo import edit, toast, work_freely
-from tests.vscode.window import IN_THE_WINDOW, MODEL, expect
+from tests.vscode.window import IN_THE_WINDOW, expect
 
 pytestmark = IN_THE_WINDOW
 PIXEL = base64.b64decode(
@@ -52,7 +53,17 @@ async def test_typed_commands_mentions_and_links_do_what_they_say(window):
     await window.send("A first message that fails")
     await expect(window.chat.get_by_role("alert")).to_contain_text("nonsense")
     assert len((await agents.call("agent/list"))["agents"]) == before
-    await window.send(f"/model {MODEL}")
+    await window.command("Set Up a Model…")
+    window.model.play([PING])
+    await window.pick(ANOTHER)
+    await window.answer("Base URL", f"{window.model.url}/v1")
+    await window.answer("Key", "")
+    await window.pick("Another model…")
+    await window.answer("Model name", "chosen")
+    await expect(window.button("Model: chosen")).to_be_visible()
+    (window.user.config_dir / "config.yaml").unlink()
+    window.configure()
+    await window.command("Reconnect")
     await window.is_connected()
 
     (window.ws / "pic.png").write_bytes(PIXEL)
