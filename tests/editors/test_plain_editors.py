@@ -11,10 +11,11 @@ import pytest
 from tests.support.model_server import ToolCalls
 from tests.support.programs import program, require
 from tests.support.rpc import PATIENCE
-from tests.support.terminal import GUIDE, Terminal, documented
+from tests.support.terminal import GUIDE, Terminal
 
 pytestmark = pytest.mark.editor
 
+ON_SAVE = 'extends: review\ntriggers: [{files: ["**/*.py"], prompt: Review these changes.}]\n'
 START = "print('é😀', 1 / 2)\n"
 TYPED = "# typed\n"
 FINDING = {"path": "a.py", "line": 2, "message": "Wrong divisor", "old": "1 / 2", "new": "1 / 3"}
@@ -124,10 +125,10 @@ async def until_agents_see_the_typing(user, ws, model):
 
 @pytest.fixture(params=[Helix, Neovim, Emacs])
 async def terminal(request, user, ws, model):
-    """With the guide's review on save, and the cursor in a.py below a line that is not saved."""
+    """With a review on save, and the cursor in a.py below a line that is not saved."""
     (ws / "a.py").write_text(START)
     (ws / ".agentls/agents").mkdir(parents=True)
-    (ws / ".agentls/agents/on-save.yaml").write_text(documented("yaml"))
+    (ws / ".agentls/agents/on-save.yaml").write_text(ON_SAVE)
     await user.trust(ws)
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -25,7 +25,8 @@ def example(user, ws):
 
 
 def test_every_example_has_a_test():
-    assert all(f"test_{path.stem}" in globals() for path in EXAMPLES.glob("*.py"))
+    untested = {path.name for path in EXAMPLES.glob("*.py") if f"test_{path.stem}" not in globals()}
+    assert untested == {"talk.py"}  # tests/voice/test_command.py runs that one.
 
 
 def test_structured_output(example, model):

@@ -109,7 +109,7 @@ async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_
     await nvim.shows("keep hunk")
     nvim.keys("ga")
     await nvim.shows("All done")
-    await nvim.shows("^ {5}○ code.*40 tokens")
+    await nvim.shows("^ {5}✓ code.*40 tokens")
     assert "Be brief" in model.requests[2].prompts
 
     nvim.keys("G<CR>")
@@ -122,7 +122,7 @@ async def test_the_tree_shows_a_sub_agent_and_the_board_its_tasks(own_nvim, own_
     await nvim.choose("completed")
     await nvim.shows("✓ Ship it")
     nvim.command("Agent teammate ann code Say hello")
-    await nvim.shows("^ {5}○ ann.*tokens")
+    await nvim.shows("^ {5}✓ ann.*tokens")
     nvim.command("Agent mail ann Thank you")
     await nvim.shows("user → ann")
 

@@ -79,7 +79,7 @@ async def test_nothing_is_loaded_or_started_until_it_is_needed(nvim):
     await nvim.launch("a.txt")
     loaded = nvim.lua("vim.tbl_keys(package.loaded)")
     ours = {name for name in loaded if name.startswith("agentls")}
-    assert ours <= {"agentls", "agentls.config", "agentls.project"}
+    assert ours <= {"agentls", "agentls.config", "agentls.project", "agentls.system"}
     assert "vim.lsp" not in loaded
 
 
@@ -87,7 +87,7 @@ async def test_the_help_covers_every_subcommand_and_key(nvim):
     text = (REPOSITORY / "clients/neovim/doc/agentls.txt").read_text()
     await nvim.launch()
     subcommands = nvim.lua("vim.fn.getcompletion('Agent ', 'cmdline')")
-    assert sorted(re.findall(r"\*:Agent-(\w+)\*", text)) == subcommands
+    assert sorted(re.findall(r"\*:Agent-([\w-]+)\*", text)) == subcommands
     source = (REPOSITORY / "clients/neovim/lua/agentls/ui/keys.lua").read_text()
     for action, key in re.findall(r'^  (\w+) = (".*"),$', source, re.MULTILINE):
         assert re.search(rf"^ +{re.escape(json.loads(key))} +{action} ", text, re.MULTILINE), action

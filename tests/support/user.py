@@ -48,6 +48,7 @@ class User:
     """Change `env` before starting a program. `close` ends all but the daemon."""
 
     def __init__(self, home, scratch, model_url):
+        self._configs = []
         self.home = home
         self.env = clean_env(home) | {
             "AGENTLS_MODEL": "openai-chat:scripted",
@@ -65,8 +66,9 @@ class User:
         self._log_starts = {path: path.stat().st_size for path in self._daemon_logs()}
 
     def write_config(self, name, text):
-        """Write a file, such as `config.yaml`, in the user's configuration folder."""
+        """Write a file, such as `config.yaml`, in the configuration folder, until `close`."""
         path = self.config_dir / name
+        self._configs.append(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
@@ -140,6 +142,9 @@ class User:
                 process.kill()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), 5)
+        for path in self._configs:
+            with contextlib.suppress(OSError):  # The test may have put something else there.
+                path.unlink()
         log = self.log
         print(log[-20_000:], file=sys.stderr)  # pytest shows it when the test failed.
         assert self.allow_tracebacks or TRACEBACK not in log, "the server logged a traceback"

@@ -13,7 +13,6 @@ local text = require("agentls.text")
 local M = {}
 
 local MAX_BYTES = 10 * 2 ^ 20
-local RESOURCES_WAIT_MS = 2000
 local MEDIA_TYPES = {
   png = "image/png",
   jpg = "image/jpeg",
@@ -123,24 +122,18 @@ function M.paths(lead)
 end
 
 --- Those of MCP servers, which the daemon attaches when a message names them after "@".
+---@async
 ---@param lead string
 ---@return string[]
 function M.resources(lead)
   if lead == "" then
     return {}
   end
-  local found
-  async.background(function()
-    local params = { query = lead, workspace = connection.workspace() }
-    local ok, result = pcall(connection.call, "mcp/resources", params)
-    found = ok and result.resources or {}
-  end)
-  vim.wait(RESOURCES_WAIT_MS, function()
-    return found ~= nil
-  end, 10)
+  local params = { query = lead, workspace = connection.workspace() }
+  local ok, result = pcall(connection.call, "mcp/resources", params)
   return vim.tbl_map(function(each)
     return each.mention
-  end, found or {})
+  end, ok and result.resources or {})
 end
 
 ---@param message agentls.Composed

@@ -173,21 +173,6 @@ local function recall(step, motion)
   end
 end
 
---- The 'omnifunc': completes a path or a resource after "@", and a command after a first "/".
----@param find_start integer
----@param base string
----@return integer|string[]|table[]
-function M.complete(find_start, base)
-  local before = " " .. vim.api.nvim_get_current_line():sub(1, vim.fn.col(".") - 1)
-  if vim.fn.line(".") == 1 and before:match("^ /[^%s/]*$") then
-    return find_start == 1 and 1 or slash.matches(base)
-  elseif find_start == 0 then
-    return vim.list_extend(attachments.paths(base), attachments.resources(base))
-  end
-  local start = before:match("%s@()%S*$")
-  return start and start - 2 or -3
-end
-
 ---@return integer
 function M.buffer()
   if vim.api.nvim_buf_is_loaded(buf) then
@@ -212,7 +197,7 @@ function M.buffer()
     { "stop", "Stop the turn", stop },
     { "close", "Hide the chat", require("agentls.chat.window").close },
   })
-  vim.bo[buf].omnifunc = "v:lua.require'agentls.chat.prompt'.complete"
+  vim.bo[buf].omnifunc = "v:lua.require'agentls.chat.completion'.omnifunc"
   vim.bo[buf].textwidth = 0
   vim.api.nvim_create_autocmd({ "TextChanged", "TextChangedI" }, {
     buffer = buf,

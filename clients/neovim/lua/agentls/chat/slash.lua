@@ -1,12 +1,10 @@
 -- What may follow a slash at the start of a message.
 
-local async = require("agentls.async")
 local connection = require("agentls.daemon.connection")
 local conversation = require("agentls.chat.conversation")
 
 local M = {}
 
-local WAIT_MS = 2000
 --- The subcommands that a message such as `/model NAME` runs. The daemon gets any other text.
 M.SUBCOMMANDS = vim.split(
   "changes compact continue draft effort export fork grants limit mcp mode model new open "
@@ -14,33 +12,25 @@ M.SUBCOMMANDS = vim.split(
   " "
 )
 
---- The daemon's commands, as last listed. They serve while an MCP server is slow to start.
----@type agentls.CommandInfo[]
-local listed = {}
-
-local function refresh()
-  local is_done = false
-  async.background(function()
-    local params = { agentId = conversation.agent_id }
-    if not params.agentId then
-      params.workspace = conversation.choices.workspace or connection.workspace()
-    end
-    local ok, result = pcall(connection.call, "command/list", params)
-    listed, is_done = ok and result.commands or {}, true
-  end)
-  vim.wait(WAIT_MS, function()
-    return is_done
-  end, 10)
+---@async
+---@return agentls.CommandInfo[]
+local function listed()
+  local params = { agentId = conversation.agent_id }
+  if not params.agentId then
+    params.workspace = conversation.choices.workspace or connection.workspace()
+  end
+  local ok, result = pcall(connection.call, "command/list", params)
+  return ok and result.commands or {}
 end
 
+---@async
 ---@param lead string
 ---@return {word: string, menu: string}[]
 function M.matches(lead)
-  refresh()
   local items = vim.tbl_map(function(name)
     return { word = name, menu = ":Agent " .. name }
   end, M.SUBCOMMANDS)
-  for _, each in ipairs(listed) do
+  for _, each in ipairs(listed()) do
     if not vim.list_contains(M.SUBCOMMANDS, each.name:lower()) then
       local about = (each.argumentHint or "") .. " " .. each.description
       table.insert(items, { word = each.name, menu = vim.fn.strcharpart(vim.trim(about), 0, 60) })
