@@ -46,7 +46,8 @@ async def test_x4_huge_output_takes_no_memory(agent, editor):
         return int(re.search(r"VmHWM:\s+(\d+)", status.read_text())[1]) / 1024
 
     it = await agent()
-    await it.run("true")
+    # So long a word could be a credential, so the rules for those are loaded now.
+    await it.run(r"tr '\0' x < /dev/zero | head -c 1000")
     before = peak_mib()
     for flood in ("yes", r"tr '\0' x < /dev/zero"):
         call = await it.run(f"echo first; {flood} | head -c 300000000; echo last")
