@@ -150,10 +150,11 @@ async def test_only_its_own_agent_reaches_a_jobs_port(agent, editor, model):
     it, other = await agent(mode="auto"), await agent(mode="auto")
     await it.run(SERVER, background=True)
     assert (await it.run(f"until [ -e up ]; do sleep 0.05; done; {CLIENT}")).output == "served"
-    # To another agent it is a service on the host, as the model is to this one.
-    for stranger, line in ((other, CLIENT), (it, f"cat < /dev/tcp/127.0.0.1/{model.server_port}")):
-        call = await stranger.call("run_command", "deny", command=line)
-        assert call.approval["host"].startswith("localhost:") and "served" not in call.output
+    assert "served" not in (await other.call("run_command", "deny", command=CLIENT)).output
+    # The machine's own services, such as the model, are reached only by asking.
+    line = f"cat < /dev/tcp/127.0.0.1/{model.server_port}"
+    call = await it.call("run_command", "deny", command=line)
+    assert call.approval["host"] == f"localhost:{model.server_port}"
     assert (await it.run("grep CapEff /proc/self/status")).output.endswith("0" * 16)
     await editor.call("agent/delete", agentId=it.id)
 
