@@ -49,7 +49,7 @@ class InProcess:
 
     async def plan(self, name, /, **arguments):
         tool = TOOLS[name]
-        policy = SimpleNamespace(hidden=lambda _: None, preset="workspace_only")
+        policy = SimpleNamespace(hidden=lambda _: None, standing_preset="workspace_only")
         context = SimpleNamespace(files=self.files, policy=policy, mask=None)  # No secrets here.
         args = tool.parse(arguments)
         access = await tool.access(args, context)
