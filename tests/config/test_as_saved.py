@@ -1,45 +1,9 @@
 """Files as people really save and type them."""
 
 import codecs
-import json
 
 from tests.support.project import first_request, problems, trust, write
-
-PROFILE = """\
-description: Révise le café
-policy: read_only
-instructions: |
-  Réponds en français.
-  Sois bref.
-disable: [list_dir, read_url]
-rules:
-  - deny: view_file
-    path: "privé/**"
-limits:
-  turn:
-    tool_calls: 5
-    seconds: 90
-"""
-SETTINGS = """\
-secrets:
-  - clé.txt
-hooks:
-  - event: before_tool
-    command: echo déjà
-    timeout: 90
-"""
-SERVERS = json.dumps(
-    {"mcpServers": {"notes": {"command": "serve", "args": ["é"], "env": {"Key": "à"}}}},
-    indent=2,
-    ensure_ascii=False,
-)
-SKILL = "---\nname: café\ndescription: Prépare le café\n---\nMouds.\nVerse.\n"
-FILES = {
-    ".agentls/agents/docs.yaml": PROFILE,
-    ".agentls/config.yaml": SETTINGS,
-    ".agentls/mcp.json": SERVERS,
-    ".agents/skills/cafe/SKILL.md": SKILL,
-}
+from tests.support.saved_files import FILES
 
 
 async def test_files_saved_on_windows_reach_the_model(editor, model, ws):

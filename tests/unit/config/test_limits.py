@@ -7,8 +7,8 @@ import tracemalloc
 import pytest
 
 from agentls_protocol.errors import AgentlsError
-from tests.config.test_as_saved import FILES, PROFILE
 from tests.support.project import write
+from tests.support.saved_files import FILES, PROFILE
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)

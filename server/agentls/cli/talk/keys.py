@@ -4,9 +4,10 @@ import asyncio
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from agentls.cli.terminal.listener import KeyListener
 from agentls_protocol.errors import AgentlsError
 
 if TYPE_CHECKING:
@@ -16,40 +17,10 @@ MAX_LINE_CHARS = 1_000_000
 QUIT = "q"
 
 
-class Keys:
+class Keys(KeyListener):
     def __init__(self, keyboard: "Keyboard | None") -> None:
+        super().__init__(keyboard)
         self.pressed = asyncio.Queue[str]()
-        self._keyboard = keyboard
-        self._reading: asyncio.Task[None] | None = None
-        self._wanted = False
-
-    @asynccontextmanager
-    async def listening(self) -> AsyncIterator[None]:
-        self._wanted = True
-        self._start()
-        try:
-            yield
-        finally:
-            self._wanted = False
-            await self._stop()
-
-    @asynccontextmanager
-    async def paused(self) -> AsyncIterator[None]:
-        """Leave the keyboard to a question."""
-        try:
-            await self._stop()
-            yield
-        finally:
-            self._start()
-
-    def _start(self) -> None:
-        if self._keyboard and self._wanted:
-            self._reading = asyncio.create_task(self._read(self._keyboard))
-
-    async def _stop(self) -> None:
-        if reading := self._reading:
-            reading.cancel()
-            await asyncio.wait([reading])
 
     async def _read(self, keyboard: "Keyboard") -> None:
         await keyboard.in_foreground()

@@ -1,11 +1,12 @@
 """What is typed during a turn steers the agent. None of it is left for the shell to run."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from agentls.cli.terminal.line_input import LineInput
+from agentls.cli.terminal.listener import KeyListener
 from agentls.cli.terminal.screen import Line, Screen
 from agentls.cli.terminal.text import one_line
 from agentls_client import Agent
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 SHOWN_CHARS = 70
 
 
-class Steering:
+class Steering(KeyListener):
     def __init__(
         self,
         agent: Agent,
@@ -26,9 +27,9 @@ class Steering:
         redraw: Callable[[], None] | None,
     ) -> None:
         """With `redraw`, the line is typed in `footer`; without, the terminal echoes it."""
-        self._agent, self._screen, self._keyboard, self._redraw = agent, screen, keyboard, redraw
+        super().__init__(keyboard)
+        self._agent, self._screen, self._redraw = agent, screen, redraw
         self._input = LineInput()
-        self._reading: asyncio.Task[None] | None = None
         self._sending: list[asyncio.Task[str | None]] = []
         self._in_order = asyncio.Lock()
 
@@ -36,23 +37,6 @@ class Steering:
     def footer(self) -> list[Line]:
         unsent = self._input.unsent[-SHOWN_CHARS:]
         return [[("> ", "cyan"), unsent]] if unsent else []
-
-    @asynccontextmanager
-    async def listening(self) -> AsyncIterator[None]:
-        self._start()
-        try:
-            yield
-        finally:
-            await self._stop()
-
-    @asynccontextmanager
-    async def paused(self) -> AsyncIterator[None]:
-        """Leave the keyboard to a question. A line that was begun goes on afterwards."""
-        try:
-            await self._stop()
-            yield
-        finally:
-            self._start()
 
     async def report(self, *, queued_too: bool) -> None:
         """Once the turn has ended, say what did not reach it."""
@@ -65,15 +49,6 @@ class Steering:
                     f"The turn ended before it read: {one_line(item.text)}\n"
                     f"Send it with: agentls agents retry {self._agent.id}"
                 )
-
-    def _start(self) -> None:
-        if self._keyboard:
-            self._reading = asyncio.create_task(self._read(self._keyboard))
-
-    async def _stop(self) -> None:
-        if reading := self._reading:
-            reading.cancel()
-            await asyncio.wait([reading])
 
     async def _read(self, keyboard: "Keyboard") -> None:
         await keyboard.in_foreground()
