@@ -175,6 +175,7 @@ class Window:
             await expect(tabs).to_have_count(count - 1)
 
     async def reset(self):
+        self.model.pages.clear()
         if await self.button("Stop (Escape)").is_visible():  # A failed test left it running.
             await self.button("Stop (Escape)").click()
         await self.close_editors()
