@@ -83,13 +83,12 @@ class SetupHandlers:
     def _store(self, choice: Choice) -> str:
         from agentls.models.setup.default_model import write_default
 
+        # The key first, since clients take up a new default at once.
+        in_keyring = choice.variable and self._keys.save(choice.variable, choice.key, choice.url)
         path = write_default(self._config_folder, choice.name, choice.entry)
         summary = f"{choice.name} is now the default model, in {path}."
-        if choice.variable:
-            in_keyring = self._keys.save(choice.variable, choice.key, choice.url)
-            where = "the system's keyring" if in_keyring else f"{self._keys.path}, for you alone"
-            summary += f" The key is in {where}." if choice.key else ""
-        return summary
+        where = "the system's keyring" if in_keyring else f"{self._keys.path}, for you alone"
+        return f"{summary} The key is in {where}." if choice.key else summary
 
 
 def _outranking(choice: Choice, session: Session) -> list[str]:
